@@ -1,0 +1,1 @@
+"""Trained weights and the action vocabulary."""

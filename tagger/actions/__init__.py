@@ -1,0 +1,1 @@
+"""From a scene to the probability of each action."""

@@ -1,0 +1,73 @@
+"""The built-in actions, and the ways people spell them."""
+
+import csv
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from tagger.errors import UsageError
+from tagger.shipped import MODELS
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    name: str
+    implies: str | None
+    willow: str | None
+    stanford40: str | None
+    meaning: str
+
+
+@cache
+def vocabulary() -> dict[str, Action]:
+    with (MODELS / "actions.tsv").open(encoding="utf-8", newline="") as table:
+        return {
+            row["action"]: Action(
+                row["action"],
+                row["implies"] or None,
+                row["willow"] or None,
+                row["stanford40"] or None,
+                row["meaning"],
+            )
+            for row in csv.DictReader(table, delimiter="\t")
+        }
+
+
+def plain_name(text: str) -> str:
+    """`Riding Horse` and `riding-horse` as `riding_horse`."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text.strip().casefold()))
+
+
+@cache
+def _benchmark_names() -> dict[str, str]:
+    return {
+        plain_name(alias): action.name
+        for action in vocabulary().values()
+        for alias in (action.willow, action.stanford40)
+        if alias
+    }
+
+
+def canonical_name(text: str) -> str:
+    """Our spelling of any action's name, known or not."""
+    name = plain_name(text)
+    return _benchmark_names().get(name, name)
+
+
+def resolve_action(text: str, known: Collection[str]) -> str:
+    """The known action that the user means."""
+    name = canonical_name(text)
+    if name in known:
+        return name
+    nearest = difflib.get_close_matches(name, list(known), n=3, cutoff=0.5)
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "`tagger actions` lists them."
+    raise UsageError(f"There is no action {text!r}. {hint}")
+
+
+def with_implied(actions: Iterable[str]) -> frozenset[str]:
+    named = frozenset(actions)
+    implied = (vocabulary()[name].implies for name in named if name in vocabulary())
+    return named | {name for name in implied if name}

@@ -1,0 +1,1 @@
+"""One file's whole analysis, which knows no catalog."""

@@ -1,0 +1,1 @@
+"""What leaves the catalog: sidecars, data sets, links, galleries, clips and drawings."""

@@ -1,0 +1,1 @@
+"""Keeping the catalog in step with folders."""

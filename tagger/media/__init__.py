@@ -1,0 +1,1 @@
+"""From a file to upright pixels, metadata and video frames."""

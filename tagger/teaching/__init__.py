@@ -1,0 +1,1 @@
+"""New actions, learnt from a few examples."""

@@ -1,0 +1,1 @@
+"""Training of the vision heads, which alone needs PyTorch."""

@@ -1,0 +1,1 @@
+"""ONNX graphs, built in code from published weights."""
