@@ -1,0 +1,77 @@
+"""`labels.jsonl`: a line for each photo, which speaks for every action."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from tagger.actions.vocabulary import canonical_name
+from tagger.geometry import Box
+from tagger.training.datasets.files import PhotoFinder, Record, checked_box, read_records
+from tagger.training.datasets.folders import SPLIT_NAMES
+from tagger.training.datasets.photo import (
+    Joint,
+    LabelledObject,
+    LabelledPerson,
+    LabelledPhoto,
+    object_name,
+)
+
+_Edges = Annotated[tuple[float, float, float, float], AfterValidator(checked_box)]
+_SAME_PERSON = 0.9
+
+
+class _Pose(Record):
+    box: _Edges
+    points: Annotated[list[tuple[float, float, int]], Field(min_length=17, max_length=17)]
+
+
+class _Object(Record):
+    name: str
+    box: _Edges
+
+
+class _Line(Record):
+    photo: str
+    split: Literal["train", "val", "valid", "validation", "test"] | None = None
+    actions: list[str] | None
+    arguable: list[str] | None = None
+    people: list[_Edges] | None = None
+    poses: list[_Pose] | None = None
+    objects: list[_Object] | None = None
+
+
+def read_label_lines(path: Path) -> list[LabelledPhoto]:
+    finder = PhotoFinder(path.parent)
+    return [
+        LabelledPhoto(
+            finder.find(line.photo),
+            SPLIT_NAMES[line.split] if line.split else None,
+            frozenset(map(canonical_name, line.actions or ())),
+            frozenset(map(canonical_name, line.arguable or ())),
+            covers=frozenset() if line.actions is None else None,
+            people=_people(line),
+            everyone=line.people is not None,
+            objects=_objects(line),
+        )
+        for line in read_records(path, _Line)
+    ]
+
+
+def _people(line: _Line) -> tuple[LabelledPerson, ...] | None:
+    if line.people is None and line.poses is None:
+        return None
+    posed = [
+        LabelledPerson(Box(*pose.box), tuple(Joint(*point) for point in pose.points))
+        for pose in line.poses or ()
+    ]
+    boxes = (Box(*edges) for edges in line.people or ())
+    others = [box for box in boxes if all(box.iou(one.box) < _SAME_PERSON for one in posed)]
+    return (*posed, *map(LabelledPerson, others))
+
+
+def _objects(line: _Line) -> tuple[LabelledObject, ...] | None:
+    if line.objects is None:
+        return None
+    objects = (LabelledObject(object_name(one.name), Box(*one.box)) for one in line.objects)
+    return tuple(one for one in objects if one.name != "person")
