@@ -1,0 +1,114 @@
+"""The IPTC and EXIF fields that people fill in, under their XMP names."""
+
+import struct
+from collections.abc import Iterator
+
+_IPTC = {
+    5: "dc:title",
+    10: "photoshop:Urgency",
+    15: "photoshop:Category",
+    20: "photoshop:SupplementalCategories",
+    25: "dc:subject",
+    40: "photoshop:Instructions",
+    80: "dc:creator",
+    85: "photoshop:AuthorsPosition",
+    90: "photoshop:City",
+    92: "Iptc4xmpCore:Location",
+    95: "photoshop:State",
+    100: "Iptc4xmpCore:CountryCode",
+    101: "photoshop:Country",
+    103: "photoshop:TransmissionReference",
+    105: "photoshop:Headline",
+    110: "photoshop:Credit",
+    115: "photoshop:Source",
+    116: "dc:rights",
+    120: "dc:description",
+    122: "photoshop:CaptionWriter",
+}
+_EXIF = {0x010E: "dc:description", 0x013B: "dc:creator", 0x8298: "dc:rights"}
+_WINDOWS = {
+    0x9C9B: "dc:title",
+    0x9C9C: "dc:description",
+    0x9C9D: "dc:creator",
+    0x9C9E: "dc:subject",
+}
+_RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN = 0x4746, 0x8769, 0x9286, 0x9003
+_WANTED = {*_EXIF, *_WINDOWS, _RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN}
+_WIDTHS = {3: 2, 4: 4, 13: 4}
+
+
+def legacy_fields(iptc: bytes | None, exif: bytes | None) -> dict[str, list[str]]:
+    """Keywords add up. Elsewhere IPTC wins, as in the Metadata Working Group's guidelines."""
+    from_exif, from_iptc = _collect(_exif_fields(exif or b"")), _collect(_iptc_fields(iptc or b""))
+    fields = from_exif | from_iptc
+    if "dc:subject" in from_exif and "dc:subject" in from_iptc:
+        fields["dc:subject"] += from_exif["dc:subject"]
+    return fields
+
+
+def _collect(fields: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
+    collected: dict[str, dict[str, None]] = {}
+    for name, text in fields:
+        if text := text.partition("\0")[0].strip():
+            collected.setdefault(name, {})[text] = None
+    return {name: list(texts) for name, texts in collected.items()}
+
+
+def _text(value: bytes) -> str:
+    """Neither format reliably says which of its two usual encodings it is in."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("cp1252", "replace")
+
+
+def _iptc_fields(block: bytes) -> Iterator[tuple[str, str]]:
+    at = 0
+    while at + 5 <= len(block) and block[at] == 0x1C:
+        record, dataset, size = struct.unpack_from(">BBH", block, at + 1)
+        at += 5
+        if size & 0x8000:
+            at, size = at + size - 0x8000, int.from_bytes(block[at : at + size - 0x8000])
+        if record == 2 and dataset in _IPTC:
+            yield _IPTC[dataset], _text(block[at : at + size])
+        at += size
+
+
+def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
+    order, wide = ("<", "utf-16-le") if block[:2] == b"II" else (">", "utf-16-be")
+    values = _directory(block, order, block[4:8])
+    values |= _directory(block, order, values.get(_EXIF_DIRECTORY, b""))
+    for tag, value in sorted(values.items()):
+        if tag in _EXIF:
+            yield _EXIF[tag], _text(value)
+        elif tag in _WINDOWS:
+            name, text = _WINDOWS[tag], value.decode("utf-16-le", "replace")
+            parts = text.split(";") if name in ("dc:creator", "dc:subject") else [text]
+            yield from ((name, part) for part in parts)
+        elif tag == _RATING and len(value) == 2:
+            yield "xmp:Rating", str(struct.unpack(order + "h", value)[0])
+        elif tag == _USER_COMMENT:
+            charset, text_bytes = value[:7], value[8:]
+            text = (
+                text_bytes.decode(wide, "replace") if charset == b"UNICODE" else _text(text_bytes)
+            )
+            yield "exif:UserComment", text
+        elif tag == _DATE_TAKEN:
+            yield "exif:DateTimeOriginal", _text(value).strip(" :0\0") and _text(value)
+
+
+def _directory(block: bytes, order: str, pointer: bytes) -> dict[int, bytes]:
+    """The raw values of the few tags wanted. Cheap enough to run on every photo."""
+    values = {}
+    try:
+        (start,) = struct.unpack(order + "I", pointer)
+        (count,) = struct.unpack_from(order + "H", block, start)
+        for at in range(start + 2, start + 2 + 12 * count, 12):
+            tag, kind, length, offset = struct.unpack_from(order + "HHII", block, at)
+            if tag in _WANTED:
+                size = length * _WIDTHS.get(kind, 1)
+                offset = at + 8 if size <= 4 else offset
+                values[tag] = block[offset : offset + size]
+    except struct.error:
+        pass  # Damaged: what came before is still good.
+    return values

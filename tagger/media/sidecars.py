@@ -1,0 +1,58 @@
+"""Which XMP sidecar belongs to which photo or video."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tagger.media.kinds import kind_of
+
+SUFFIX = ".xmp"
+
+
+def is_sidecar(name: str) -> bool:
+    return name[-len(SUFFIX) :].lower() == SUFFIX
+
+
+def stem(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def folded(name: str) -> str:
+    """One spelling for all letter cases and all ways of storing accents."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Sidecars:
+    """The sidecars of one folder, named `IMG_1.jpg.xmp` or `IMG_1.xmp` in any letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+        self._sidecars: dict[str, set[str]] = defaultdict(set)
+        self._media: dict[str, list[str]] = defaultdict(list)
+        for name in filter(is_sidecar, self._names):
+            self.add(name)
+
+    def add(self, sidecar: str) -> None:
+        self._sidecars[folded(stem(sidecar))].add(sidecar)
+
+    def of(self, name: str) -> list[str]:
+        """A file's sidecars. The one with its full name, which apps prefer, comes last."""
+        if not self._sidecars:
+            return []
+        return [
+            sidecar
+            for base in (stem(name), name)
+            for sidecar in sorted(self._sidecars.get(folded(base), ()))
+            if name in self.sharing(sidecar)
+        ]
+
+    def sharing(self, sidecar: str) -> list[str]:
+        """The files that a sidecar describes: a RAW and its JPEG share `IMG_1.xmp`."""
+        if not self._media:
+            for name in sorted(filter(kind_of, self._names)):
+                self._media[folded(name)].append(name)
+                self._media[folded(stem(name))].append(name)
+        base = stem(sidecar)
+        alike = self._media.get(folded(base), [])
+        # Where `a.jpg` and `A.jpg` both exist, `a.jpg.xmp` is only the first one's.
+        return [name for name in alike if base in (name, stem(name))] or alike

@@ -1,0 +1,139 @@
+"""The keywords, rating, date and position that the user gave a photo, in it or beside it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+
+from tagger.media.iptc import legacy_fields
+from tagger.media.xmp import FLAT, SEPARATORS, Packet, XmpError, qualified, read_sidecar, text_of
+from tagger.media.xmp_record import levels_of, read_record, untouched_seeds, users_items
+
+_DATE = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
+_DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
+_FACE_NAME = qualified("mwg-rs:Name")
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    keywords: tuple[str, ...] = ()
+    """Flat ones, each level of hierarchical ones, and the names of people. None of ours."""
+    rating: int | None = None
+    """Stars, or -1 for a rejected photo."""
+    taken: datetime | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+def embedded_packet(xmp: bytes | None) -> Packet | None:
+    """None where it is absent or damaged."""
+    try:
+        return Packet(xmp.strip(b"\0 \r\n")) if xmp else None
+    except XmpError:
+        return None
+
+
+def embedded_notes(xmp: bytes | None, iptc: bytes | None, exif: bytes | None = None) -> Notes:
+    legacy = legacy_fields(iptc, exif)
+    rating = _rating(legacy.get("xmp:Rating", [""])[0])
+    notes = Notes(_unique(legacy.get("dc:subject", ())), rating)
+    if packet := embedded_packet(xmp):
+        with suppress(XmpError):
+            notes = _overlaid(notes, packet)
+    return notes
+
+
+def with_sidecars(embedded: Notes, sidecars: Iterable[Path]) -> Notes:
+    """Keywords add up, and otherwise the last sidecar wins. Unreadable ones say nothing."""
+    notes = embedded
+    for path in sidecars:
+        with suppress(OSError, XmpError):
+            notes = _overlaid(notes, Packet(read_sidecar(path)))
+    return notes
+
+
+def _overlaid(notes: Notes, packet: Packet) -> Notes:
+    record = read_record(packet)
+    copies = untouched_seeds(packet, record)
+
+    def own(name: str) -> str:
+        return "" if qualified(name) in copies else packet.text(qualified(name))
+
+    keywords = [
+        level
+        for name in (FLAT, *SEPARATORS)
+        if name not in copies
+        for key in users_items(packet, record, name)
+        for level in levels_of(name, key)
+    ]
+    if qualified("Iptc4xmpExt:PersonInImage") not in copies:
+        keywords += packet.texts(qualified("Iptc4xmpExt:PersonInImage"))
+    faces = packet.find(qualified("mwg-rs:Regions"))
+    if faces is not None and faces.tag not in copies:
+        for face in faces.iter("*"):
+            keywords.append(text_of(face) if face.tag == _FACE_NAME else face.get(_FACE_NAME, ""))
+
+    taken = _date(own("exif:DateTimeOriginal"), notes.taken)
+    taken = taken or _date(own("photoshop:DateCreated"), notes.taken)
+    # CreateDate is when a print was scanned or an edit begun, so it corrects nothing.
+    taken = taken or notes.taken or _date(own("xmp:CreateDate"), None)
+    rating = _rating(own("xmp:Rating"))
+    notes = replace(
+        notes,
+        keywords=_unique((*notes.keywords, *keywords)),
+        rating=notes.rating if rating is None else rating,
+        taken=taken,
+    )
+
+    axes = ("exif:GPSLatitude", "exif:GPSLongitude")
+    if any(map(own, axes)):
+        latitude, longitude = (
+            _degrees(packet.text(qualified(axis)), packet.text(qualified(f"{axis}Ref")))
+            for axis in axes
+        )
+        known = latitude is not None and longitude is not None and (latitude or longitude)
+        if known and abs(latitude or 0) <= 90 and abs(longitude or 0) <= 180:
+            notes = replace(notes, latitude=latitude, longitude=longitude)
+    return notes
+
+
+def _unique(keywords: Iterable[str]) -> tuple[str, ...]:
+    words = (unicodedata.normalize("NFC", keyword.strip()) for keyword in keywords)
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+def _rating(text: str) -> int | None:
+    return int(float(text)) if re.fullmatch(r"(-1|[0-5])(\.\d+)?", text) else None
+
+
+def _date(text: str, known: datetime | None) -> datetime | None:
+    """The clock time, whatever its zone. A bare year or day that agrees corrects nothing."""
+    if not (match := _DATE.match(text)):
+        return None
+    numbers = tuple(int(number) for number in match.groups() if number)
+    if known and known.timetuple()[: len(numbers)] == numbers:
+        return known
+    year, month, day, hour, minute, second = numbers + (1, 1, 1, 0, 0, 0)[len(numbers) :]
+    try:
+        return datetime(year, month, day, hour, minute, second)
+    except ValueError:
+        return None
+
+
+def _degrees(text: str, reference: str) -> float | None:
+    """`52,27.5N` as the standard has it, or Apple's `52.458` with the letter apart."""
+    try:
+        numbers = [Fraction(number) for number in _DEGREES.findall(text)[:3]]
+    except ZeroDivisionError:
+        return None
+    if not numbers:
+        return None
+    degrees = float(sum(abs(number) / 60**place for place, number in enumerate(numbers)))
+    letters = {text[-1].upper(), reference[:1].upper()}
+    return -degrees if text.startswith("-") or letters & {"S", "W"} else degrees

@@ -1,0 +1,139 @@
+"""Our own property in a sidecar, which tells what we put there from what the user did."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tagger.media.xmp import (
+    FLAT,
+    HIERARCHICAL,
+    REGIONS,
+    SEPARATORS,
+    TAGS_LIST,
+    Element,
+    Packet,
+    XmpError,
+    digest,
+    digest_of,
+    items,
+    qualified,
+    text_of,
+)
+
+RECORD = qualified("tagger:Record")
+LISTS = {FLAT: "flat", HIERARCHICAL: "hierarchical", TAGS_LIST: "digikam", REGIONS: "regions"}
+"""The lists that we add to, and their names in the record."""
+
+
+@dataclass
+class Claim:
+    """What one catalog added for one file."""
+
+    catalog: str
+    file: str
+    added: dict[str, list[str]]
+    """The keys of the items, by list."""
+
+
+@dataclass
+class Record:
+    claims: list[Claim] = field(default_factory=list)
+    made: bool = False
+    """Whether we created the sidecar."""
+    created: set[str] = field(default_factory=set)
+    """The lists that we created."""
+    seeds: dict[str, str] = field(default_factory=dict)
+    """Each property that we copied from the user's own, with its digest at the time."""
+
+    def claimed(self, name: str) -> set[str]:
+        return {key for claim in self.claims for key in claim.added.get(name, ())}
+
+    def to_text(self) -> str:
+        claims = [
+            {"catalog": claim.catalog, "file": claim.file}
+            | {LISTS[name]: sorted(keys) for name, keys in claim.added.items()}
+            for claim in sorted(self.claims, key=lambda claim: (claim.catalog, claim.file))
+        ]
+        created = sorted(LISTS[name] for name in self.created)
+        seeds = {LISTS.get(name, name): seed for name, seed in self.seeds.items()}
+        fields = {"added": claims, "made": self.made, "created": created, "seeds": seeds}
+        return json.dumps(fields, sort_keys=True, separators=(",", ":"))
+
+
+def read_record(packet: Packet) -> Record:
+    if not (text := packet.text(RECORD)):
+        return Record()
+    names = {short: name for name, short in LISTS.items()}
+    try:
+        fields = json.loads(text)
+        claims = [
+            Claim(
+                str(claim.pop("catalog")),
+                str(claim.pop("file")),
+                {names[short]: list(map(str, keys)) for short, keys in claim.items()},
+            )
+            for claim in fields["added"]
+        ]
+        created = {names[short] for short in fields["created"]}
+        seeds = {names.get(name, name): seed for name, seed in fields["seeds"].items()}
+        record = Record(claims, fields["made"] is True, created, seeds)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise XmpError("its tagger:Record property is damaged") from error
+    _claim_respelled(record, packet)
+    return record
+
+
+def _claim_respelled(record: Record, packet: Packet) -> None:
+    """digiKam and Immich copy our keywords into a TagsList when they start one."""
+    if listed := set(packet.texts(TAGS_LIST)):
+        for claim in record.claims:
+            spelled = (
+                spell(TAGS_LIST, key.split("|")) for key in claim.added.get(HIERARCHICAL, ())
+            )
+            claim.added.setdefault(TAGS_LIST, [key for key in spelled if key in listed])
+
+
+def spell(name: str, levels: list[str]) -> str:
+    """A keyword as one of the three keyword lists holds it."""
+    if name == FLAT:
+        return levels[-1]
+    separator = SEPARATORS[name]
+    stand_in = "/" if separator == "|" else "|"
+    return separator.join(level.replace(separator, stand_in) for level in levels)
+
+
+def levels_of(name: str, key: str) -> list[str]:
+    return [key] if name == FLAT else key.split(SEPARATORS[name])
+
+
+def key_of(name: str, item: Element) -> str:
+    return digest(item) if name == REGIONS else unicodedata.normalize("NFC", text_of(item))
+
+
+def users_items(packet: Packet, record: Record, name: str) -> dict[str, Element]:
+    """A list's items by key, less one of each that we added: a second is the user's."""
+    ours = Counter(record.claimed(name))
+    theirs = {}
+    for item in items(packet.find(name)):
+        key = key_of(name, item)
+        if ours[key]:
+            ours[key] -= 1
+        elif key:
+            theirs[key] = item
+    return theirs
+
+
+def users_digest(packet: Packet, record: Record, name: str) -> str:
+    if name in LISTS:
+        return digest_of(sorted(users_items(packet, record, name)))
+    return digest(packet.find(name))
+
+
+def untouched_seeds(packet: Packet, record: Record) -> set[str]:
+    """The properties that are still mere copies, so that their source speaks for them."""
+    return {
+        name for name, seed in record.seeds.items() if users_digest(packet, record, name) == seed
+    }
