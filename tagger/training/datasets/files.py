@@ -1,19 +1,20 @@
 """Finding the photos that labels speak of, and reading label files."""
 
+import hashlib
 import os
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+import xxhash
 from lxml import etree
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tagger.errors import TaggerError
 from tagger.geometry import Box
-
-PHOTO_EXTENSIONS = {".jpg", ".jpeg", ".png", ".webp", ".heic"}
+from tagger.media.kinds import kind_of
 
 
 class Record(BaseModel):
@@ -31,13 +32,22 @@ def is_visible(name: str) -> bool:
 
 
 def is_photo(name: str) -> bool:
-    return is_visible(name) and PurePath(name).suffix.lower() in PHOTO_EXTENSIONS
+    return is_visible(name) and kind_of(name) == "photo"
 
 
 def stem_of(name: str) -> str:
     """A photo's name without its extension, since data sets get converted after labelling."""
     name = unicodedata.normalize("NFC", name.strip())
     return name.rpartition(".")[0] if is_photo(name) else name
+
+
+def content_key(path: Path) -> str | None:
+    """The same for copies of a file. `None` for one that cannot be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    return None
 
 
 class PhotoFinder:

@@ -1,10 +1,12 @@
 """A folder of photos for each action, and `none` for photos that must get no tag."""
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from tagger.actions.vocabulary import canonical_name, with_implied
-from tagger.training.datasets.files import is_photo, is_visible
+from tagger.errors import TaggerError
+from tagger.training.datasets.files import content_key, is_photo, is_visible
 from tagger.training.datasets.photo import LabelledPhoto, Split
 
 NO_ACTION = "none"
@@ -31,12 +33,21 @@ def read_folders(root: Path) -> list[LabelledPhoto]:
         for path in _photos(folder)
     ]
     covers = frozenset(action for _, _, action in found) - {NO_ACTION}
-    return [
-        LabelledPhoto(path, split)
-        if action == NO_ACTION
-        else LabelledPhoto(path, split, with_implied([action]) & covers, covers=covers)
-        for path, split, action in found
-    ]
+    # A photo of two actions is copied into two folders. It is one photo, and no counter-example.
+    copies = defaultdict(list)
+    for path, split, action in found:
+        copies[split, content_key(path) or path].append((path, action))
+    photos = []
+    for (split, _), places in copies.items():
+        path, actions = places[0][0], {action for _, action in places}
+        if actions == {NO_ACTION}:
+            photos.append(LabelledPhoto(path, split))
+        elif NO_ACTION in actions:
+            paths = " and ".join(str(path) for path, _ in places)
+            raise TaggerError(f"{paths}: the same photo cannot show an action and none")
+        else:
+            photos.append(LabelledPhoto(path, split, with_implied(actions) & covers, covers=covers))
+    return photos
 
 
 def _subfolders(folder: Path) -> list[Path]:
