@@ -1,0 +1,40 @@
+"""For scripts: analyse a file, or query a catalog. Both give the same records."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sqlalchemy import insert
+
+from tagger.actions.manifest import read_manifest
+from tagger.catalog import tables
+from tagger.catalog.database import Catalog, open_catalog
+from tagger.catalog.details import describe_file
+from tagger.catalog.filters import parse_query
+from tagger.catalog.pictures import store_picture
+from tagger.catalog.reading import record_of, records
+from tagger.catalog.records import Record
+from tagger.catalog.shots import shot_columns
+
+
+def query(catalog: Catalog, **filters: Any) -> Iterator[Record]:
+    """Filters are named and written as the options of `tagger query`, with `folder` for `--in`."""
+    return records(catalog, parse_query(**filters))
+
+
+def analyse(file: Path | str, model: str | Path = "default") -> Record:
+    """Who does what in one photo or video. No catalog of yours is read or changed."""
+    from tagger.analysis.files import analyse as analyse_file
+
+    path = Path(file).absolute()
+    analysis = analyse_file(path, model)
+    # A scratch catalog, so that one piece of code turns scores into tags.
+    with TemporaryDirectory() as scratch, open_catalog(Path(scratch, "catalog.sqlite")) as catalog:
+        with catalog.write() as connection:
+            picture_id = store_picture(connection, analysis, read_manifest(model))
+            connection.execute(insert(tables.folders), {"id": 1, "path": path.parent})
+            row = {"id": 1, "folder_id": 1, "size": 0, "mtime_ns": 0} | shot_columns(path)
+            connection.execute(insert(tables.files), row)
+            describe_file(connection, 1, picture_id, analysis.metadata)
+        return record_of(catalog, 1)

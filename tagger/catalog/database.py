@@ -1,0 +1,103 @@
+"""Opening a catalog, and transactions on it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import Connection, select
+
+from tagger.catalog import tables
+from tagger.catalog.connections import copy_catalog, is_catalog, make_engine
+from tagger.catalog.failures import NO_CATALOG, CatalogError, plain_failures
+from tagger.catalog.location import catalog_path, refuse_network_share
+from tagger.settings import Settings, load_settings
+
+
+class Catalog:
+    """An open catalog. Any number of threads and processes may use one file."""
+
+    def __init__(self, path: Path, settings: Settings | None = None) -> None:
+        self.path = path
+        self._settings = settings
+        self._engine = make_engine(path)
+
+    @property
+    def settings(self) -> Settings:
+        """Read afresh, so that an edit reaches a running watcher or page."""
+        return self._settings or load_settings()
+
+    @cached_property
+    def id(self) -> str:
+        """Tells this catalog, and its backups, from any other."""
+        with self.read() as connection:
+            value = select(tables.properties.c.value).where(tables.properties.c.name == "id")
+            return str(connection.scalar(value))
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One snapshot, which writers neither change nor block."""
+        return self._transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """All of it is stored, or none. Keep it short: other writers wait."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with plain_failures(self.path), self._engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    def backup(self, target: Path) -> None:
+        """Replaces nothing but an earlier backup of this catalog."""
+        target = Path(os.path.realpath(target))
+        if target.exists():
+            in_use = Path(f"{target}-wal").exists()
+            if in_use or target.samefile(self.path) or not self._is_copied_in(target):
+                raise CatalogError(f"{target}: this exists, and is no backup of this catalog")
+        copy_catalog(self.path, target)
+
+    def _is_copied_in(self, path: Path) -> bool:
+        if not is_catalog(path):
+            return False
+        with Catalog(path) as other:
+            return other.id == self.id
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_catalog(path: Path | str | None = None, settings: Settings | None = None) -> Catalog:
+    """Opens the catalog, after creating or upgrading it if need be."""
+    path = catalog_path(path)
+    refuse_network_share(path)
+    catalog = Catalog(path, settings)
+    try:
+        if _is_unwritten(path) or _revision(catalog) != tables.REVISION:
+            catalog.close()
+            from tagger.catalog.upgrade import create_or_upgrade  # Alembic is slow to import
+
+            create_or_upgrade(path)
+    except OSError as error:
+        raise CatalogError(f"{path}: cannot open the catalog: {error.strerror}") from error
+    return catalog
+
+
+def _is_unwritten(path: Path) -> bool:
+    return not path.exists() or (path.is_file() and not path.stat().st_size)
+
+
+def _revision(catalog: Catalog) -> str | None:
+    with plain_failures(catalog.path):
+        if not is_catalog(catalog.path):
+            raise CatalogError(f"{catalog.path}: {NO_CATALOG}")
+    with catalog.read() as connection:
+        return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

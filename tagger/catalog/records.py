@@ -1,0 +1,139 @@
+"""All that the catalog knows of one file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from tagger.geometry import Box, Line
+from tagger.scene import Part
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    action: str
+    score: float
+    source: Literal["model", "taught", "user"]
+
+
+@dataclass(frozen=True, slots=True)
+class PersonRecord:
+    box: Box
+    score: float
+    tags: tuple[Tag, ...]
+    scores: Mapping[str, float]
+    parts: Mapping[str, Part]
+    objects: tuple[int, ...]
+    """Indexes into the file's objects."""
+    time: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectRecord:
+    name: str
+    box: Box
+    score: float
+    time: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentRecord:
+    action: str
+    start: float
+    end: float
+    score: float
+    time: float
+    """Of its best frame."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: str
+    confirmed: bool
+    box: Box | None
+    """Of one person, or None for the whole picture."""
+    time: float | None
+    person: int | None = None
+    """Who stands in that box, as an index into the file's people."""
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: int
+    picture_id: int
+    identity: bytes
+    path: Path
+    kind: Literal["photo", "video"]
+    width: int
+    height: int
+    orientation: int
+    duration: float | None
+    taken: datetime | None
+    camera: str | None
+    latitude: float | None
+    longitude: float | None
+    rating: int | None
+    keywords: tuple[str, ...]
+    tags: tuple[Tag, ...]
+    """The most certain first."""
+    scores: Mapping[str, float]
+    people: tuple[PersonRecord, ...]
+    objects: tuple[ObjectRecord, ...]
+    segments: tuple[SegmentRecord, ...]
+    verdicts: tuple[Verdict, ...]
+    cursor: str = ""
+    """Where the query that gave this record goes on."""
+    doubted: str | None = None
+    """In a review queue, the action to review."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": str(self.path),
+            "kind": self.kind,
+            "width": self.width,
+            "height": self.height,
+            "duration": self.duration,
+            "taken": self.taken and self.taken.isoformat(),
+            "camera": self.camera,
+            "latitude": self.latitude,
+            "longitude": self.longitude,
+            "rating": self.rating,
+            "keywords": list(self.keywords),
+            "tags": _tags(self.tags),
+            "scores": dict(self.scores),
+            "people": [_person(person) for person in self.people],
+            "objects": [{"name": it.name} | _found(it) | _timed(it) for it in self.objects],
+            "segments": [
+                {"action": it.action, "start": it.start, "end": it.end, "score": it.score}
+                for it in self.segments
+            ],
+        }
+
+
+def _person(person: PersonRecord) -> dict[str, Any]:
+    parts = {name: {"line": _rounded(it.line)} | _found(it) for name, it in person.parts.items()}
+    return {
+        **_found(person),
+        "tags": _tags(person.tags),
+        "scores": dict(person.scores),
+        "parts": parts,
+        "objects": list(person.objects),
+        **_timed(person),
+    }
+
+
+def _tags(tags: tuple[Tag, ...]) -> list[dict[str, Any]]:
+    return [{"action": tag.action, "score": tag.score, "source": tag.source} for tag in tags]
+
+
+def _found(thing: PersonRecord | ObjectRecord | Part) -> dict[str, Any]:
+    return {"box": _rounded(thing.box), "score": round(thing.score, 4)}
+
+
+def _timed(thing: PersonRecord | ObjectRecord) -> dict[str, Any]:
+    return {} if thing.time is None else {"time": thing.time}
+
+
+def _rounded(shape: Box | Line) -> list[float]:
+    return [round(value, 4) for value in shape]

@@ -1,0 +1,50 @@
+"""`tagger confirm` and `tagger reject`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tagger.cli.completion import complete_action
+from tagger.cli.printing import plural, say
+from tagger.errors import TaggerError
+
+Action = Annotated[str, typer.Argument(metavar="ACTION", autocompletion=complete_action)]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)]
+Person = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Only this person, numbered as in `tagger show`."),
+]
+Undo = Annotated[bool, typer.Option("--undo", help="Withdraw your verdict instead.")]
+
+
+def confirm(action: Action, files: Files, person: Person = None, undo: Undo = False) -> None:
+    """Say that files show an action, whatever the model finds."""
+    _judge(action, files, None if undo else True, person)
+
+
+def reject(action: Action, files: Files, person: Person = None, undo: Undo = False) -> None:
+    """Say that files do not show an action, whatever the model finds."""
+    _judge(action, files, None if undo else False, person)
+
+
+def _judge(action: str, files: list[Path], confirmed: bool | None, person: int | None) -> None:
+    from tagger.catalog.database import open_catalog
+    from tagger.catalog.verdicts import give_verdicts
+
+    problems: list[TaggerError] = []
+    with open_catalog() as catalog:
+        earlier = give_verdicts(catalog, action, files, confirmed, person and person - 1, problems)
+        for problem in problems:
+            say(f"Error: {problem}")
+        done = {True: "Confirmed", False: "Rejected", None: "Withdrew your verdict on"}[confirmed]
+        if earlier.changed:
+            say(f"{done} {earlier.action} for {plural(earlier.changed, 'file')}.")
+        elif not problems:
+            say(f"You have given no such verdict on {earlier.action}.")
+        if earlier.changed and earlier.taught:
+            from tagger.teaching.lessons import sharpen
+
+            sharpen(catalog, earlier.action)
+    if problems:
+        raise typer.Exit(1)

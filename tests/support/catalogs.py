@@ -1,0 +1,118 @@
+"""A catalog in one line, with chosen scores and no networks:
+
+make_catalog(photo("a.jpg", running=0.9), video("b.mov", ("skiing", 3, 9, 0.8)), folder=tmp_path)
+"""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import insert, select
+
+from tagger.actions.manifest import Manifest
+from tagger.actions.vocabulary import vocabulary
+from tagger.analysis.results import Analysis, Moment, Segment
+from tagger.catalog import tables
+from tagger.catalog.database import open_catalog
+from tagger.catalog.details import describe_file
+from tagger.catalog.packing import pack_code
+from tagger.catalog.pictures import store_picture
+from tagger.catalog.scores import store_taught_scores
+from tagger.catalog.shots import shot_columns
+from tagger.geometry import Box, Line
+from tagger.media.metadata import Metadata
+from tagger.scene import Object, Part, Person, Scene
+
+ACTIONS = tuple(vocabulary())
+MANIFEST = Manifest("appearance", "test", "test", dict.fromkeys(ACTIONS, 0.5))
+HEAD = Part(Line(0.2, 0.1, 0.2, 0.2), Box(0.15, 0.1, 0.25, 0.2), 0.9)
+
+
+@dataclass
+class Entry:
+    name: str
+    analysis: Analysis
+    code: bytes | None = None
+
+
+def photo(name, *, people=None, boxes=None, objects=(), content=None, code=None, **more):
+    """`people` lists each person's scores. Scores given by keyword make one person.
+
+    Photos with the same `content` are copies. Other keywords are fields of `Metadata`.
+    """
+    scores = {action: more.pop(action) for action in ACTIONS if action in more}
+    people = [scores] if scores else people or []
+    moment = _moment(None, people, objects, boxes)
+    return Entry(name, _analysis("photo", content or name, (moment,), (), more), code)
+
+
+def video(name, *segments, content=None, duration=60.0, objects=(), **metadata):
+    """Each segment is (action, start, end, score), with one person at its middle."""
+    moments, found = {}, []
+    for action, start, end, score in segments:
+        time = (start + end) / 2
+        moments.setdefault(time, {})[action] = score
+        found.append(Segment(action, start, end, score, time, 0))
+    frames = tuple(_moment(time, [moments[time]], objects) for time in sorted(moments))
+    metadata["duration"] = duration
+    return Entry(name, _analysis("video", content or name, frames, tuple(found), metadata))
+
+
+def make_catalog(*entries, folder="/photos", path=None, manifest=MANIFEST):
+    """Adds to the catalog at TAGGER_CATALOG, and returns it open. No photo files are written."""
+    catalog = open_catalog(path)
+    with catalog.write() as connection:
+        for entry in entries:
+            picture_id = store_picture(connection, entry.analysis, manifest)
+            if entry.code:
+                row = {"picture_id": picture_id, "person": 0, "code": pack_code(entry.code)}
+                connection.execute(insert(tables.like_codes), row)
+            file_id = _file_id(connection, Path(folder, entry.name))
+            describe_file(connection, file_id, picture_id, entry.analysis.metadata)
+    catalog.close()  # it reconnects when used
+    return catalog
+
+
+def add_taught(catalog, action, scores, within=None):
+    """A taught action with the given scores, person by person, for each picture's id."""
+    row = {"classifier": b"", "vision": "test", "library_size": 0, "taught_at": 0}
+    with catalog.write() as connection:
+        connection.execute(insert(tables.taught_actions), row | {"name": action, "within": within})
+        store_taught_scores(connection, action, scores)
+
+
+def _file_id(connection, path):
+    files, folders = tables.files, tables.folders
+    if known := connection.scalar(select(files.c.id).where(files.c.path == path)):
+        return known
+    connection.execute(insert(folders).prefix_with("OR IGNORE"), {"path": path.parent})
+    folder_id = connection.scalar(select(folders.c.id).where(folders.c.path == path.parent))
+    row = {"folder_id": folder_id, "size": 0, "mtime_ns": 0} | shot_columns(path)
+    return connection.execute(insert(files), row).lastrowid
+
+
+def _moment(time, people, objects, boxes=None):
+    count = len(people)
+    boxes = boxes or [
+        Box((n + 0.125) / count, 0.125, (n + 0.875) / count, 0.875) for n in range(count)
+    ]
+    within_reach = tuple(range(len(objects)))
+    scene = Scene(
+        4 / 3,
+        tuple(Person(box, 0.99, {"head": HEAD}, within_reach, b"") for box in boxes),
+        tuple(Object(name, Box(0.25, 0.5, 0.75, 1.0), 0.9) for name in objects),
+        b"",
+    )
+    scores = np.array([[it.get(action, 0) for action in ACTIONS] for it in people], np.float32)
+    return Moment(time, scene, scores.reshape(count, len(ACTIONS)))
+
+
+def _analysis(kind, content, moments, segments, fields):
+    if isinstance(fields.get("taken"), str):
+        fields["taken"] = datetime.fromisoformat(fields["taken"])
+    metadata = Metadata(kind, **{"width": 400, "height": 300} | fields)
+    identity = hashlib.sha256(os.fsencode(content)).digest()[:16]
+    return Analysis(identity, metadata, moments, segments, ACTIONS, "test", "test")
