@@ -1,11 +1,11 @@
 """`labels.jsonl`: a line for each photo, which speaks for every action."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from tagger.actions.vocabulary import canonical_name
+from tagger.actions.vocabulary import canonical_name, plain_name
 from tagger.geometry import Box
 from tagger.training.datasets.files import PhotoFinder, Record, checked_box, read_records
 from tagger.training.datasets.folders import SPLIT_NAMES
@@ -14,11 +14,16 @@ from tagger.training.datasets.photo import (
     LabelledObject,
     LabelledPerson,
     LabelledPhoto,
+    Split,
     object_name,
 )
 
 _Edges = Annotated[tuple[float, float, float, float], AfterValidator(checked_box)]
 _SAME_PERSON = 0.9
+
+
+def _split(name: object) -> object:
+    return SPLIT_NAMES.get(plain_name(str(name)), name)
 
 
 class _Pose(Record):
@@ -33,7 +38,7 @@ class _Object(Record):
 
 class _Line(Record):
     photo: str
-    split: Literal["train", "val", "valid", "validation", "test"] | None = None
+    split: Annotated[Split | None, BeforeValidator(_split)] = None
     actions: list[str] | None
     arguable: list[str] | None = None
     people: list[_Edges] | None = None
@@ -46,7 +51,7 @@ def read_label_lines(path: Path) -> list[LabelledPhoto]:
     return [
         LabelledPhoto(
             finder.find(line.photo),
-            SPLIT_NAMES[line.split] if line.split else None,
+            line.split,
             frozenset(map(canonical_name, line.actions or ())),
             frozenset(map(canonical_name, line.arguable or ())),
             covers=frozenset() if line.actions is None else None,

@@ -63,15 +63,15 @@ def read_voc(root: Path, annotations: Path) -> list[LabelledPhoto]:
 
 def _read_splits(root: Path, files: dict[str, Path]) -> dict[str, Split | None]:
     splits: dict[str, Split | None] = {}
-    for folder in _LIST_FOLDERS:
-        for name, split in _LISTS.items():
-            path = root / folder / name
-            for number, line in read_lines(path) if path.exists() else ():
-                stem = stem_of(line)
-                if stem not in files:
-                    raise TaggerError(f"{path}, line {number}: there is no XML file for {line!r}")
-                if splits.setdefault(stem, split) != split:
-                    raise TaggerError(f"{path}, line {number}: {line!r} is in another split too")
+    lists = (root / folder / name for folder in _LIST_FOLDERS for name in _LISTS)
+    for path in filter(Path.exists, lists):
+        if not (lines := read_lines(path)):
+            raise TaggerError(f"{path}: the list is empty")
+        for number, line in lines:
+            if (stem := stem_of(line)) not in files:
+                raise TaggerError(f"{path}, line {number}: there is no XML file for {line!r}")
+            if splits.setdefault(stem, _LISTS[path.name]) != _LISTS[path.name]:
+                raise TaggerError(f"{path}, line {number}: {line!r} is in another split too")
     return splits
 
 
