@@ -1,0 +1,45 @@
+"""From an opened file to who does what in it. It knows no catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tagger.actions.model import ActionModel
+from tagger.analysis.results import Analysis, Moment
+from tagger.analysis.timeline import follow_video
+from tagger.media.photo import Photo
+from tagger.media.pixels import Pixels
+from tagger.vision.prepare import Networks
+from tagger.vision.see import Vision
+from tagger.vision.version import VISION_VERSION
+
+if TYPE_CHECKING:
+    from tagger.media.video.file import Video
+
+
+class Analyser:
+    def __init__(self, networks: Networks, model: ActionModel) -> None:
+        self._vision = Vision(networks)
+        self._model = model
+
+    def analyse(
+        self, media: Photo | Video, on_progress: Callable[[float], None] = lambda fraction: None
+    ) -> Analysis:
+        """`on_progress` is called at least every second or so of a long job. It may raise to
+        stop the job, and it may analyse other files meanwhile."""
+        manifest = self._model.manifest
+        made_by = manifest.actions, VISION_VERSION, manifest.version
+        if isinstance(media, Photo):
+            moment = self.look(media.pixels(on_wait=lambda: on_progress(0.0)))
+            return Analysis(media.identity, media.metadata, (moment,), (), *made_by)
+        found = follow_video(media, self.look, manifest.thresholds, on_progress)
+        metadata = replace(media.metadata, duration=found.duration)
+        return Analysis(
+            media.identity, metadata, found.moments, found.segments, *made_by, found.problem
+        )
+
+    def look(self, pixels: Pixels, time: float | None = None) -> Moment:
+        scene = self._vision.see(pixels)
+        return Moment(time, scene, self._model.score(scene))

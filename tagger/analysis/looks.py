@@ -1,0 +1,78 @@
+"""Which of a video's samples the networks get to see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from tagger.analysis.results import Moment
+from tagger.media.pixels import ANALYSIS_SIDE, Pixels
+
+if TYPE_CHECKING:
+    from tagger.media.video.file import Video
+    from tagger.media.video.sampling import Sample
+
+See = Callable[[Pixels, float], Moment]
+
+_SKETCH_SIZE = (64, 64)
+_UNNOTICED_GREY_LEVELS = 10
+_CLEAR_CHANGE = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    time: float
+    moment: Moment | None = None
+    """That of a nearby frame where this one hardly differs. None where it is damaged."""
+    sketch: NDArray[np.int16] | None = None
+
+
+class Looker:
+    def __init__(self, video: Video, see: See, thresholds: Mapping[str, float]) -> None:
+        self._video = video
+        self._see = see
+        self._thresholds = np.array(list(thresholds.values()))
+
+    def looks(self, samples: Iterable[Sample], stride: float) -> Iterator[Look]:
+        """At most `stride` seconds apart, and at every sample where an action starts or ends."""
+        last: Look | None = None
+        passed: list[Sample] = []
+        for sample, following in pairwise(chain(samples, [None])):
+            assert sample is not None
+            if last and following and following.time - last.time <= stride:
+                passed.append(sample)
+                continue
+            look = self._look(sample, [last] if last else [])
+            if last and passed and self._changes(last, look):
+                yield from (self._look(between, [last, look]) for between in passed)
+            yield look
+            last, passed = look, []
+
+    def _look(self, sample: Sample, neighbours: list[Look]) -> Look:
+        if (frame := sample.decode()) is None:
+            return Look(sample.time)
+        image = self._video.upright_image(frame, ANALYSIS_SIDE)
+        sketch = np.asarray(image.convert("L").resize(_SKETCH_SIZE, Image.Resampling.BOX), np.int16)
+        for known in neighbours:
+            # The largest difference, not the mean: a raised hand is a small part of a picture.
+            if (
+                known.sketch is not None
+                and abs(sketch - known.sketch).max() <= _UNNOTICED_GREY_LEVELS
+            ):
+                return Look(sample.time, known.moment, known.sketch)
+        return Look(sample.time, self._see(np.asarray(image), sample.time), sketch)
+
+    def _changes(self, before: Look, after: Look) -> bool:
+        if not (before.moment and after.moment):
+            return True
+        scores = np.stack(
+            [look.scores.max(axis=0, initial=0) for look in (before.moment, after.moment)]
+        )
+        present = scores.max(axis=0) >= self._thresholds
+        return bool((present & (scores.min(axis=0) < _CLEAR_CHANGE * self._thresholds)).any())

@@ -1,0 +1,59 @@
+"""What analysing a file yields: all that the catalog stores of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagger.media.metadata import Metadata
+from tagger.scene import Scene
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Moment:
+    """A photo, or one frame of a video."""
+
+    time: float | None
+    scene: Scene
+    scores: NDArray[np.float32]
+    """(people, actions)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of a video, in seconds. It is a tag only if its score passes the threshold."""
+
+    action: str
+    start: float
+    end: float
+    score: float
+    time: float
+    """That of the moment which shows it best."""
+    person: int
+    """Who does it, as an index into that moment's people."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Analysis:
+    identity: bytes
+    metadata: Metadata
+    moments: tuple[Moment, ...]
+    segments: tuple[Segment, ...]
+    actions: tuple[str, ...]
+    """The columns of the moments' scores."""
+    vision_version: str
+    model_version: str
+    problem: str | None = None
+    """Why a video could be read only in part."""
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Of a photo's best person, or a video's best segment. Empty where there is nobody."""
+        if not any(moment.scene.people for moment in self.moments):
+            return {}
+        if self.metadata.kind == "photo":
+            return dict(zip(self.actions, self.moments[0].scores.max(axis=0).tolist(), strict=True))
+        best = dict.fromkeys(self.actions, 0.0)
+        for segment in self.segments:
+            best[segment.action] = max(best[segment.action], segment.score)
+        return best

@@ -1,0 +1,88 @@
+"""Smooths the scores of a video's frames into segments, as the frames go by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tagger.analysis.results import Moment, Segment
+
+FLOOR = 0.15
+"""Weaker stretches are kept down to this, so that a lower threshold needs no new analysis."""
+SUPPORT_SECONDS = 2.5
+"""How long an action must be seen. It is more than one frame ever stands for."""
+BRIDGED_SECONDS = 2.5
+"""An action that is lost from sight for no longer than this has gone on."""
+
+
+@dataclass(slots=True)
+class _Run:
+    """A stretch over which one action's score stays above some level, but for short dips."""
+
+    start: float
+    end: float
+    best: Moment
+    peak: float = 0.0
+    seen: list[tuple[float, float]] = field(default_factory=list)
+    """Score and seconds."""
+
+    def score(self, support: float) -> float:
+        """What it reaches for half of its length, and for `support` seconds at least."""
+        needed = max(support, (self.end - self.start) / 2)
+        for score, seconds in sorted(self.seen, reverse=True):
+            if (needed := needed - seconds) <= 1e-6:
+                return score
+        return 0.0
+
+
+class Smoother:
+    """Follows each action at three levels: half its threshold, its threshold, and the floor.
+
+    A segment is the widest run that passes the threshold: the first level lets it ride out
+    doubtful frames, and the second finds it amid a long doubtful stretch. Runs at the floor
+    fill in what is left.
+    """
+
+    def __init__(self, thresholds: Mapping[str, float], duration: float) -> None:
+        self._actions = tuple(thresholds)
+        self._thresholds = np.array(list(thresholds.values()))
+        floor = np.minimum(self._thresholds, FLOOR)
+        self._levels = np.stack([self._thresholds / 2, self._thresholds, floor])
+        self._support = min(SUPPORT_SECONDS, duration / 2)
+        self._open: dict[tuple[int, int], _Run] = {}
+        self._closed: list[tuple[int, Segment, Moment]] = []
+
+    def add(self, moment: Moment, start: float, end: float) -> None:
+        """The moment stands for the time from `start` to `end`."""
+        for key in [key for key, run in self._open.items() if start - run.end > BRIDGED_SECONDS]:
+            self._close(*key)
+        scores = moment.scores.max(axis=0, initial=0)
+        for level, action in np.argwhere((scores >= self._levels) & (scores > 0)).tolist():
+            run = self._open.setdefault((level, action), _Run(start, end, moment))
+            run.end = end
+            run.seen.append((score := float(scores[action]), end - start))
+            if score > run.peak:
+                run.best, run.peak = moment, score
+
+    def finish(self) -> dict[Segment, Moment]:
+        """In order of time, each with its best frame."""
+        for key in list(self._open):
+            self._close(*key)
+        chosen: dict[str, list[tuple[Segment, Moment]]] = {action: [] for action in self._actions}
+        for _, segment, moment in sorted(self._closed, key=lambda closed: closed[0]):
+            rivals = chosen[segment.action]
+            if not any(
+                segment.start < other.end and other.start < segment.end for other, _ in rivals
+            ):
+                rivals.append((segment, moment))
+        found = [pair for pairs in chosen.values() for pair in pairs]
+        return dict(sorted(found, key=lambda pair: (pair[0].start, -pair[0].score)))
+
+    def _close(self, level: int, action: int) -> None:
+        run = self._open.pop((level, action))
+        score = run.score(self._support)
+        if score and (level == len(self._levels) - 1 or score >= self._thresholds[action]):
+            person = int(run.best.scores[:, action].argmax())
+            times = round(run.start, 2), round(run.end, 2)
+            segment = Segment(self._actions[action], *times, score, run.best.time or 0.0, person)
+            self._closed.append((level, segment, run.best))

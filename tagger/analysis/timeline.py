@@ -1,0 +1,65 @@
+"""Follows a video from start to end, in the same memory whatever its length."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING
+
+from tagger.analysis.looks import Looker, See
+from tagger.analysis.results import Moment, Segment
+from tagger.analysis.segments import Smoother
+
+if TYPE_CHECKING:
+    from tagger.media.video.file import Video
+
+CLOSE_SECONDS = 1.0
+"""Between looks around a change. Elsewhere it is about twice this."""
+KEY_GAP_SECONDS = 2.1
+"""Where key frames are this close together, nothing else is decoded."""
+
+_STRIDE = 2.25
+_SAMPLES_IN_A_SHORT_CLIP = 6
+_SPREAD_MOMENTS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    moments: tuple[Moment, ...]
+    segments: tuple[Segment, ...]
+    duration: float
+    problem: str | None
+
+
+def follow_video(
+    video: Video, see: See, thresholds: Mapping[str, float], on_progress: Callable[[float], None]
+) -> Timeline:
+    length = video.metadata.duration or math.inf
+    spacing = min(CLOSE_SECONDS, length / _SAMPLES_IN_A_SHORT_CLIP)
+    smoother = Smoother(thresholds, length)
+    spread: dict[int, Moment] = {}
+    first_damage = None
+    start = 0.0
+    with video.sampler(spacing, min(KEY_GAP_SECONDS, length / 2)) as sampler:
+        looks = Looker(video, see, thresholds).looks(
+            sampler.samples(on_progress), _STRIDE * spacing
+        )
+        for look, following in pairwise(chain(looks, [None])):
+            assert look is not None
+            end = (look.time + following.time) / 2 if following else max(sampler.end, look.time)
+            if look.moment is None:
+                first_damage = look.time if first_damage is None else first_damage
+            else:
+                smoother.add(look.moment, start, end)
+                # For teaching and likeness, also where no known action is seen.
+                if look.moment.scene.people:
+                    spread.setdefault(int(sampler.progress * _SPREAD_MOMENTS * 0.999), look.moment)
+            start = end
+    found = smoother.finish()
+    moments = {moment.time or 0.0: moment for moment in chain(spread.values(), found.values())}
+    duration, problem = video.outcome(sampler, first_damage)
+    return Timeline(
+        tuple(moments[time] for time in sorted(moments)), tuple(found), duration, problem
+    )

@@ -1,0 +1,114 @@
+"""Cuts a stretch out of a video without re-encoding it."""
+
+import re
+from pathlib import Path
+
+import av
+
+from tagger.errors import TaggerError
+from tagger.media.limits import UnreadableError
+from tagger.media.opening import open_media
+from tagger.media.video.file import Video
+from tagger.media.video.reel import TOLERANCE, Packet, Reel
+
+_SUFFIXES = {
+    "asf": ".wmv",
+    "avi": ".avi",
+    "flv": ".flv",
+    "matroska": ".mkv",
+    "mov": ".mov",
+    "mpeg": ".ts",
+    "mpegts": ".ts",
+}
+_KEPT_SUFFIXES = {"mov": (".mp4", ".3gp"), "matroska": (".webm",), "mpegts": (".mts", ".m2ts")}
+_DATE_TAGS = {"creation_time": "creation_time", "com.apple.quicktime.creationdate": "date"}
+_LOCATION_TAGS = dict.fromkeys(
+    ["location", "LOCATION", "com.apple.quicktime.location.ISO6709"], "location"
+)
+_INTERLEAVE_SECONDS = 5
+# AVCHD camcorders write date and position into the picture stream, in a message of its own.
+_CAMCORDER_MESSAGE = re.compile(
+    rb"\0\0\x01\x06.{2,4}\x17\xee\x8c\x60.{12}MDPM.*?(?=\0\0\x01|\Z)", re.S
+)
+
+
+def clip_suffix(source: Path) -> str:
+    """That of the source's real container, which is sure to take its codecs."""
+    container = _video(source).container_format
+    suffix = source.suffix.lower().replace(".m4v", ".mp4")
+    return suffix if suffix in _KEPT_SUFFIXES.get(container, ()) else _SUFFIXES[container]
+
+
+def cut(source: Path, start: float, end: float, target: Path, keep_location: bool = False) -> None:
+    """The clip has to begin at a key frame. MP4 and QuickTime hide what comes before `start`."""
+    video = _video(source)
+    try:
+        with video.reel() as reel, av.open(f"file:{target}", "w") as clip:
+            tags = reel.container.metadata
+            for name, copy in (_DATE_TAGS | (_LOCATION_TAGS if keep_location else {})).items():
+                if name in tags:
+                    clip.metadata[copy] = tags[name]
+            key = reel.seek(start)
+            zero = max(start, key) if video.container_format == "mov" else key
+            _copy(reel, clip, key, zero, end, keep_location)
+    except av.FFmpegError as error:
+        raise TaggerError(f"{source}: cannot cut a clip out of it: {error.strerror}") from error
+
+
+def _video(source: Path) -> Video:
+    if not isinstance(video := open_media(source), Video):
+        raise UnreadableError(str(source), "it is no longer a video")
+    return video
+
+
+def _copy(
+    reel: Reel,
+    clip: av.container.OutputContainer,
+    key: float,
+    zero: float,
+    end: float,
+    keep_location: bool,
+) -> None:
+    # Data streams stay behind: that is where action cameras and drones log their route.
+    sound = [
+        stream
+        for stream in reel.container.streams.audio
+        if stream.codec_context and stream.codec_context.sample_rate
+    ]
+    copies = {
+        stream.index: clip.add_stream_from_template(stream, opaque=True)
+        for stream in (reel.stream, *sound)
+    }
+    begun = False
+    for packet in reel.packets():
+        if packet.stream_index not in copies:
+            continue
+        time = reel.time(packet)
+        if time > end + _INTERLEAVE_SECONDS:
+            break
+        if packet.stream_index == reel.stream.index:
+            begun = begun or (packet.is_keyframe and time >= key - TOLERANCE)
+            # Frames go by the order of decoding, so that none lacks one that it builds on.
+            decoded = time if packet.dts is None else reel.seconds(packet.dts, packet.stream)
+            if not begun or time < key - TOLERANCE or decoded >= end:
+                continue
+            if not keep_location:
+                packet = _without_camcorder_message(packet)
+        elif not zero <= time < end:
+            continue
+        shift = round((zero + reel.origin) / packet.time_base)
+        packet.pts = (packet.pts or 0) - shift
+        packet.dts = None if packet.dts is None else packet.dts - shift
+        packet.stream = copies[packet.stream_index]
+        clip.mux(packet)
+
+
+def _without_camcorder_message(packet: Packet) -> Packet:
+    data = bytes(packet)
+    if not data.startswith((b"\0\0\1", b"\0\0\0\1")) or b"MDPM" not in data:
+        return packet
+    bare = av.Packet(_CAMCORDER_MESSAGE.sub(b"", data))
+    bare.stream, bare.time_base = packet.stream, packet.time_base
+    bare.pts, bare.dts, bare.duration = packet.pts, packet.dts, packet.duration
+    bare.is_keyframe = packet.is_keyframe
+    return bare

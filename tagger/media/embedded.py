@@ -1,0 +1,45 @@
+"""A file's metadata blocks alone. Of the common formats, only the start of the file is read."""
+
+from pathlib import Path
+
+from tagger.media.formats.jpeg_header import SIGNATURE, read_header
+from tagger.media.limits import MAX_PHOTO_BYTES, FormatError, reading
+from tagger.media.metadata import Embedded
+
+_JPEG_HEAD_BYTES = 1 << 17
+_RAW_HEAD_BYTES = 1 << 20
+_NEAR_THE_START = 4096
+
+
+def read_embedded(path: Path) -> Embedded:
+    with reading(str(path)), path.open("rb") as file:
+        data = file.read(_JPEG_HEAD_BYTES)
+        while data.startswith(SIGNATURE):
+            if header := read_header(data):
+                return header.embedded
+            if not (more := file.read(len(data))):
+                break
+            data += more
+
+        from tagger.media.formats.detect import read_still, video_container
+
+        if container := video_container(data):
+            from tagger.media.video.file import Video
+
+            return Video(str(path), path, container).embedded
+        if blocks := _raw_head_blocks(data + file.read(_RAW_HEAD_BYTES)):
+            return blocks
+        if path.stat().st_size > MAX_PHOTO_BYTES:
+            raise FormatError("it is past the limit for a photo")
+        return read_still(path.read_bytes()).embedded
+
+
+def _raw_head_blocks(head: bytes) -> Embedded | None:
+    """Cameras write their directories first. Editors may put theirs anywhere."""
+    from tagger.media.formats.raw_blocks import raw_blocks
+
+    first_directory = int.from_bytes(head[4:8], "little" if head[:2] == b"II" else "big")
+    if head[4:8] != b"ftyp" and first_directory > _NEAR_THE_START:
+        return None
+    blocks, _ = raw_blocks(head)
+    return blocks if blocks.exif else None

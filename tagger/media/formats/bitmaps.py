@@ -1,0 +1,39 @@
+"""GIF and BMP. Of an animation, the first picture."""
+
+import io
+import re
+
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.GifImagePlugin import GifImageFile
+
+from tagger.media.formats.still import Still, digest_of
+from tagger.media.metadata import Embedded
+from tagger.media.pixels import reduced
+
+_GIF_XMP = re.compile(rb"\x21\xff\x0bXMP DataXMP([^\x01]*)\x01")
+
+
+def read_gif(data: bytes) -> Still:
+    header = GifImageFile(io.BytesIO(data))
+    start = end = header.tile[0].offset
+    while end < len(data) and data[end]:
+        end += data[end] + 1
+    palette = header.palette.tobytes() if header.palette else b""
+    xmp = _GIF_XMP.search(data)
+    return Still(
+        header.size,
+        digest_of([palette, data[start:end]]),
+        lambda long_side: reduced(GifImageFile(io.BytesIO(data)), long_side),
+        2 * header.width * header.height,
+        Embedded(xmp=xmp[1] if xmp else None),
+    )
+
+
+def read_bmp(data: bytes) -> Still:
+    width, height = BmpImageFile(io.BytesIO(data)).size
+    return Still(
+        (width, height),
+        digest_of([data]),
+        lambda long_side: reduced(BmpImageFile(io.BytesIO(data)), long_side),
+        4 * width * height,
+    )

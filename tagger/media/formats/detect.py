@@ -1,0 +1,71 @@
+"""Tells a file's format from its first bytes, and loads only that format's reader."""
+
+from tagger.media.formats.still import Still
+from tagger.media.limits import FormatError
+
+HEAD_BYTES = 400
+
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1", b"mif2", b"msf1", b"avif", b"avis")
+_CANON_RAW_BRAND = b"crx "
+_QUICKTIME_BOXES = (b"moov", b"mdat", b"wide", b"free", b"skip", b"pnot", b"styp")
+_VIDEO_SIGNATURES = {
+    b"\x1aE\xdf\xa3": "matroska",
+    b"\0\0\x01\xba": "mpeg",
+    b"0&\xb2u\x8ef\xcf\x11": "asf",
+    b"FLV\x01": "flv",
+}
+
+
+def video_container(head: bytes) -> str | None:
+    """FFmpeg's name for it. Left to guess, FFmpeg would also follow playlists to other files."""
+    if head[4:8] == b"ftyp":
+        return None if head[8:12] in (*_HEIF_BRANDS, _CANON_RAW_BRAND) else "mov"
+    if head[4:8] in _QUICKTIME_BOXES:
+        return "mov"
+    if head[:4] == b"RIFF" and head[8:11] == b"AVI":
+        return "avi"
+    if b"GGG" in (head[0:377:188], head[4:389:192]) and not head.startswith(b"GIF8"):
+        return "mpegts"
+    return next((name for start, name in _VIDEO_SIGNATURES.items() if head.startswith(start)), None)
+
+
+def read_still(data: bytes) -> Still:
+    if data.startswith(b"\xff\xd8\xff"):
+        from tagger.media.formats.jpeg import read_jpeg
+
+        return read_jpeg(data)
+    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS:
+        from tagger.media.formats.heif import read_heif
+
+        return read_heif(data)
+    if data.startswith(b"\x89PNG"):
+        from tagger.media.formats.png import read_png
+
+        return read_png(data)
+    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
+        from tagger.media.formats.webp import read_webp
+
+        return read_webp(data)
+    if data.startswith((b"GIF8", b"BM")):
+        from tagger.media.formats.bitmaps import read_bmp, read_gif
+
+        return read_gif(data) if data.startswith(b"GIF8") else read_bmp(data)
+    if data.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
+        from tagger.media.formats.jxl import read_jxl
+
+        return read_jxl(data)
+    return _read_raw_or_tiff(data)
+
+
+def _read_raw_or_tiff(data: bytes) -> Still:
+    from tagger.media.formats.raw import read_raw
+    from tagger.media.formats.raw_blocks import TIFF_SIGNATURES
+    from tagger.media.formats.tiff import read_tiff
+
+    if not any(data[:HEAD_BYTES]):
+        raise FormatError("the file starts with nothing but zeros")
+    if still := read_raw(data):
+        return still
+    if data.startswith(TIFF_SIGNATURES):
+        return read_tiff(data)
+    raise FormatError("the content is not a photo or video in a known format")

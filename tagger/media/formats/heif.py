@@ -1,0 +1,103 @@
+"""HEIC and AVIF. Of several pictures, the primary one."""
+
+import io
+import struct
+
+from PIL import Image
+
+from tagger.media.formats.heif_items import Item, primary_item
+from tagger.media.formats.still import Still, digest_of
+from tagger.media.metadata import Embedded
+from tagger.media.pixels import as_stored, orientation_of, reduced
+
+_TILE_KINDS = (b"hvc1", b"av01")
+_ALPHA_TYPES = (b"auxiliary:alpha", b"hevc:2015:auxid:1")
+
+
+def read_heif(data: bytes) -> Still:
+    picture = primary_item(data)
+    left, top, right, bottom = crop = _crop(picture)
+    width, height = right - left, bottom - top
+    orientation = _orientation(picture)
+    tiles = picture.sources or [picture]
+    tiled = _is_plain(picture)
+
+    def decode(long_side: int) -> Image.Image:
+        if not tiled:
+            return _decode_whole(data, long_side, orientation or 1)
+        from tagger.media.formats.heif_tiles import decode_tiles
+
+        for thumbnail in picture.attachments(b"thmb"):
+            if _stands_in(thumbnail, picture, long_side):
+                return decode_tiles(thumbnail, _crop(thumbnail), long_side)
+        return decode_tiles(picture, crop, long_side)
+
+    # A grid may be derived from further grids, or a rotated copy from a grid.
+    coded = [picture, *picture.sources, *(inner for tile in tiles for inner in tile.sources)]
+    digest = digest_of([repr(crop).encode(), *(part for item in coded for part in item.extents)])
+    held = max(tile.size[0] * tile.size[1] for tile in tiles) if tiled else width * height
+    memory = (6 if tiled else 12) * held
+    return Still((width, height), digest, decode, memory, _embedded(picture), orientation)
+
+
+def _is_plain(picture: Item) -> bool:
+    """Whether it is one opaque coded picture or a grid of them, as all cameras write."""
+    tiles = picture.sources if picture.kind == b"grid" else [picture]
+    maps = [bytes(item.properties.get(b"auxC", b"")) for item in picture.attachments(b"auxl")]
+    transparent = any(alpha in kind for kind in maps for alpha in _ALPHA_TYPES)
+    return not transparent and all(tile.kind in _TILE_KINDS for tile in tiles)
+
+
+def _stands_in(thumbnail: Item, picture: Item, long_side: int) -> bool:
+    """A thumbnail of another shape or orientation is padded, or was left behind by an edit."""
+    if not _is_plain(thumbnail) or _orientation(thumbnail) != _orientation(picture):
+        return False
+    (width, height), (full_width, full_height) = (
+        (right - left, bottom - top)
+        for left, top, right, bottom in map(_crop, (thumbnail, picture))
+    )
+    return max(width, height) >= long_side and abs(width * full_height / full_width - height) <= 2
+
+
+def _decode_whole(data: bytes, long_side: int, orientation: int) -> Image.Image:
+    if b"avif" in data[8:32] or data[8:12] == b"avis":
+        from PIL.AvifImagePlugin import AvifImageFile
+
+        return reduced(AvifImageFile(io.BytesIO(data)), long_side)
+    import pi_heif
+
+    pi_heif.options.DECODE_THREADS = 1
+    decoded = pi_heif.open_heif(io.BytesIO(data))
+    image = Image.frombytes(
+        decoded.mode, decoded.size, decoded.data, "raw", decoded.mode, decoded.stride
+    )
+    return as_stored(reduced(image, long_side), orientation)
+
+
+def _crop(picture: Item) -> tuple[int, int, int, int]:
+    full_width, full_height = picture.size
+    if b"clap" not in picture.properties:
+        return 0, 0, full_width, full_height
+    numbers = struct.unpack_from(">IIIIiIiI", picture.properties[b"clap"])
+    width, height, right, down = (numbers[at] / numbers[at + 1] for at in (0, 2, 4, 6))
+    left = max(0, int((full_width - width) / 2 + right))
+    top = max(0, int((full_height - height) / 2 + down))
+    return left, top, min(left + round(width), full_width), min(top + round(height), full_height)
+
+
+def _orientation(picture: Item) -> int | None:
+    turns, mirrored = 0, False
+    steps = [step for step in picture.properties.items() if step[0] in (b"irot", b"imir")]
+    for kind, value in steps:
+        if kind == b"irot":
+            turns += -value[0] if mirrored else value[0]
+        else:  # swapping top and bottom is a half turn and a mirroring
+            turns += 0 if value[0] & 1 else 2
+            mirrored = not mirrored
+    return orientation_of(turns, then_mirrored=mirrored) if steps else None
+
+
+def _embedded(picture: Item) -> Embedded:
+    blocks = {item.kind: item.data for item in picture.attachments(b"cdsc")}
+    exif = blocks.get(b"Exif", b"")
+    return Embedded(exif[4 + int.from_bytes(exif[:4]) :] or None, blocks.get(b"mime"))

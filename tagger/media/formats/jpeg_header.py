@@ -1,0 +1,51 @@
+"""The segments of a JPEG that come before its coded pixels."""
+
+import re
+from dataclasses import dataclass
+
+from tagger.media.formats.photoshop import iptc_records
+from tagger.media.metadata import Embedded
+
+SIGNATURE = b"\xff\xd8\xff"
+_MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
+_START_OF_SCAN, _APP0, _ADOBE = 0xDA, 0xE0, 0xEE
+_EXIF = b"Exif\0"
+_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_PHOTOSHOP = b"Photoshop 3.0\0"
+
+
+@dataclass(frozen=True, slots=True)
+class JpegHeader:
+    tables: bytes
+    """The segments that decoding needs."""
+    embedded: Embedded
+    scan: int
+    """Where the coded pixels start."""
+
+
+def read_header(data: bytes) -> JpegHeader | None:
+    """None where the data ends first."""
+    tables: list[bytes] = []
+    notes: list[bytes] = []
+    at = 2
+    while found := _MARKER.search(data, at):
+        marker, body = found[1][0], found.end() + 2
+        if marker == _START_OF_SCAN:
+            return JpegHeader(b"".join(tables), _embedded(notes), found.start())
+        at = max(body, found.end() + int.from_bytes(data[found.end() : body]))
+        if marker < _APP0 or marker == _ADOBE:
+            tables.append(data[found.start() : at])
+        else:
+            notes.append(data[body:at])
+    return None
+
+
+def _embedded(notes: list[bytes]) -> Embedded:
+    def starting(prefix: bytes) -> list[bytes]:
+        return [note[len(prefix) :] for note in notes if note.startswith(prefix)]
+
+    return Embedded(
+        exif=b"".join(part[1:] for part in starting(_EXIF)) or None,
+        xmp=next(iter(starting(_XMP)), None),
+        iptc=iptc_records(b"".join(starting(_PHOTOSHOP))),
+    )

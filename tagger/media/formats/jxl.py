@@ -1,0 +1,58 @@
+"""JPEG XL, where the `jxl` extra is installed."""
+
+import io
+
+from PIL import Image
+
+from tagger.media.formats.boxes import boxes
+from tagger.media.formats.still import Still, digest_of
+from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.metadata import Embedded
+from tagger.media.pixels import as_stored, reduced
+
+_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+
+
+def read_jxl(data: bytes) -> Still:
+    try:
+        from pillow_jxl.JpegXLImagePlugin import JXLImageFile
+    except ImportError:
+        raise FormatError("JPEG XL needs an extra: install action-tagger[jxl]") from None
+    parts = [(b"jxlc", memoryview(data))] if data[0] == 0xFF else list(boxes(memoryview(data)))
+    stream = b"".join(
+        body[4:] if kind == b"jxlp" else body for kind, body in parts if kind in (b"jxlc", b"jxlp")
+    )
+    if not stream:
+        raise FormatError(CUT_OFF)
+    width, height, orientation = _header(stream)
+
+    def decode(long_side: int) -> Image.Image:
+        return as_stored(reduced(JXLImageFile(io.BytesIO(stream)), long_side), orientation)
+
+    blocks = {kind: bytes(body) for kind, body in parts if kind in (b"Exif", b"xml ")}
+    exif = blocks.get(b"Exif", b"")
+    embedded = Embedded(exif[4 + int.from_bytes(exif[:4]) :] or None, blocks.get(b"xml "))
+    return Still(
+        (width, height), digest_of([stream]), decode, 24 * width * height, embedded, orientation
+    )
+
+
+def _header(stream: bytes) -> tuple[int, int, int]:
+    """Size and orientation (ISO 18181-1), which the plugin tells only after decoding it all."""
+    bits = int.from_bytes(stream[2:16], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    small = take(1)
+
+    def side() -> int:
+        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    height = side()
+    ratio = take(3)
+    width = height * _RATIOS[ratio - 1][0] // _RATIOS[ratio - 1][1] if ratio else side()
+    has_orientation = not take(1) and take(1)
+    return width, height, take(3) + 1 if has_orientation else 1

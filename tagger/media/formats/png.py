@@ -1,0 +1,70 @@
+"""PNG. Of an animation, the first picture."""
+
+import io
+import struct
+import zlib
+from contextlib import suppress
+
+from PIL.PngImagePlugin import PngImageFile
+
+from tagger.media.formats.photoshop import iptc_records
+from tagger.media.formats.still import Still, digest_of
+from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.metadata import Embedded
+from tagger.media.pixels import reduced
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_MAX_TEXT_BYTES = 16_000_000
+_XMP = b"XML:com.adobe.xmp"
+_PROFILE = b"Raw profile type "  # ImageMagick's and ExifTool's way to carry other blocks
+
+
+def read_png(data: bytes) -> Still:
+    picture: list[bytes | memoryview] = [SIGNATURE]
+    blocks: dict[bytes, bytes] = {}
+    at, kind = len(SIGNATURE), b""
+    while kind != b"IEND":
+        if at + 12 > len(data):
+            raise FormatError(CUT_OFF)
+        length, kind = struct.unpack_from(">I4s", data, at)
+        if not kind.isalpha():
+            raise FormatError("the file is damaged or cut off")
+        chunk = memoryview(data)[at : at + length + 12]
+        if kind in _PICTURE_CHUNKS:
+            picture.append(chunk)
+        elif kind == b"eXIf":
+            blocks[b"exif"] = bytes(chunk[8:-4])
+        elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+            with suppress(ValueError, IndexError, zlib.error):
+                blocks = _text_block(kind, bytes(chunk[8:-4])) | blocks
+        at += len(chunk)
+    bare = b"".join(picture)
+    width, height = PngImageFile(io.BytesIO(bare)).size
+    exif = blocks.get(b"exif") or blocks.get(b"APP1", b"")
+    return Still(
+        (width, height),
+        digest_of([bare]),
+        lambda long_side: reduced(PngImageFile(io.BytesIO(bare)), long_side),
+        4 * width * height,
+        Embedded(
+            exif.removeprefix(b"Exif\0\0") or None,
+            blocks.get(b"xmp"),
+            iptc_records(blocks.get(b"iptc") or blocks.get(b"8bim", b"")),
+        ),
+    )
+
+
+def _text_block(kind: bytes, body: bytes) -> dict[bytes, bytes]:
+    keyword, _, text = body.partition(b"\0")
+    if keyword != _XMP and not keyword.startswith(_PROFILE):
+        return {}
+    compressed = kind == b"zTXt" or (kind == b"iTXt" and text[0] == 1)
+    if kind != b"tEXt":
+        text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[2]
+    if compressed:
+        text = zlib.decompressobj().decompress(text, _MAX_TEXT_BYTES)
+    if keyword == _XMP:
+        return {b"xmp": text}
+    _, _, digits = text.split(None, 2)
+    return {keyword.removeprefix(_PROFILE): bytes.fromhex(digits.decode())}

@@ -1,0 +1,58 @@
+"""Where TIFF and the RAW formats keep their EXIF, XMP and IPTC."""
+
+import io
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+
+from PIL import TiffImagePlugin as Tiff
+
+from tagger.media.formats.boxes import boxes
+from tagger.media.metadata import Embedded
+
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_TIFF_VARIANTS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0")  # Olympus and Panasonic
+_CANON_BOX = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
+_XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_GPS_DIRECTORY = 0x8825
+
+
+def raw_blocks(data: bytes) -> tuple[Embedded, tuple[bytes, ...]]:
+    """The blocks, and any further EXIF."""
+    if data.startswith(TIFF_SIGNATURES):
+        return tiff_blocks(data), ()
+    if data.startswith(_TIFF_VARIANTS):
+        return tiff_blocks((b"II*\0" if data[:2] == b"II" else b"MM\0*") + data[4:]), ()
+    found = dict(_canon_blocks(memoryview(data))) if data[4:8] == b"ftyp" else {}
+    more = found.get(b"CMT2"), _as_gps_directory(found.get(b"CMT4", b""))
+    return Embedded(found.get(b"CMT1"), found.get(b"xmp")), tuple(filter(None, more))
+
+
+def _canon_blocks(data: memoryview) -> Iterator[tuple[bytes, bytes]]:
+    """CR3 keeps each EXIF directory as a TIFF file of its own."""
+    for kind, body in boxes(data):
+        if kind == b"moov":
+            yield from _canon_blocks(body)
+        elif kind == b"uuid" and body[:16] == _XMP_BOX:
+            yield b"xmp", bytes(body[16:])
+        elif kind == b"uuid" and body[:16] == _CANON_BOX:
+            yield from ((name, bytes(block)) for name, block in boxes(body[16:]))
+
+
+def _as_gps_directory(block: bytes) -> bytes | None:
+    """Appends a first directory that points to the block's own as the GPS one."""
+    if not block.startswith(b"II*\0"):
+        return None
+    pointer = struct.pack("<HHHI4sI", 1, _GPS_DIRECTORY, 4, 1, block[4:8], 0)
+    return block[:4] + struct.pack("<I", len(block)) + block[8:] + pointer
+
+
+def tiff_blocks(data: bytes) -> Embedded:
+    tags: dict[int, bytes] = {}
+    with suppress(Exception):
+        directory = Tiff.ImageFileDirectory_v2(data[: 16 if data[2:3] == b"+" else 8])
+        file = io.BytesIO(data)
+        file.seek(directory.next)
+        directory.load(file)
+        tags = directory._tagdata  # unconverted: IPTC is often declared as 32-bit numbers
+    return Embedded(data, tags.get(Tiff.XMP), tags.get(Tiff.IPTC_NAA_CHUNK))

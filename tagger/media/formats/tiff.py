@@ -1,0 +1,45 @@
+"""TIFF. Of several pages, the first."""
+
+import io
+
+from PIL import Image
+from PIL import TiffImagePlugin as Tiff
+from PIL.ExifTags import Base as Tag
+
+from tagger.media.formats.raw_blocks import tiff_blocks
+from tagger.media.formats.still import Still, digest_of
+from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.pixels import reduced
+
+
+def read_tiff(data: bytes) -> Still:
+    tags = Tiff.TiffImageFile(io.BytesIO(data)).tag_v2
+    # A RAW that LibRaw turned down would otherwise pass for its own thumbnail.
+    if tags.get(Tag.NewSubfileType, 0) & 1 or Tag.DNGVersion in tags or data[8:10] == b"CR":
+        raise FormatError("this RAW file is cut off, damaged or of a kind that LibRaw cannot read")
+    width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
+    starts = tags.get(Tag.StripOffsets) or tags[Tag.TileOffsets]
+    lengths = (
+        tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts) or [len(data) - starts[0]]
+    )
+    strips = list(zip(starts, lengths, strict=False))
+    if any(start + length > len(data) for start, length in strips):
+        raise FormatError(CUT_OFF)
+
+    def decode(long_side: int) -> Image.Image:
+        image = Tiff.TiffImageFile(io.BytesIO(data))
+        _leave_as_stored(image)
+        return reduced(image, long_side)
+
+    coded = (memoryview(data)[start : start + length] for start, length in strips)
+    colours = repr([tags.get(Tag.PhotometricInterpretation), tags.get(Tag.ColorMap)]).encode()
+    memory = 4 * width * height
+    if tags.get(Tag.Compression, 1) != 1:  # libtiff unpacks a whole strip at a time
+        memory += width * height * sum(tags.get(Tag.BitsPerSample, [1])) // (8 * len(strips))
+    return Still((width, height), digest_of([colours, *coded]), decode, memory, tiff_blocks(data))
+
+
+def _leave_as_stored(image: Tiff.TiffImageFile) -> None:
+    """Pillow would turn the picture at full size, in a second copy."""
+    image.getexif()[Tag.Orientation] = 1
+    image._size = image.tag_v2[Tag.ImageWidth], image.tag_v2[Tag.ImageLength]

@@ -1,0 +1,28 @@
+"""Which files are worth opening. Once open, the content decides what a file is."""
+
+import os
+from pathlib import PurePath
+from typing import Literal
+
+Kind = Literal["photo", "video"]
+
+
+def _extensions(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+RAW_EXTENSIONS = _extensions(
+    "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl "
+    "sr2 srf srw"
+)
+PHOTO_EXTENSIONS = RAW_EXTENSIONS | _extensions(
+    "avif bmp gif heic heif hif jfif jpe jpeg jpg jxl mpo png tif tiff webp"
+)
+VIDEO_EXTENSIONS = _extensions("3g2 3gp avi m2t m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv")
+
+
+def kind_of(name: str | PurePath) -> Kind | None:
+    extension = os.path.splitext(name)[1].lower()  # noqa: PTH122  (a Path a file is too slow)
+    if extension in PHOTO_EXTENSIONS:
+        return "photo"
+    return "video" if extension in VIDEO_EXTENSIONS else None

@@ -1,0 +1,67 @@
+"""What is too large to read, and how a file that cannot be read is reported."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tagger.errors import TaggerError
+
+MAX_PIXELS = 500_000_000
+MAX_PHOTO_BYTES = 750_000_000
+MAX_DECODING_BYTES = 1_600_000_000
+"""The file and its decoder together. With the networks, a worker stays under 2 GB."""
+MAX_FRAME_PIXELS = 70_000_000
+
+HUGE_FILE_BYTES = 120_000_000
+HUGE_DECODING_BYTES = 200_000_000
+"""Photos past either of these take turns, across all processes."""
+
+CUT_OFF = "the file is cut off"
+
+
+class UnreadableError(TaggerError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}"
+
+
+class FormatError(Exception):
+    """Raised with a reason by readers, which do not know the file's name."""
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Decoders raise nearly every type of exception on bad input. Callers get one."""
+    try:
+        yield
+    except TaggerError:
+        raise
+    except FormatError as error:
+        raise UnreadableError(name, str(error)) from None
+    except ImportError as error:
+        raise UnreadableError(name, f"its decoder cannot be loaded ({error})") from error
+    except MemoryError as error:
+        raise UnreadableError(name, "there is not enough memory to read it") from error
+    except Exception as error:
+        raise UnreadableError(name, _reason(error)) from error
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    detail = " ".join(str(getattr(error, "strerror", None) or error).split())
+    if "truncated" in detail.lower():
+        return CUT_OFF
+    return f"the file is damaged or cut off ({detail or type(error).__name__})"
+
+
+def check_pixels(width: int, height: int, limit: int = MAX_PIXELS) -> None:
+    if width < 1 or height < 1:
+        raise FormatError("the file is damaged: its picture has no size")
+    if width * height > limit:
+        raise FormatError(
+            f"{width} x {height} pixels is past the limit of {limit // 10**6} megapixels"
+        )

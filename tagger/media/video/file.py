@@ -1,0 +1,136 @@
+"""A video that has been identified but not yet read through."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+import av
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from tagger.media.capture import described
+from tagger.media.formats.still import digest_of
+from tagger.media.frames import frame_image
+from tagger.media.limits import FormatError, reading
+from tagger.media.metadata import Embedded, Metadata
+from tagger.media.pixels import turned_size, upright
+from tagger.media.video.payload import read_payload
+from tagger.media.video.reel import TOLERANCE, Packet, Reel, open_binary, open_reel
+from tagger.media.video.sampling import Sampler
+from tagger.media.video.tags import read_capture
+
+_PACKETS_TO_FIRST_FRAME = 1000
+_COVER_SECONDS = 1.0
+_MISSING_SECONDS = 1.5
+# By the signs of a, b, c and d in the display matrix.
+_ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+
+
+class Video:
+    def __init__(self, name: str, source: Path | bytes, container_format: str) -> None:
+        self.name = name
+        self.container_format = container_format
+        self._source = source
+        self._scaler = VideoReformatter()
+        with open_binary(source) as file:
+            self._payload = read_payload(file, container_format)
+        if not self._payload.has_index:
+            raise FormatError("the video has no index: it is cut off or still being written")
+        with self.reel() as reel:
+            tags = reel.container.metadata
+            frame = next(_frames(reel, islice(reel.pictures(), _PACKETS_TO_FIRST_FRAME)), None)
+            if frame is None:
+                raise FormatError("no picture in it can be decoded: it is damaged or cut off")
+            self._pixel_shape = float(reel.stream.sample_aspect_ratio or 1)
+            orientation = _orientation(frame)
+            size = turned_size(round(frame.width * self._pixel_shape), frame.height, orientation)
+            picture = Metadata("video", *size, orientation, duration=_duration(reel))
+        self.embedded = Embedded(xmp=tags.get("xmp", "").encode() or None)
+        self.metadata = described(picture, read_capture(tags), self.embedded)
+        shape = size, orientation, round(picture.duration or 0, 1)
+        self.identity = digest_of([self._payload.digest, repr(shape).encode()])
+
+    def reel(self) -> AbstractContextManager[Reel]:
+        return open_reel(self.name, self._source, self.container_format)
+
+    @contextmanager
+    def sampler(self, spacing: float, key_gap: float) -> Iterator[Sampler]:
+        with self.reel() as reel, self.reel() as key_reel:
+            yield Sampler(reel, key_reel, spacing, key_gap)
+
+    def outcome(self, sampler: Sampler, first_damage: float | None) -> tuple[float, str | None]:
+        """Once it is read through: how long it turned out to be, and what was wrong with it."""
+        read = max(sampler.end, sampler.sound_end)
+        declared = self.metadata.duration or read
+        if self._payload.cut_off or declared - read > _MISSING_SECONDS:
+            return read, f"the video is cut off at {_clock(sampler.end)}, or still being written"
+        problem = (
+            None if first_damage is None else f"the video is damaged at {_clock(first_damage)}"
+        )
+        return (declared if read - declared < _MISSING_SECONDS else read), problem
+
+    def image(self, long_side: int, time: float | None = None) -> Image.Image:
+        """The frame on screen at `time`. Without one, an early frame that is past any fade-in."""
+        if time is None:
+            time = min(_COVER_SECONDS, (self.metadata.duration or 0) / 2)
+        with reading(self.name), self.reel() as reel:
+            key = reel.seek(time)
+            packets = dropwhile(
+                lambda packet: not packet.is_keyframe or reel.time(packet) < key, reel.pictures()
+            )
+            shown = None
+            for frame in _frames(reel, packets):
+                if shown and reel.seconds(frame.pts, reel.stream) > time + TOLERANCE:
+                    break
+                shown = frame
+            if shown is None:
+                raise FormatError(f"the video is damaged or cut off at {_clock(time)}")
+            return self.upright_image(shown, long_side)
+
+    def upright_image(self, frame: av.VideoFrame, long_side: int) -> Image.Image:
+        width, height = frame.width * self._pixel_shape, frame.height
+        scale = min(1, long_side / max(width, height))
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        # At half height or less the two fields of an interlaced frame blend, with no combing.
+        rows = min(size[1], height // 2) if frame.interlaced_frame else size[1]
+        with reading(self.name):
+            image = frame_image(frame, (size[0], rows), self._scaler)
+        return upright(image.resize(size) if rows != size[1] else image, self.metadata.orientation)
+
+
+def _frames(reel: Reel, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+    for packet in chain(packets, [None]):
+        with suppress(av.FFmpegError):
+            yield from reel.codec.decode(packet)
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def _orientation(frame: av.VideoFrame) -> int:
+    if not (matrix := frame.side_data.get("DISPLAYMATRIX")):
+        return 1
+    a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+    unit = max(abs(a), abs(b), 1), max(abs(c), abs(d), 1)
+    signs = round(a / unit[0]), round(b / unit[0]), round(c / unit[1]), round(d / unit[1])
+    return _ORIENTATIONS.get(signs, 1)
+
+
+def _duration(reel: Reel) -> float | None:
+    """As the file declares it. For a cut-off AVI, FFmpeg would estimate what is left."""
+    if reel.container.format.name == "avi" and reel.stream.frames:
+        return reel.stream.frames * float(reel.stream.time_base or 0)
+    return (reel.container.duration or 0) / av.time_base or None

@@ -1,0 +1,52 @@
+"""Which bytes of a video file are its pictures and sound, and a cheap digest of them."""
+
+import os
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from tagger.media.formats.boxes import box_header
+from tagger.media.formats.still import digest_of
+
+_SAMPLES = 16
+_SAMPLE_BYTES = 1 << 15
+_MAX_BOXES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    digest: bytes
+    cut_off: bool
+    """As far as the file's structure shows."""
+    has_index: bool = True
+
+
+def read_payload(file: BinaryIO, container_format: str) -> Payload:
+    size = file.seek(0, os.SEEK_END)
+    if container_format != "mov":
+        ragged = container_format == "mpegts" and bool(size % 188 and size % 192)
+        return Payload(_sampled(file, 0, size), ragged)
+    # Metadata editors rewrite the other boxes, and move this one, but leave its content.
+    start = end = at = 0
+    kinds: list[bytes] = []
+    while at < size and len(kinds) < _MAX_BOXES:
+        file.seek(at)
+        if not (header := box_header(file.read(16), size - at)):
+            break
+        kind, body, length = header
+        kinds.append(kind)
+        if kind == b"mdat" and length > body:
+            start, end = start or at + body, at + length
+        at += length
+    if b"moof" in kinds or len(kinds) == _MAX_BOXES:  # written in fragments, up to the end
+        return Payload(_sampled(file, start, size), end > size)
+    return Payload(_sampled(file, start, min(end, size)), end > size, b"moov" in kinds)
+
+
+def _sampled(file: BinaryIO, start: int, end: int) -> bytes:
+    length = max(end - start, 0)
+    sample = min(_SAMPLE_BYTES, length)
+    pieces = [str(length).encode()]
+    for index in range(_SAMPLES):
+        file.seek(start + (length - sample) * index // (_SAMPLES - 1))
+        pieces.append(file.read(sample))
+    return digest_of(pieces)

@@ -1,0 +1,108 @@
+"""An open video file: its packets on one clock, and seeking that holds in every container."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+import av
+from av.container import InputContainer
+
+from tagger.media.limits import (
+    MAX_FRAME_PIXELS,
+    FormatError,
+    UnreadableError,
+    check_pixels,
+    reading,
+)
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+TOLERANCE = 0.002
+"""Seconds within which two times mean the same frame."""
+
+_SEEK_MARGINS = (0, 3, 20, 120)
+
+
+def open_binary(source: Path | bytes) -> BinaryIO:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+
+
+class Reel:
+    def __init__(self, name: str, container: InputContainer) -> None:
+        self.name = name
+        self.file_size = container.size or 1
+        self.container = container
+        still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+        pictures = [stream for stream in container.streams.video if not stream.disposition & still]
+        if not pictures:
+            raise FormatError(
+                "the file holds sound only"
+                if container.streams.audio
+                else "the file holds no picture"
+            )
+        decodable = [stream for stream in pictures if stream.codec_context]
+        if not decodable:
+            raise FormatError("its video codec is not one that FFmpeg can decode")
+        self.stream = max(decodable, key=lambda stream: stream.width * stream.height)
+        self.codec = self.stream.codec_context
+        self.codec.thread_count = 1
+        self.codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+        check_pixels(self.stream.width or 1, self.stream.height or 1, MAX_FRAME_PIXELS)
+        self.origin = (container.start_time or 0) / av.time_base
+
+    def packets(self) -> Iterator[Packet]:
+        """Of all streams, each with a `pts`, for as long as the file can be read."""
+        with reading(self.name), suppress(av.InvalidDataError, av.EOFError, IndexError):
+            for packet in self.container.demux():
+                if packet.pts is None:
+                    packet.pts = packet.dts
+                if packet.size and packet.pts is not None:
+                    yield packet
+
+    def pictures(self) -> Iterator[Packet]:
+        return (packet for packet in self.packets() if packet.stream_index == self.stream.index)
+
+    def time(self, coded: Packet) -> float:
+        return self.seconds(coded.pts, coded.stream)
+
+    def seconds(self, pts: int | None, stream: av.stream.Stream) -> float:
+        return (pts or 0) * float(stream.time_base or 0) - self.origin
+
+    def seek(self, time: float) -> float:
+        """Moves to before the last key frame that is not after `time`, and gives that frame's time.
+
+        Containers without an index land anywhere near, so each landing is checked.
+        """
+        for target in (*(time - margin for margin in _SEEK_MARGINS if margin < time), -1.0):
+            self._jump(target)
+            key = None
+            for packet in self.pictures():
+                late = self.time(packet) > time + TOLERANCE
+                if packet.is_keyframe and (not late or (key is None and target < 0)):
+                    key = self.time(packet)
+                if late and (key is not None or target >= 0):
+                    break
+            if key is not None:
+                self._jump(target)
+                return key
+        raise UnreadableError(self.name, "the video has no key frame")
+
+    def _jump(self, time: float) -> None:
+        with suppress(av.FFmpegError):  # past the end of a cut-off file, an earlier target will do
+            self.container.seek(round((max(time, 0) + self.origin) * av.time_base))
+
+
+@contextmanager
+def open_reel(name: str, source: Path | bytes, container_format: str) -> Iterator[Reel]:
+    options = {"export_xmp": "1", "max_pixels": str(MAX_FRAME_PIXELS)}
+    with ExitStack() as stack:
+        with reading(name):
+            # Given a file name, FFmpeg would read a colon in it as a protocol.
+            file = stack.enter_context(open_binary(source))
+            container = av.open(file, "r", container_format, options, metadata_errors="replace")
+            reel = Reel(name, stack.enter_context(container))
+        yield reel
