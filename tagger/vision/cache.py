@@ -1,0 +1,13 @@
+"""Where tagger keeps what it can make again."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """Made if need be, and readable by its owner only."""
+    folder = Path(os.environ.get("TAGGER_CACHE") or platformdirs.user_cache_path("tagger"))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

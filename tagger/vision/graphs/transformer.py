@@ -1,0 +1,72 @@
+"""What DINOv2 and SigLIP share: patches in, through blocks of attention."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import onnx
+
+from tagger.vision.graphs.builder import Affine, Array, Graph, scaled
+from tagger.vision.graphs.normalisation import Normalisation, fold_normalisation
+
+EPSILON = 1e-6
+HEAD_WIDTH = 64
+
+
+@dataclass(frozen=True)
+class Block:
+    attention_norm: Affine
+    query_key_value: Affine
+    attention_out: Affine
+    mlp_norm: Affine
+    mlp_in: Affine
+    mlp_out: Affine
+
+
+def embed_patches(graph: Graph, layer: Affine, normalisation: Normalisation) -> tuple[str, str]:
+    """Declares the input, uint8 pixels (1, H, W, 3). Gives (1, tokens, width) and their grid."""
+    kernel, bias = fold_normalisation(layer, normalisation)
+    width, _, side, _ = kernel.shape
+    pixels = graph.input("pixels", np.uint8, [1, "height", "width", 3])
+    rows_and_columns = graph.op("Div", graph.op("Shape", pixels, start=1, end=3), [side])
+    rows, columns = graph.ops("Split", rows_and_columns, outputs=2, num_outputs=2)
+    split = graph.op("Concat", rows, [side], columns, [side * 3], axis=0)
+    patches = graph.op("Transpose", graph.op("Reshape", pixels, split), perm=[0, 2, 1, 3])
+    patches = graph.op("Reshape", patches, [1, -1, side * side * 3])
+    flat = kernel.transpose(0, 2, 3, 1).reshape(width, -1)
+    patches = graph.op("Cast", patches, to=onnx.TensorProto.FLOAT)
+    return graph.float_linear(patches, (flat, bias)), rows_and_columns
+
+
+def resample_positions(table: Array, grid: tuple[int, int]) -> Array:
+    """A square table of position embeddings, (tokens, width), stretched over another grid."""
+    side = math.isqrt(len(table))
+    planes = table.T.reshape(-1, side, side)
+    stretched = [cv2.resize(plane, grid[::-1], interpolation=cv2.INTER_CUBIC) for plane in planes]
+    return np.stack(stretched).reshape(len(planes), -1).T
+
+
+def apply_block(graph: Graph, name: str, x: str, block: Block) -> str:
+    out_weight, out_bias = block.attention_out
+    width = len(out_bias)
+    # Attention is linear in its values, so their smoothing folds into the layer that makes them.
+    spread = graph.spread(f"{name}.mixed", out_weight)
+    factors: Array = np.concatenate([np.ones(2 * width, np.float32), 1 / spread])
+    projected = graph.norm_linear(
+        f"{name}.attention",
+        x,
+        block.attention_norm,
+        EPSILON,
+        scaled(block.query_key_value, factors),
+    )
+    query, key, value = graph.ops("Split", projected, outputs=3, num_outputs=3, axis=-1)
+    mixed = graph.probes[f"{name}.mixed"] = graph.attention(query, key, value, width // HEAD_WIDTH)
+    x = graph.op("Add", x, graph.linear(mixed, (out_weight * spread, out_bias)))
+    return graph.op("Add", x, apply_mlp(graph, name, x, block))
+
+
+def apply_mlp(graph: Graph, name: str, x: str, block: Block) -> str:
+    hidden = graph.norm_linear(f"{name}.mlp", x, block.mlp_norm, EPSILON, block.mlp_in)
+    hidden = graph.op("Gelu", hidden)
+    return graph.smooth_linear(f"{name}.hidden", hidden, block.mlp_out)

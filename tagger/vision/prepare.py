@@ -1,0 +1,61 @@
+"""Turns the published weights into graphs that run fast, once."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagger.errors import TaggerError, UsageError
+from tagger.vision.cache import cache_folder
+from tagger.vision.version import VISION_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Networks:
+    folder: Path
+    device: str
+
+    @property
+    def sight(self) -> Path:
+        return self.folder / "sight.onnx"
+
+    @property
+    def second_opinion(self) -> Path:
+        return self.folder / "second_opinion.onnx"
+
+
+def prepare_networks(
+    weights: Path | None = None,
+    *,
+    device: str = "cpu",
+    report: Callable[[str], None] = lambda message: None,
+) -> Networks:
+    """weights: a folder that holds the published weights, in place of a download."""
+    if device != "cpu":
+        _check_device(device)
+    precision = "int8" if device == "cpu" else "float"
+    try:
+        networks = Networks(cache_folder() / f"networks-{VISION_VERSION}-{precision}", device)
+        if not networks.sight.exists():
+            from tagger.vision.graphs.build import build_networks
+
+            named = weights or os.environ.get("TAGGER_WEIGHTS")
+            source = Path(named).expanduser() if named else None
+            build_networks(networks.sight, source, device == "cpu", report)
+    except OSError as error:
+        raise TaggerError(f"Cannot prepare the networks: {error}") from error
+    return networks
+
+
+def _check_device(device: str) -> None:
+    import onnxruntime
+
+    from tagger.vision.session import PROVIDERS
+
+    if device not in PROVIDERS:
+        raise UsageError(f"There is no device {device!r}. Give one of {', '.join(PROVIDERS)}.")
+    if PROVIDERS[device] not in onnxruntime.get_available_providers():
+        raise TaggerError(
+            f"The installed ONNX Runtime has no {PROVIDERS[device]}. It comes with onnxruntime-gpu "
+            "for cuda, onnxruntime-directml for directml, and onnxruntime on macOS for coreml."
+        )

@@ -1,0 +1,49 @@
+"""Runs a graph on ONNX Runtime."""
+
+import os
+from functools import cache
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from tagger.errors import TaggerError
+from tagger.vision.views import GRIDS, Grid, Pixels, View
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "directml": "DmlExecutionProvider",
+}
+
+
+def open_session(
+    graph: os.PathLike[str] | bytes, device: str = "cpu"
+) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # One photo a core beats all cores on one photo.
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
+    # Without VNNI, x86 sums u8 x s8 products in 16 bits. This has it use exact u8 x u8 there.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=[PROVIDERS[device]],
+        disabled_optimizers=["SkipLayerNormFusion"],  # On a CPU it is slower than its parts.
+    )
+    if PROVIDERS[device] not in session.get_providers():
+        raise TaggerError(f"ONNX Runtime could not start its {device} provider on this machine.")
+    return session
+
+
+def view_inputs(pixels: Pixels, view: View) -> dict[str, NDArray[np.generic]]:
+    return {"pixels": view.cut(pixels)[None], "positions": _rows(view.grid), "cues": view.cues()}
+
+
+@cache
+def _rows(grid: Grid) -> NDArray[np.int64]:
+    """The graph holds one table of positions, grid after grid."""
+    start = sum(rows * columns for rows, columns in GRIDS[: GRIDS.index(grid)])
+    return np.arange(start, start + grid[0] * grid[1], dtype=np.int64)

@@ -1,0 +1,97 @@
+"""The two looks that the network takes: at the whole picture, and at one person."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from tagger.geometry import Box
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Grid = tuple[int, int]
+"""Rows and columns of tokens. Time goes with their product, so each kind of view keeps it level."""
+
+PATCH = 14
+PICTURE_GRIDS = ((8, 24), (10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
+PERSON_GRIDS = ((8, 13), (10, 11), (12, 9), (14, 8), (15, 7))
+GRIDS = PICTURE_GRIDS + PERSON_GRIDS
+WHOLE = Box(0.0, 0.0, 1.0, 1.0)
+MARGIN = 1.25
+NARROWEST_CROP = 0.5
+CUES = 15
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    region: Box
+    grid: Grid
+    subject: Box
+    """Whose joints are wanted, where a crop holds several people."""
+
+    def inward(self, points: Floats) -> Floats:
+        """From fractions of the picture to tokens. The last axis is x, y, x, y, ..."""
+        origin, size = self._frame(points.shape[-1] // 2)
+        return (points - origin) / size
+
+    def outward(self, points: Floats) -> Floats:
+        origin, size = self._frame(points.shape[-1] // 2)
+        return points * size + origin
+
+    def _frame(self, pairs: int) -> tuple[Floats, Floats]:
+        rows, columns = self.grid
+        size = (self.region.width / columns, self.region.height / rows)
+        return np.array(self.region[:2] * pairs, np.float32), np.array(size * pairs, np.float32)
+
+    def cut(self, pixels: Pixels) -> Pixels:
+        return resized(crop(pixels, self.region), self.grid[1] * PATCH, self.grid[0] * PATCH)
+
+    def cues(self) -> Floats:
+        """(tokens, CUES): where each token lies on the subject."""
+        x1, y1, x2, y2 = self.inward(np.array(self.subject, np.float32))
+        place = (centres(self.grid) - [(x1 + x2) / 2, (y1 + y2) / 2]) / [x2 - x1, y2 - y1] * 2
+        place = place.clip(-2, 2)
+        reach = np.abs(place).max(axis=1, keepdims=True)
+        waves = np.concatenate([place * np.pi / 2, place * np.pi], axis=1)
+        close_up = np.full_like(reach, self.grid in PERSON_GRIDS)
+        cues = [place, np.abs(place), np.sin(waves), np.cos(waves), reach, reach < 1, close_up]
+        return np.concatenate(cues, axis=1, dtype=np.float32)
+
+
+@cache
+def centres(grid: Grid) -> Floats:
+    """(tokens, 2): the x and y of each token's middle."""
+    rows, columns = np.indices(grid, np.float32) + np.float32(0.5)
+    return np.stack([columns.ravel(), rows.ravel()], axis=1)
+
+
+def picture_view(aspect: float, region: Box = WHOLE) -> View:
+    return View(region, _nearest(PICTURE_GRIDS, aspect * region.width / region.height), region)
+
+
+def person_view(aspect: float, person: Box, margin: float = MARGIN) -> View:
+    around = person.grown(margin)
+    extra = max(NARROWEST_CROP * around.height / aspect - around.width, 0) / 2
+    region = Box(around.x1 - extra, around.y1, around.x2 + extra, around.y2).clipped()
+    return View(region, _nearest(PERSON_GRIDS, aspect * region.width / region.height), person)
+
+
+def _nearest(grids: tuple[Grid, ...], aspect: float) -> Grid:
+    return min(grids, key=lambda grid: abs(math.log(grid[1] / grid[0] / aspect)))
+
+
+def crop(pixels: Pixels, region: Box) -> Pixels:
+    height, width = pixels.shape[:2]
+    left = min(round(region.x1 * width), width - 1)
+    top = min(round(region.y1 * height), height - 1)
+    right, bottom = max(round(region.x2 * width), left + 1), max(round(region.y2 * height), top + 1)
+    return pixels[top:bottom, left:right]
+
+
+def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    shrinks = width < pixels.shape[1] and height < pixels.shape[0]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
