@@ -1,1 +1,1 @@
-"""Keeping the catalog in step with folders."""
+"""Keeping the catalog equal to what is on disk: walking, workers, scan and watch."""

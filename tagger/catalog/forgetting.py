@@ -1,0 +1,89 @@
+"""Dropping files from the catalog. The files themselves are never touched."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, exists, func, select, update
+
+from tagger.catalog.database import Catalog
+from tagger.catalog.evidence import batches
+from tagger.catalog.inventory import at_or_beneath
+from tagger.catalog.lookup import spellings
+from tagger.catalog.pictures import delete_unused_pictures
+from tagger.catalog.roots import load_roots
+from tagger.catalog.tables import files, folders, pictures, roots, verdicts
+from tagger.errors import TaggerError
+
+KEEP_MISSING = 90 * 24 * 3600
+"""Seconds for which a file that has gone may come back without being analysed again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    files: int
+    verdicts_kept: int
+    returning: tuple[str, ...]
+    """Paths that still exist inside a scanned folder, where the next scan will find them."""
+
+
+def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forgotten:
+    """Only `purge` drops verdicts, and only of pictures that no other file shows."""
+    with catalog.write() as connection:
+        places = [_catalogued(connection, path) for path in paths]
+        dropped: list[int | None] = []
+        for place in places:
+            inside = delete(files).where(at_or_beneath(files.c.path, place))
+            dropped += connection.scalars(inside.returning(files.c.picture_id))
+            connection.execute(delete(folders).where(at_or_beneath(folders.c.path, place)))
+            connection.execute(delete(roots).where(at_or_beneath(roots.c.path, place)))
+            parent = folders.c.path == str(Path(place).parent)
+            connection.execute(update(folders).where(parent).values(listing=None))
+        picture_ids = set(filter(None, dropped))
+        delete_unused_pictures(connection, picture_ids, purge)
+        kept = sum(
+            connection.scalar(select(func.count()).where(verdicts.c.picture_id.in_(batch))) or 0
+            for batch in batches(picture_ids)
+        )
+        tops = [root.path for root in load_roots(connection)]
+    returning = (
+        place
+        for place in places
+        if os.path.lexists(place) and any(Path(place).is_relative_to(top) for top in tops)
+    )
+    return Forgotten(len(dropped), kept, tuple(returning))
+
+
+def _catalogued(connection: Connection, path: Path) -> str:
+    for place in spellings(path):
+        for table in (files, folders, roots):
+            if connection.scalar(select(exists().where(at_or_beneath(table.c.path, place)))):
+                return place
+    raise TaggerError(f"{path}: this is not in the catalog, so nothing was forgotten")
+
+
+def tidy(connection: Connection) -> None:
+    """Drops what moves, edits and deletions have left behind. Verdicts keep their pictures."""
+    other = files.alias()
+    has_moved = exists().where(other.c.picture_id == files.c.picture_id, ~other.c.missing)
+    is_expired = files.c.missing_since < time.time() - KEEP_MISSING
+    is_useless = files.c.picture_id.is_(None) | has_moved | is_expired
+    connection.execute(delete(files).where(files.c.missing_since > 0, is_useless))
+    for root in load_roots(connection):
+        if _has_moved_away(connection, root.path):
+            connection.execute(delete(roots).where(roots.c.path == root.path))
+            connection.execute(delete(folders).where(at_or_beneath(folders.c.path, root.path)))
+    has_files = exists().where(files.c.folder_id == folders.c.id)
+    connection.execute(delete(folders).where(folders.c.offline.is_(None), ~has_files))
+    is_shown = exists().where(files.c.picture_id == pictures.c.id)
+    unused = connection.scalars(select(pictures.c.id).where(~is_shown)).all()
+    delete_unused_pictures(connection, unused)
+
+
+def _has_moved_away(connection: Connection, root: str) -> bool:
+    """All its files have turned up under another path."""
+    had_files = exists().where(at_or_beneath(folders.c.path, root), folders.c.volume.is_not(None))
+    has_files = exists().where(at_or_beneath(files.c.path, root))
+    return bool(connection.scalar(select(had_files & ~has_files))) and not os.path.lexists(root)

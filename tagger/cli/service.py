@@ -1,0 +1,49 @@
+"""`service`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tagger.cli.printing import say
+from tagger.cli.scan import Excludes, Workers, Xmp
+from tagger.errors import TaggerError, UsageError
+
+
+def service(
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FOLDER]...", help="By default, every folder scanned before."),
+    ] = None,
+    install: Annotated[
+        bool, typer.Option("--install", help="Install and start it, instead of printing it.")
+    ] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Stop and remove it.")] = False,
+    manager: Annotated[
+        Literal["systemd", "launchd"] | None, typer.Option(help="By default, this system's.")
+    ] = None,
+    xmp: Xmp = None,
+    workers: Workers = None,
+    excludes: Excludes = None,
+) -> None:
+    """Print or install a systemd or launchd unit that runs `watch` from login."""
+    from tagger.library import service as services
+
+    if install and remove:
+        raise UsageError("give --install or --remove, not both")
+    if absent := next((it for it in folders or () if not it.expanduser().is_dir()), None):
+        raise TaggerError(f"{absent}: there is no such folder")
+    arguments = [str(folder.expanduser().absolute()) for folder in folders or ()]
+    arguments += [] if xmp is None else ["--xmp" if xmp else "--no-xmp"]
+    arguments += [f"--workers={workers}"] if workers else []
+    arguments += [f"--exclude={pattern}" for pattern in excludes or ()]
+    unit = services.describe_service(manager or services.own_manager(), arguments)
+    if install:
+        services.install(unit)
+        say(f"Installed {unit.path}. `tagger status` shows whether the watcher runs.")
+    elif remove:
+        services.remove(unit)
+        say(f"Removed {unit.path}")
+    else:
+        print(unit.text, end="")
+        say(f"With --install, this is written to {unit.path} and started.")

@@ -1,0 +1,192 @@
+"""A Dask cluster in the place of a worker. Photos are read here and sent, so it needs no share."""
+
+import logging
+import threading
+import time
+import uuid
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tagger.actions.manifest import SHIPPED_MODELS, model_folder, read_manifest
+from tagger.errors import TaggerError
+from tagger.library import remote
+from tagger.library.messages import (
+    Analyse,
+    Analysed,
+    Answer,
+    Drop,
+    Failed,
+    Inbox,
+    Open,
+    Order,
+    Started,
+)
+from tagger.library.opening import InHand, failure, open_file
+from tagger.library.options import ScanOptions
+from tagger.library.reports import Notice
+from tagger.vision.version import VISION_VERSION
+
+_PHOTOS_A_THREAD = 4
+_BYTES_IN_FLIGHT = 512 << 20
+_READERS = 8
+_ATTEMPTS = 4
+_CONNECT_SECONDS = 10
+_ROLL_CALL_SECONDS = 0.5
+
+
+@dataclass(slots=True)
+class _Task:
+    order: Open
+    data: bytes
+    attempts: int = 0
+    future: Any = None
+    workers: frozenset[str] = frozenset()
+
+
+class Cluster:
+    """Photos go only to workers that have shown that they have the same model."""
+
+    def __init__(self, options: ScanOptions, inbox: Inbox) -> None:
+        self._address, self._inbox, self._patience = options.cluster, inbox, options.deadline
+        model = options.model or "default"
+        model = model if model in SHIPPED_MODELS else str(model_folder(model).absolute())
+        version = read_manifest(model).version
+        self._terms = remote.Terms(model, version, VISION_VERSION, options.device, options.deadline)
+        self._client = _connect(str(self._address))
+        self._threads: dict[str, int] = {}
+        """Of each enrolled worker."""
+        self._in_hand: dict[int, InHand] = {}
+        self._tasks: dict[int, _Task] = {}
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._readers = ThreadPoolExecutor(_READERS)
+        inbox.put((self, Started()))
+        threading.Thread(target=self._supervise, daemon=True).start()
+
+    def has_room(self, files: int, size: int) -> bool:
+        return files < _PHOTOS_A_THREAD * sum(self._threads.values()) and size < _BYTES_IN_FLIGHT
+
+    def send(self, order: Order) -> None:
+        if isinstance(order, Open):
+            self._readers.submit(self._open, order)
+        elif isinstance(order, Analyse):
+            self._readers.submit(self._send_off, self._in_hand.pop(order.file_id))
+        elif isinstance(order, Drop):
+            del self._in_hand[order.file_id]
+
+    def kill(self) -> None:
+        self._closed.set()
+        self._readers.shutdown(wait=False, cancel_futures=True)
+        with suppress(OSError):
+            self._client.close(timeout=1)
+
+    def _answer(self, answer: Answer) -> None:
+        self._inbox.put((self, answer))
+
+    def _open(self, order: Open) -> None:
+        result = open_file(order)
+        if isinstance(result, InHand):
+            self._in_hand[order.file_id] = result
+        self._answer(result.opened if isinstance(result, InHand) else result)
+
+    def _send_off(self, file: InHand) -> None:
+        try:
+            data = file.source if isinstance(file.source, bytes) else file.source.read_bytes()
+            with self._lock:
+                self._submit(self._tasks.setdefault(file.order.file_id, _Task(file.order, data)))
+        except Exception as error:
+            self._answer(failure(file.order, error))
+
+    def _submit(self, task: _Task) -> None:
+        task.future, task.workers = None, frozenset(self._threads)
+        if task.attempts == _ATTEMPTS:
+            del self._tasks[task.order.file_id]
+            reason = "the cluster's workers kept dying while they had it"
+            self._answer(Failed(task.order.file_id, reason, lasting=False))
+        elif task.workers:
+            task.attempts += 1
+            key = f"tagger-{uuid.uuid4().hex}"
+            task.future = self._client.submit(
+                remote.analyse, self._terms, task.data, key=key, workers=list(task.workers)
+            )
+            task.future.add_done_callback(lambda future: self._collect(task, future))
+
+    def _collect(self, task: _Task, future: Any) -> None:
+        with self._lock:
+            if task.future is not future or self._closed.is_set():
+                return
+        try:
+            result = future.result(timeout=_CONNECT_SECONDS)
+        except Exception as error:
+            result = error
+        with self._lock:
+            if task.future is not future:
+                return
+            task.future = None
+            if type(result).__name__ in ("KilledWorker", "TimeoutError") or future.cancelled():
+                return  # the next roll call sends it again
+            del self._tasks[task.order.file_id]
+        if isinstance(result, Exception):
+            self._answer(failure(task.order, result))
+        else:
+            self._answer(Analysed(task.order.file_id, result))
+
+    def _supervise(self) -> None:
+        enrolments: dict[str, Any] = {}
+        refused: set[str] = set()
+        staffed = time.monotonic()
+        try:
+            while not self._closed.is_set():
+                live = self._client.nthreads()
+                self._roll_call(live, enrolments, refused)
+                if live.keys() - refused:
+                    staffed = time.monotonic()
+                elif live:
+                    raise TaggerError("every worker was refused")
+                elif time.monotonic() - staffed > self._patience:
+                    raise TaggerError("it has no workers. Start one with `dask worker`")
+                self._closed.wait(_ROLL_CALL_SECONDS)
+        except Exception as error:
+            cause = error if isinstance(error, TaggerError) else "the scheduler has gone"
+            if not self._closed.is_set():
+                self._inbox.put(TaggerError(f"{self._address}: {cause}"))
+
+    def _roll_call(
+        self, live: dict[str, int], enrolments: dict[str, Any], refused: set[str]
+    ) -> None:
+        for worker in enrolments.keys() - live.keys():
+            del enrolments[worker]
+        for worker in live.keys() - enrolments.keys():
+            refused.discard(worker)
+            enrolments[worker] = self._client.submit(
+                remote.enrol, self._terms, workers=[worker], pure=False, priority=1
+            )
+        for worker, enrolment in enrolments.items():
+            if enrolment.status == "error" and worker not in refused:
+                refused.add(worker)
+                self._inbox.put(Notice(f"Refused the worker {worker}: {enrolment.exception()}"))
+        threads = {it: live[it] for it in enrolments if enrolments[it].status == "finished"}
+        with self._lock:
+            if threads != self._threads:
+                self._threads = threads
+                self._inbox.put(None)
+            for task in list(self._tasks.values()):
+                if not task.future or task.workers.isdisjoint(live):
+                    self._submit(task)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise TaggerError("--cluster needs Dask: install tagger with its `cluster` extra") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks are not for users
+    warnings.filterwarnings("ignore", "Sending large graph")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        cause = error.__cause__ or error
+        raise TaggerError(f"{address}: cannot reach a Dask scheduler there: {cause}") from error

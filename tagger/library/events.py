@@ -1,0 +1,128 @@
+"""The system's reports of changed files. They only say where to look; sweeps catch the rest."""
+
+import errno
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from tagger.export.marks import IGNORE_MARKER
+from tagger.library.listing import matters
+from tagger.library.volumes import absence_of
+
+# Not opening and closing: reading a photo must not look like news.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    events.DirAttribEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
+    events.EventsLostEvent,
+    events.FileAttribEvent,
+    events.FileCreatedEvent,
+    events.FileDeletedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+]
+_LIMITS = {
+    errno.ENOSPC: "there are more folders than fs.inotify.max_user_watches allows",
+    errno.EMFILE: "fs.inotify.max_user_instances is used up",
+}
+
+
+class Events(events.FileSystemEventHandler, logging.Handler):
+    def __init__(
+        self,
+        tops: Sequence[str],
+        hint: Callable[[str, bool, bool], None],
+        on_failure: Callable[[str], None],
+    ) -> None:
+        logging.Handler.__init__(self, logging.WARNING)
+        self._tops, self._hint, self._on_failure = tops, hint, on_failure
+        self._observers: dict[str, BaseObserver] = {}
+        self._observed: dict[str, tuple[int, int] | None] = {}
+        self._is_away: dict[str, bool] = {}
+        self._has_failed = False
+        logging.getLogger("watchdog").addHandler(self)
+
+    def renew(self) -> None:
+        """Starts observing, and starts again where an observer died or the drive was remounted."""
+        for top in self._tops:
+            identity = _identity(top)
+            if self._observed.get(top, ()) != identity or self._has_died(top):
+                self._stop(top)
+                self._observed[top] = identity
+                if identity:
+                    self._start(top)
+            self._is_away[top] = bool(absence_of(top))
+
+    def has_returned(self) -> bool:
+        """Whether a folder that was away is back. Those in good order are left asleep."""
+        return any(
+            (self._is_away.get(top) or self._has_died(top))
+            and _identity(top) not in (None, self._observed.get(top))
+            for top in self._tops
+        )
+
+    def close(self) -> None:
+        logging.getLogger("watchdog").removeHandler(self)
+        for top in self._tops:
+            self._stop(top)
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
+            folder, name = os.path.split(path)
+            if path in self._tops:
+                self._hint(path, True, False)
+            elif name == IGNORE_MARKER:
+                self._hint(folder, True, True)
+            elif not event.is_directory and matters(name):
+                self._hint(folder, False, True)
+            elif event.is_synthetic or name.startswith("."):
+                continue
+            elif event.is_directory or event.event_type in ("created", "deleted", "moved"):
+                # A link to a folder counts as a file, and on Windows so does a deleted folder.
+                self._hint(path, True, True)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """watchdog logs a line for each new folder that it cannot observe."""
+        arguments = record.args if isinstance(record.args, tuple) else ()
+        for error in arguments:
+            if isinstance(error, OSError):
+                self._fail(error)
+
+    def _start(self, top: str) -> None:
+        observer = Observer()
+        try:
+            observer.schedule(self, top, recursive=True, event_filter=_KINDS)
+            observer.start()
+        except OSError as error:
+            self._fail(error)
+        else:
+            self._observers[top] = observer
+
+    def _stop(self, top: str) -> None:
+        if observer := self._observers.pop(top, None):
+            with suppress(OSError):
+                observer.stop()
+
+    def _has_died(self, top: str) -> bool:
+        observer = self._observers.get(top)
+        return bool(observer and not all(it.is_alive() for it in (observer, *observer.emitters)))
+
+    def _fail(self, error: OSError) -> None:
+        if not self._has_failed:
+            self._has_failed = True
+            self._on_failure(_LIMITS.get(error.errno or 0) or str(error.strerror or error).lower())
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    try:
+        info = Path(folder).stat()
+    except OSError:
+        return None
+    return info.st_dev, info.st_ino

@@ -1,0 +1,116 @@
+"""One folder's photos, videos and sidecars, found without opening any of them."""
+
+import errno
+import marshal
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import xxhash
+
+from tagger.export.marks import IGNORE_MARKER
+from tagger.library.skipped import Rules
+from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
+from tagger.media.sidecars import SUFFIX as SIDECAR
+from tagger.media.sidecars import Sidecars
+
+_STUBS = (".icloud", ".nextcloud")  # stand in for a file that is only in the cloud
+_MEDIA = PHOTO_EXTENSIONS | VIDEO_EXTENSIONS
+_NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+# Name, size, mtime, ctime and whether it is a placeholder. A plain tuple: rescans make millions.
+# The ctime gives away an edit that kept the size and put the mtime back.
+Entry = tuple[str, int, int, int, bool]
+
+
+@dataclass(slots=True)
+class Listing:
+    media: list[Entry] = field(default_factory=list)
+    sidecars: list[Entry] = field(default_factory=list)
+    folders: list[tuple[str, bool]] = field(default_factory=list)
+    """Each one's path, and whether it is a link."""
+    is_bare: bool = True
+    """Nothing at all is visible in it."""
+
+    def digest(self) -> int:
+        return digest_of(self.media + self.sidecars)
+
+    def sidecars_by_owner(self) -> dict[str, list[Entry]]:
+        if not self.sidecars:
+            return {}
+        by_name = {entry[0]: entry for entry in self.sidecars}
+        pairs = Sidecars(entry[0] for entry in self.media + self.sidecars)
+        return {name: [by_name[found] for found in pairs.of(name)] for name, *_ in self.media}
+
+
+def digest_of(entries: Iterable[Entry]) -> int:
+    # Version 2 is the last that writes equal values as equal bytes.
+    return xxhash.xxh3_64_intdigest(marshal.dumps(sorted(entries), 2)) >> 1
+
+
+def storable(nanoseconds: int) -> int:
+    """Files do turn up dated 1601, which is past SQLite's integers."""
+    return max(-(2**63), min(nanoseconds, 2**63 - 1))
+
+
+def matters(name: str) -> bool:
+    """Whether a change to a file of this name can change a listing."""
+    suffix = name[name.rfind(".") :].lower()
+    return suffix in _STUBS or (name[:1] != "." and (suffix in _MEDIA or suffix == SIDECAR))
+
+
+def list_folder(path: str, rules: Rules, counts_blocks: bool) -> Listing:
+    listing = Listing()
+    with os.scandir(path) as entries:
+        for entry in entries:
+            name = entry.name
+            suffix = name[name.rfind(".") :].lower()
+            if name[0] != ".":
+                listing.is_bare = False
+            elif name == IGNORE_MARKER:
+                return Listing(is_bare=False)
+            elif suffix not in _STUBS:
+                continue
+            found = listing.sidecars if suffix == SIDECAR else listing.media
+            try:
+                if entry.is_dir():
+                    if rules.enters(entry.path, name, entry.is_symlink()):
+                        listing.folders.append((entry.path, entry.is_symlink()))
+                elif suffix in _MEDIA or suffix == SIDECAR:
+                    info = entry.stat()
+                    if entry.is_file():  # opening a pipe would block for ever
+                        absent = is_placeholder(info, counts_blocks)
+                        found.append(
+                            (name, info.st_size, info.st_mtime_ns, info.st_ctime_ns, absent)
+                        )
+                elif suffix in _STUBS and kind_of(meant := name[: -len(suffix)].lstrip(".")):
+                    found.append((meant, 0, 0, 0, True))
+            except OSError as error:
+                if error.errno not in _NOTHING_THERE and not entry.is_symlink():
+                    raise
+                if suffix in _MEDIA and entry.is_symlink():  # its drive may be away
+                    found.append((name, 0, 0, 0, True))
+    if rules.has_excludes:
+        prefix = path.rstrip(os.sep) + os.sep
+        listing.media = [entry for entry in listing.media if not rules.excludes(prefix + entry[0])]
+    return listing
+
+
+if sys.platform == "win32":
+
+    def is_placeholder(info: os.stat_result, counts_blocks: bool) -> bool:
+        offline, recall_on_open, recall_on_access = 0x1000, 0x40000, 0x400000
+        return bool(info.st_file_attributes & (offline | recall_on_open | recall_on_access))
+
+elif sys.platform == "darwin":
+
+    def is_placeholder(info: os.stat_result, counts_blocks: bool) -> bool:
+        dataless = 0x40000000
+        return bool(info.st_flags & dataless)
+
+else:
+
+    def is_placeholder(info: os.stat_result, counts_blocks: bool) -> bool:
+        # A small file may live inside its inode.
+        return not info.st_blocks and counts_blocks and info.st_size > 4096

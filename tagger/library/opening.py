@@ -1,0 +1,70 @@
+"""The first step for every file: reading it and its sidecars, without decoding it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tagger.export.marks import DRAWING_MARK
+from tagger.library.listing import storable
+from tagger.library.messages import Changed, Failed, Open, Opened, Ours
+from tagger.media.kinds import kind_of
+from tagger.media.limits import HUGE_FILE_BYTES, UnreadableError, reading
+from tagger.media.opening import open_media
+from tagger.media.photo import Photo
+from tagger.media.xmp_notes import Notes, with_sidecars
+
+if TYPE_CHECKING:
+    from tagger.media.video import Video
+
+
+@dataclass(frozen=True, slots=True)
+class InHand:
+    order: Open
+    source: Path | bytes
+    media: Photo | Video
+    opened: Opened
+
+
+def open_file(order: Open) -> InHand | Failed | Changed | Ours:
+    path = Path(order.path)
+    if has_changed(order):
+        return Changed(order.file_id)
+    try:
+        with reading(order.path):
+            at_once = kind_of(path) == "photo" and order.size <= HUGE_FILE_BYTES
+            source = path.read_bytes() if at_once else path
+            if isinstance(source, bytes) and DRAWING_MARK in source[:1024]:
+                return Ours(order.file_id)
+            media = open_media(source, order.path)
+            notes = None
+            if order.sidecars:
+                embedded = Notes(taken=media.metadata.taken)
+                notes = with_sidecars(embedded, map(path.with_name, order.sidecars))
+    except UnreadableError as error:
+        return failure(order, error)
+    if has_changed(order):
+        return Changed(order.file_id)
+    return InHand(
+        order, source, media, Opened(order.file_id, media.identity, media.metadata, notes)
+    )
+
+
+def has_changed(order: Open) -> bool:
+    try:
+        now = Path(order.path).stat()
+    except OSError:
+        return True
+    return (now.st_size, storable(now.st_mtime_ns)) != (order.size, order.mtime_ns)
+
+
+def failure(order: Open, error: BaseException) -> Failed | Changed:
+    if has_changed(order):
+        return Changed(order.file_id)
+    if not isinstance(error, UnreadableError):
+        return Failed(order.file_id, f"the analysis failed: {error!r}", lasting=False)
+    cause = error.__cause__
+    # Decoders raise OSError too, but without the system's error number.
+    from_system = isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno)
+    return Failed(order.file_id, error.reason, lasting=not from_system)

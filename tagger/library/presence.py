@@ -1,0 +1,56 @@
+"""Whether a watcher runs on a catalog. The system drops its lock however it ends."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tagger.errors import TaggerError
+
+_GLANCE_SECONDS = 0.5  # `status` holds the lock for an instant
+
+
+@contextmanager
+def sole_watcher(catalog: Path) -> Iterator[None]:
+    lock = _lock(catalog)
+    try:
+        lock.acquire(_GLANCE_SECONDS)
+    except Timeout:
+        raise TaggerError(
+            f"a watcher is already running on {catalog} (process {_process_id(catalog)}). "
+            "Stop it first, or use `tagger scan`, which works beside it."
+        ) from None
+    try:
+        _id_file(catalog).touch(0o600)
+        _id_file(catalog).write_text(str(os.getpid()))
+        yield
+    finally:
+        _id_file(catalog).unlink(missing_ok=True)
+        lock.release()
+
+
+def running_watcher(catalog: Path) -> int | None:
+    """Its process id."""
+    if process_id := _process_id(catalog):
+        try:
+            with _lock(catalog).acquire(0.1):
+                pass  # it was killed
+        except Timeout:
+            return process_id
+    return None
+
+
+def _lock(catalog: Path) -> FileLock:
+    return FileLock(f"{catalog}.watcher.lock", mode=0o600)
+
+
+def _id_file(catalog: Path) -> Path:
+    return Path(f"{catalog}.watcher")
+
+
+def _process_id(catalog: Path) -> int | None:
+    with suppress(OSError, ValueError):
+        return int(_id_file(catalog).read_text())
+    return None

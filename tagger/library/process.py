@@ -1,0 +1,68 @@
+"""A worker process, as the main process holds it."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from tagger.library.messages import FILES_IN_HAND, Exited, Inbox, Order
+
+_BYTES_IN_HAND = 64 << 20
+
+# One core each: libraries that spread over all cores would only contend.
+_ONE_THREAD = dict.fromkeys(
+    (
+        "MKL_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+        "VECLIB_MAXIMUM_THREADS",
+    ),
+    "1",
+)
+
+
+class WorkerProcess:
+    """A fresh interpreter: `multiprocessing` would make it import the caller's main module too."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tagger.library.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # decoders chatter there
+            env=os.environ | _ONE_THREAD,
+            # Ctrl-C is for the main process alone, which then ends its workers.
+            process_group=None if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+
+    def has_room(self, files: int, size: int) -> bool:
+        return files < FILES_IN_HAND and size < _BYTES_IN_HAND
+
+    def send(self, order: Order) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # it has died, which `_listen` reports
+            self._process.stdin.write(pickle.dumps(order))
+            self._process.stdin.flush()
+
+    def kill(self) -> None:
+        assert self._process.stdin
+        self._process.kill()
+        with suppress(OSError):
+            self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):  # stuck in the kernel, on a dead share
+            self._process.wait(0.5)
+
+    def _listen(self, inbox: Inbox) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                message = pickle.load(pipe)
+                inbox.put(message if isinstance(message, Exception) else (self, message))
+        code = self._process.wait()
+        inbox.put((self, Exited((code < 0 and signal.strsignal(-code)) or f"exit code {code}")))

@@ -1,0 +1,130 @@
+"""Storing results, many to a transaction."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from tagger.actions.manifest import read_manifest
+from tagger.catalog import backlog, inventory
+from tagger.catalog.backlog import Job
+from tagger.catalog.database import Catalog
+from tagger.catalog.details import describe_file
+from tagger.catalog.pictures import rescore_picture, store_picture
+from tagger.library.messages import Failed, Opened, Ours
+from tagger.library.reports import Finished
+from tagger.library.run import Run
+from tagger.vision.version import VISION_VERSION
+
+if TYPE_CHECKING:
+    from tagger.actions.model import ActionModel
+    from tagger.analysis.results import Analysis
+
+_BATCH_SECONDS = 0.5
+_BATCH_FILES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    job: Job
+    answer: Opened | Failed | Ours
+    analysis: Analysis | None = None
+
+
+class Recorder:
+    def __init__(self, run: Run, catalog: Catalog) -> None:
+        self._run, self._catalog = run, catalog
+        self._model_name = run.options.model or "default"
+        self.manifest = read_manifest(self._model_name)
+        self.batch: list[Result] = []
+        self._batched: dict[bytes, Analysis] = {}
+        self._since = 0.0
+
+    def has_picture(self, opened: Opened) -> bool:
+        """Whether the catalog has all that an analysis of this file would find."""
+        if opened.identity in self._batched:
+            return not self._batched[opened.identity].problem
+        with self._catalog.read() as connection:
+            stored = backlog.stored_picture(connection, opened.identity)
+            if not stored or stored.vision != VISION_VERSION:
+                return False
+            # A video's identity comes from samples, which may not show that it has been completed.
+            return opened.metadata.kind == "photo" or (
+                stored.model == self.manifest.version
+                and not backlog.was_read_in_part(connection, stored.id)
+            )
+
+    def add(self, result: Result) -> None:
+        if not self.batch:
+            self._since = time.monotonic()
+        self.batch.append(result)
+        if result.analysis:
+            self._batched[result.analysis.identity] = result.analysis
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.batch) >= _BATCH_FILES or time.monotonic() - self._since > _BATCH_SECONDS
+
+    def store(self) -> dict[Job, Finished | None]:
+        """If the transaction fails, the batch is kept."""
+        finished: dict[Job, Finished | None] = {}
+        problems: dict[int, str | None] = {}
+        with self._catalog.write() as connection:
+            self._store_pictures(connection)
+            current = backlog.still_due(connection, [result.job for result in self.batch])
+            for result in self.batch:
+                is_current = result.job.id in current
+                done = self._store_file(connection, result, problems) if is_current else None
+                finished[result.job] = done
+            backlog.settle(connection, problems)
+        self.batch, self._batched = [], {}
+        return finished
+
+    def rescore(self, picture_ids: Collection[int]) -> None:
+        model = self._model
+        with self._catalog.write() as connection:
+            for picture_id in backlog.existing_pictures(connection, picture_ids):
+                rescore_picture(connection, picture_id, model)
+
+    @cached_property
+    def _model(self) -> ActionModel:
+        from tagger.actions.model import load_model
+
+        return load_model(self._model_name)
+
+    def _store_pictures(self, connection: Connection) -> None:
+        if self._batched:
+            from tagger.teaching.arrivals import tag_arrivals
+
+            analyses = self._batched.values()
+            ids = [store_picture(connection, it, self.manifest) for it in analyses]
+            tag_arrivals(connection, ids, self._run.settings)
+
+    def _store_file(
+        self, connection: Connection, result: Result, problems: dict[int, str | None]
+    ) -> Finished | None:
+        job, answer = result.job, result.answer
+        if isinstance(answer, Opened):
+            if not (stored := backlog.stored_picture(connection, answer.identity)):
+                return None  # forgotten meanwhile, so the file stays due
+            if stored.model != self.manifest.version and answer.metadata.kind == "photo":
+                rescore_picture(connection, stored.id, self._model)
+            describe_file(connection, job.id, stored.id, answer.metadata, answer.notes)
+            analysis = self._batched.get(answer.identity)
+            problems[job.id] = problem = analysis.problem if analysis else None
+            if result.analysis:
+                return Finished(job.path, "analysed", problem, job.is_fresh)
+            return Finished(job.path, "recognised", problem, job.is_fresh)
+        reason = answer.reason if isinstance(answer, Failed) else None
+        reason = reason and reason.encode(errors="backslashreplace").decode()
+        if reason and isinstance(answer, Failed) and not answer.lasting:
+            backlog.postpone(connection, job.id, reason)
+        else:
+            inventory.detach_pictures(connection, [job.id])
+            problems[job.id] = reason
+        return Finished(job.path, "unreadable" if reason else "skipped", reason, job.is_fresh)

@@ -1,0 +1,56 @@
+"""What a scan or a watcher tells whoever started it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Outcome = Literal["analysed", "recognised", "unreadable", "skipped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+    takes_terminal: bool = False
+    """A download's own progress bar may follow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """A file is in the catalog."""
+
+    path: str
+    outcome: Outcome
+    problem: str | None = None
+    fresh: bool = False
+    """It arrived while the watcher ran."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Counted from when there last was nothing to do."""
+
+    done: int
+    total: int
+    listed: int | None
+    """Files seen so far, while folders are being listed."""
+    videos: Mapping[str, float]
+    """How much of each video in hand has been looked at."""
+
+
+@dataclass(slots=True)
+class Summary:
+    files: int = 0
+    """Photos and videos seen in the folders."""
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    rescored: int = 0
+    gone: int = 0
+    waiting: int = 0
+    """Left for the next scan: it was stopped, or they were still being written."""
+    failed: int = 0
+    """Those of earlier scans included."""
+    sidecars: int = 0
+    seconds: float = 0.0
+
+
+Report = Callable[[Notice | Finished | Progress], None]

@@ -1,0 +1,139 @@
+"""Having the system start a watcher at login: a systemd unit or a launchd agent."""
+
+import os
+import plistlib
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tagger.catalog.location import catalog_path
+from tagger.errors import TaggerError
+from tagger.settings import SETTINGS_VARIABLE, settings_path
+
+Manager = Literal["systemd", "launchd"]
+
+_UNIT = "tagger.service"
+_LABEL = "tagger.watch"
+_MARK = "Written by tagger service"
+_PASSED_ON = ("TAGGER_CACHE", "TAGGER_WEIGHTS", "HF_HOME")
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    path: Path
+    text: str
+    start: tuple[tuple[str, ...], ...]
+    stop: tuple[str, ...]
+
+
+def own_manager() -> Manager:
+    if sys.platform == "win32":
+        raise TaggerError(
+            "Windows has neither systemd nor launchd. In Task Scheduler, run this at logon: "
+            f'"{Path(sys.executable).with_name("pythonw.exe")}" -m tagger watch'
+        )
+    return "launchd" if sys.platform == "darwin" else "systemd"
+
+
+def describe_service(manager: Manager, watch_arguments: Sequence[str]) -> Service:
+    """It uses this interpreter, catalog and settings, whatever the system's environment holds."""
+    command = [sys.executable, "-P", "-m", "tagger", "--catalog", str(catalog_path())]
+    command += ["watch", *watch_arguments]
+    paths = {name: Path(os.environ[name]) for name in _PASSED_ON if os.environ.get(name)}
+    paths[SETTINGS_VARIABLE] = settings_path()
+    environment = {name: str(path.expanduser().absolute()) for name, path in paths.items()}
+    return (_systemd if manager == "systemd" else _launchd)(command, environment)
+
+
+def install(service: Service) -> None:
+    if _is_installed(service):
+        _run(service.stop)
+    service.path.parent.mkdir(parents=True, exist_ok=True)
+    service.path.write_text(service.text, encoding="utf-8")
+    for command in service.start:
+        if complaint := _run(command):
+            raise TaggerError(
+                f"{service.path} was written, but `{' '.join(command)}` failed: {complaint}"
+            )
+
+
+def remove(service: Service) -> None:
+    if not _is_installed(service):
+        raise TaggerError(f"{service.path}: no service is installed")
+    _run(service.stop)  # which fails if it was not running
+    service.path.unlink()
+
+
+def _is_installed(service: Service) -> bool:
+    if service.path.exists() and _MARK.encode() not in service.path.read_bytes():
+        raise TaggerError(f"{service.path}: tagger did not write this file, so it was left alone")
+    return service.path.exists()
+
+
+def _run(command: Sequence[str]) -> str | None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        return error.strerror
+    return (done.stderr.strip() or f"exit code {done.returncode}") if done.returncode else None
+
+
+def _systemd(command: Sequence[str], environment: Mapping[str, str]) -> Service:
+    settings = (f"Environment={_quoted(f'{name}={value}')}" for name, value in environment.items())
+    words = (_quoted(command[0]), *(_quoted(word).replace("$", "$$") for word in command[1:]))
+    lines = (
+        f"# {_MARK}",
+        "[Unit]",
+        "Description=Tag new photos and videos",
+        "",
+        "[Service]",
+        f"ExecStart={' '.join(words)}",
+        *settings,
+        "Restart=on-failure",
+        "RestartSec=60",
+        "KillMode=mixed",
+        "OOMPolicy=continue",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    )
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    control = ("systemctl", "--user")
+    return Service(
+        config / "systemd" / "user" / _UNIT,
+        "\n".join(lines) + "\n",
+        ((*control, "daemon-reload"), (*control, "enable", _UNIT), (*control, "restart", _UNIT)),
+        (*control, "disable", "--now", _UNIT),
+    )
+
+
+def _quoted(word: str) -> str:
+    """As systemd reads it: bytes outside plain ASCII are escaped, and % is doubled."""
+    plain = set(range(0x20, 0x7F)) - set(b'"\\')
+    letters = (chr(byte) if byte in plain else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    return f'"{"".join(letters)}"'.replace("%", "%%")
+
+
+def _launchd(command: Sequence[str], environment: Mapping[str, str]) -> Service:
+    library = Path.home() / "Library"
+    path = library / "LaunchAgents" / f"{_LABEL}.plist"
+    agent = {
+        "Comment": _MARK,
+        "Label": _LABEL,
+        "ProgramArguments": command,
+        "EnvironmentVariables": environment,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ThrottleInterval": 60,
+        "LowPriorityIO": True,
+        "StandardErrorPath": str(library / "Logs" / "tagger.log"),
+    }
+    try:
+        text = plistlib.dumps(agent).decode()
+    except ValueError as error:
+        raise TaggerError(f"launchd cannot be given one of these paths: {error}") from error
+    start = ("launchctl", "load", "-w", str(path))
+    return Service(path, text, (start,), ("launchctl", "unload", str(path)))

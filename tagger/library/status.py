@@ -1,0 +1,67 @@
+"""How the library stands now."""
+
+import os
+from dataclasses import dataclass
+
+from tagger.actions.manifest import read_manifest
+from tagger.catalog import overview
+from tagger.catalog.database import Catalog
+from tagger.catalog.exported import count_vanished
+from tagger.catalog.overview import Counts, Problem
+from tagger.catalog.roots import load_roots
+from tagger.library.presence import running_watcher
+from tagger.library.volumes import absence_of
+from tagger.vision.version import VISION_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class FolderStatus:
+    path: str
+    files: int
+    offline: str | None
+    excludes: tuple[str, ...]
+    scanned_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    catalog: str
+    catalog_bytes: int
+    watcher: int | None
+    """Its process id."""
+    folders: tuple[FolderStatus, ...]
+    offline: tuple[Problem, ...]
+    """At any depth."""
+    counts: Counts
+    outdated: int
+    """Pictures tagged by an earlier model."""
+    vanished_keywords: int
+    failed: tuple[Problem, ...]
+
+
+def status(catalog: Catalog) -> Status:
+    model = read_manifest(catalog.settings.model).version
+    with catalog.read() as connection:
+        offline = {it.path: it.reason for it in overview.offline_folders(connection)}
+        folders = []
+        for root in load_roots(connection):
+            files = overview.count_listed(connection, root.path)
+            # A drive may have left since the last scan.
+            if files and (reason := absence_of(root.path)):
+                offline[root.path] = reason
+            folders.append(
+                FolderStatus(
+                    root.path, files, offline.get(root.path), root.excludes, root.scanned_at
+                )
+            )
+        return Status(
+            os.fspath(catalog.path),
+            catalog.path.stat().st_size,
+            running_watcher(catalog.path),
+            tuple(folders),
+            tuple(Problem(*item) for item in sorted(offline.items())),
+            overview.count_files(connection),
+            overview.count_outdated(connection, model, VISION_VERSION),
+            count_vanished(connection),
+            tuple(overview.failed_files(connection)),
+        )

@@ -1,0 +1,89 @@
+"""From the paths that the user names to the roots that the catalog remembers."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from tagger.catalog import inventory
+from tagger.catalog.backlog import Scope
+from tagger.catalog.database import Catalog
+from tagger.catalog.overview import loose_files
+from tagger.catalog.roots import Root, drop_root, load_roots, save_root
+from tagger.errors import TaggerError, UsageError
+from tagger.library.reports import Notice, Report
+from tagger.library.skipped import Rules, is_within
+from tagger.media.kinds import kind_of
+
+
+def catalogued_path(path: Path) -> str:
+    """One name for a folder, however it is reached. A link to a file is a file of its own."""
+    path = path.expanduser()
+    if os.path.isfile(path):  # noqa: PTH113  (false, not an error, where it cannot tell)
+        return str(Path(os.path.realpath(path.parent), path.name))
+    return os.path.realpath(path)
+
+
+def register(
+    catalog: Catalog, paths: Sequence[Path], excludes: tuple[str, ...] | None, report: Report
+) -> Scope:
+    """With no paths: the folders of the settings, and all that the catalog knows."""
+    settings = catalog.settings
+    with catalog.read() as connection:
+        roots = load_roots(connection)
+        if paths:
+            folders, files = _sorted_out(connection, paths, roots, report)
+        else:
+            folders = {*map(catalogued_path, settings.folders), *(root.path for root in roots)}
+            files = set(loose_files(connection))
+            if not folders and not files:
+                raise UsageError("there is no folder to look at yet. Name one, such as ~/Pictures")
+    with catalog.write() as connection:
+        for folder in sorted(folders):
+            _add_root(connection, folder, excludes, settings.excludes)
+    tops = [it for it in folders if folders.isdisjoint(map(str, Path(it).parents))]
+    return Scope(tuple(sorted(tops)), tuple(sorted(files)))
+
+
+def _sorted_out(
+    connection: Connection, paths: Sequence[Path], roots: list[Root], report: Report
+) -> tuple[set[str], set[str]]:
+    folders, files = set(), set()
+    for given in paths:
+        path = catalogued_path(given)
+        if os.path.isfile(path):  # noqa: PTH113
+            if kind_of(path):
+                files.add(path)
+            else:
+                report(Notice(f"{given}: skipped, since it is not named as a photo or video"))
+        elif (
+            os.path.isdir(path)  # noqa: PTH112
+            or any(root.path == path for root in roots)
+            or inventory.load_folders(connection, path)
+        ):
+            folders.add(path)
+        else:
+            given.expanduser().stat()  # raises with the system's own reason
+            raise TaggerError(f"{given}: this is neither a file nor a folder")
+    if not folders and not files:
+        raise TaggerError("there is nothing to scan")
+    return folders, files
+
+
+def _add_root(
+    connection: Connection, folder: str, excludes: tuple[str, ...] | None, always: tuple[str, ...]
+) -> None:
+    """A folder that a walk from another root reaches needs no root of its own."""
+    roots = load_roots(connection)
+    above = [root for root in roots if is_within(folder, root.path)]
+    if above and excludes is None:
+        rules = Rules(above[-1].path, (*always, *above[-1].excludes))
+        if rules.reaches(folder) or not os.path.isdir(folder):  # noqa: PTH112
+            return
+    excludes = tuple(filter(None, excludes or ()))
+    save_root(connection, folder, excludes)
+    rules = Rules(folder, (*always, *excludes))
+    for root in roots:
+        if root.path != folder and not root.excludes and rules.reaches(root.path):
+            drop_root(connection, root.path)

@@ -1,0 +1,75 @@
+"""The head of the backlog: which file is next, less those in hand or put off."""
+
+import math
+import time
+from collections import Counter, deque
+
+from tagger.catalog.backlog import FRESH, Job, Scope, next_jobs
+from tagger.catalog.database import Catalog
+
+_PAGE = 128
+_VIDEO_QUIET_SECONDS = 2.0  # a part of a video can be read, so an early look would be a waste
+
+
+def seconds_since_arrival(job: Job) -> float:
+    return abs(time.time_ns() - (job.due - FRESH)) / 1e9 if job.is_fresh else math.inf
+
+
+class WaitingFiles:
+    def __init__(self, catalog: Catalog, scope: Scope) -> None:
+        self._catalog, self._scope = catalog, scope
+        self._pages: dict[str, deque[Job]] = {}
+        self._is_last_page: dict[str, bool] = {}
+        self._taken: set[int] = set()
+        self._put_off: dict[Job, float] = {}
+        self.changes: Counter[int] = Counter()
+        """How often each file was found to have changed under a worker's hands."""
+
+    def refresh(self) -> None:
+        self._pages.clear()
+
+    def has(self, kinds: tuple[str, ...]) -> bool:
+        return any(self._page(kind) for kind in kinds)
+
+    def take(self, kinds: tuple[str, ...]) -> Job | None:
+        pages = [page for kind in kinds if (page := self._page(kind))]
+        if not pages:
+            return None
+        job = max(pages, key=lambda page: page[0].due).popleft()
+        self._taken.add(job.id)
+        return job
+
+    def finish(self, job: Job) -> None:
+        self._taken.discard(job.id)
+
+    def put_off(self, job: Job, seconds: float = math.inf) -> None:
+        """It is offered sooner if a walk finds that it has changed."""
+        self._taken.discard(job.id)
+        self._put_off[job] = time.monotonic() + seconds
+        self.refresh()
+
+    def wake(self, everything: bool = False) -> None:
+        now = math.inf if everything else time.monotonic()
+        for job in [job for job, until in self._put_off.items() if until <= now]:
+            del self._put_off[job]
+            self.refresh()
+
+    @property
+    def expects_more(self) -> bool:
+        return any(until < math.inf for until in self._put_off.values())
+
+    def _page(self, kind: str) -> deque[Job]:
+        if kind not in self._pages or not (self._pages[kind] or self._is_last_page[kind]):
+            limit = _PAGE + len(self._taken) + len(self._put_off)
+            with self._catalog.read() as connection:
+                jobs = next_jobs(connection, self._scope, kind, limit)
+            self._is_last_page[kind] = len(jobs) < limit
+            self._pages[kind] = deque(filter(self._is_ready, jobs))
+        return self._pages[kind]
+
+    def _is_ready(self, job: Job) -> bool:
+        if job.id in self._taken or job in self._put_off:
+            return False
+        if job.kind == "video" and (age := seconds_since_arrival(job)) < _VIDEO_QUIET_SECONDS:
+            self._put_off[job] = time.monotonic() + _VIDEO_QUIET_SECONDS - age
+        return job not in self._put_off

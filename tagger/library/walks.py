@@ -1,0 +1,106 @@
+"""When folders are listed: all of them in a sweep, and single ones after a hint."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from tagger.catalog.backlog import Scope
+from tagger.catalog.database import Catalog
+from tagger.catalog.overview import offline_folders
+from tagger.library.chores import Chores
+from tagger.library.messages import Surveyed
+from tagger.library.reports import Notice
+from tagger.library.run import Run
+from tagger.library.skipped import is_within
+from tagger.library.survey import Survey
+
+_HINT_DELAY = 0.2  # gathers the many events of one copy
+_HEAD_START = 1.0  # lets the first walk find the newest files before any is handed out
+
+
+class Walks:
+    """Hints have a thread of their own, so an arrival never waits for a sweep."""
+
+    def __init__(self, run: Run, catalog: Catalog, scope: Scope) -> None:
+        self._run, self._catalog, self._scope = run, catalog, scope
+        self._sweeps = Chores(run.inbox)
+        self._hints = Chores(run.inbox, _HINT_DELAY)
+        self._survey: Survey | None = None
+        self._began = time.monotonic()
+        self._offline: set[str] = set()
+        self.sweeps_done = 0
+        self.files_seen = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return self._sweeps.is_idle and self._hints.is_idle
+
+    @property
+    def is_sweeping(self) -> bool:
+        return not self._sweeps.is_idle
+
+    @property
+    def is_beginning(self) -> bool:
+        return not self.sweeps_done and time.monotonic() - self._began < _HEAD_START
+
+    @property
+    def listed(self) -> int | None:
+        survey = self._survey
+        return survey.listed if survey else None
+
+    def sweep(self, first: Callable[[], None] | None = None) -> None:
+        self._sweeps.add(partial(self._sweep, first), "sweep")
+
+    def hint(self, folder: str, deep: bool, witnessed: bool) -> None:
+        def look() -> None:
+            self._new_survey(fresh=self._run.is_watching).folder(folder, deep, witnessed)
+
+        self._hints.add(look, (folder, deep, witnessed))
+
+    def look_again(self, path: str) -> None:
+        """At a file that is not as it was listed."""
+        folder = str(Path(path).parent)
+        if any(is_within(folder, top) for top in self._scope.folders):
+            self.hint(folder, deep=False, witnessed=False)
+        else:
+            self._hints.add(lambda: self._new_survey(False).files(folder, {path}, ()), path)
+
+    def close(self) -> None:
+        self._sweeps.close()
+        self._hints.close()
+
+    def _new_survey(self, fresh: bool) -> Survey:
+        return Survey(self._run, self._catalog, fresh)
+
+    def _sweep(self, first: Callable[[], None] | None) -> None:
+        if first:
+            first()
+        survey = self._survey = self._new_survey(fresh=self.sweeps_done > 0)
+        try:
+            for top in self._scope.folders:
+                survey.tree(top)
+            self._survey_files(survey)
+        finally:
+            self._survey = None
+        self._tell_of_offline()
+        self.files_seen = survey.listed
+        self.sweeps_done += 1
+        self._run.inbox.put(Surveyed(0, ()))  # another scan may have left a backlog
+
+    def _survey_files(self, survey: Survey) -> None:
+        by_folder = defaultdict(set)
+        for path in self._scope.files:
+            by_folder[str(Path(path).parent)].add(path)
+        for folder, paths in by_folder.items():
+            survey.files(folder, paths, self._run.options.excludes or ())
+
+    def _tell_of_offline(self) -> None:
+        with self._catalog.read() as connection:
+            offline = [it for top in self._scope.folders for it in offline_folders(connection, top)]
+        for folder in offline:
+            if folder.path not in self._offline:
+                text = f"{folder.path} is offline ({folder.reason}). Its files keep their tags."
+                self._run.inbox.put(Notice(text))
+        self._offline = {folder.path for folder in offline}
