@@ -63,12 +63,15 @@ class XmpError(ValueError):
 
 
 class Packet:
-    def __init__(self, data: bytes = _BLANK) -> None:
-        parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+    def __init__(self, data: bytes = _BLANK, *, recover: bool = False) -> None:
+        """`recover` reads what it can of damaged XML, which then must not be written back."""
+        parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=recover)
         try:
             self.root = etree.fromstring(data, parser)
         except etree.XMLSyntaxError as error:
             raise XmpError(f"not well-formed XML: {error.msg}") from error
+        if self.root is None:
+            raise XmpError("not XML")
         if self.root.getroottree().docinfo.internalDTD is not None:
             raise XmpError("it declares a DOCTYPE, which XMP does not allow")
         rdf = next(self.root.iter(RDF), None)

@@ -32,9 +32,9 @@ class Notes:
 
 
 def embedded_packet(xmp: bytes | None) -> Packet | None:
-    """None where it is absent or damaged."""
+    """None where it is absent or past repair."""
     try:
-        return Packet(xmp.strip(b"\0 \r\n")) if xmp else None
+        return Packet(xmp.strip(b"\0 \r\n"), recover=True) if xmp else None
     except XmpError:
         return None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tagger.media.xmp import (
@@ -96,7 +97,7 @@ def _claim_respelled(record: Record, packet: Packet) -> None:
             claim.added.setdefault(TAGS_LIST, [key for key in spelled if key in listed])
 
 
-def spell(name: str, levels: list[str]) -> str:
+def spell(name: str, levels: Sequence[str]) -> str:
     """A keyword as one of the three keyword lists holds it."""
     if name == FLAT:
         return levels[-1]

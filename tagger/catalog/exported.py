@@ -1,0 +1,64 @@
+"""What was written to each file's sidecars. A restored backup would lose a record kept there."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
+
+from tagger.catalog.tables import exported, files
+
+_BATCH = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    path: str
+    """The file's, at the time."""
+    sidecars: tuple[str, ...]
+    keywords: tuple[tuple[str, ...], ...]
+    """Each with its parents."""
+    regions_of: int | None
+    """The picture whose boxes were asked for."""
+    vanished: int = 0
+
+
+def load_written(connection: Connection, file_ids: Collection[int]) -> dict[int, Written]:
+    ids, found = list(file_ids), {}
+    for start in range(0, len(ids), _BATCH):
+        rows = select(exported).where(exported.c.file_id.in_(ids[start : start + _BATCH]))
+        for file_id, text, vanished in connection.execute(rows):
+            path, names, keywords, regions_of = json.loads(text)
+            levels = tuple(map(tuple, keywords))
+            found[file_id] = Written(path, tuple(names), levels, regions_of, vanished)
+    return found
+
+
+def store_written(connection: Connection, changes: Mapping[int, Written | None]) -> None:
+    this_file = exported.c.file_id == bindparam("id")
+    connection.execute(delete(exported).where(this_file), [{"id": id} for id in changes])
+    rows = [
+        {
+            "id": id,
+            "what": json.dumps([it.path, it.sidecars, it.keywords, it.regions_of]),
+            "gone": it.vanished,
+        }
+        for id, it in changes.items()
+        if it
+    ]
+    if rows:
+        # From a select, since the file may have been forgotten meanwhile.
+        values = select(files.c.id, bindparam("what"))
+        values = values.add_columns(bindparam("gone")).where(files.c.id == bindparam("id"))
+        connection.execute(insert(exported).from_select(list(exported.c), values), rows)
+
+
+def count_vanished(connection: Connection) -> int:
+    """Keywords of ours that another program has dropped from sidecars."""
+    total = select(func.sum(exported.c.vanished)).join(files)
+    return connection.scalar(total.where(exported.c.vanished > 0, ~files.c.missing)) or 0
+
+
+def placeholders(connection: Connection) -> frozenset[str]:
+    """The paths that no export may open, since that would download them."""
+    return frozenset(connection.scalars(select(files.c.path).where(files.c.placeholder)))

@@ -1,0 +1,177 @@
+"""`tagger export`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tagger.catalog.filters import Query
+from tagger.cli.filters import with_filters
+from tagger.cli.printing import console, for_terminal, plural, safe, say
+from tagger.errors import TaggerError
+
+if TYPE_CHECKING:
+    from tagger.catalog.database import Catalog
+    from tagger.export.output import Report
+
+app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
+
+Out = Annotated[Path, typer.Argument(metavar="OUT", readable=False)]
+
+
+class Naming(StrEnum):
+    full = "full"
+    stem = "stem"
+
+
+@app.command()
+@with_filters
+def xmp(
+    query: Query,
+    naming: Annotated[
+        Naming | None,
+        typer.Option(
+            case_sensitive=False,
+            help="New sidecars: IMG_1.jpg.xmp (darktable, digiKam, Immich; the default) "
+            "or IMG_1.xmp (Lightroom, Capture One).",
+        ),
+    ] = None,
+    regions: Annotated[
+        bool, typer.Option("--regions", help="Add the boxes of people, parts and objects.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
+    ] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take back all that this catalog added.")
+    ] = False,
+) -> None:
+    """Write the tags as keywords into XMP sidecars, for photo apps."""
+    from tagger.export.xmp.sync import export_xmp
+
+    with _working("Checking sidecars") as catalog:
+        options = catalog.settings.xmp
+        chosen = naming.value if naming else options.naming
+        options = replace(options, naming=chosen, regions=regions or options.regions)
+        settings = replace(catalog.settings, xmp=options)
+        outcome = export_xmp(catalog, settings, query, remove=remove, dry_run=dry_run)
+    if dry_run:
+        for change, path in outcome.changes:
+            typer.echo(for_terminal(f"{change} {safe(path)}"), nl=False)
+    counts = Counter(change for change, _ in outcome.changes)
+    done = [f"{n:,} to {change}" if dry_run else f"{n:,} {change}d" for change, n in counts.items()]
+    summary = f"Sidecars: {', '.join([*done, f'{outcome.unchanged:,} unchanged'])}."
+    if chosen == "full" and any(_is_new_for_raw(*change) for change in outcome.changes):
+        say(
+            "RAW files get sidecars such as IMG_1.CR2.xmp, which Lightroom and Capture One don't "
+            "read. For those, run `tagger export xmp --remove`, then again with `--naming stem`."
+        )
+    _conclude(summary, outcome.problems, len(outcome.changes) + outcome.unchanged)
+
+
+@app.command()
+@with_filters
+def coco(
+    out: Out,
+    query: Query,
+    full_paths: Annotated[
+        bool, typer.Option("--full-paths", help="Name each photo by its absolute path.")
+    ] = False,
+) -> None:
+    """Write boxes, joints and actions as COCO JSON: OUT.json, or a folder with the photos too."""
+    from tagger.export.coco import export_coco
+
+    with _working("Writing labels") as catalog:
+        report = export_coco(catalog, query, out, full_paths=full_paths)
+    _summarise(report, "photo", out)
+
+
+@app.command()
+@with_filters
+def links(
+    out: Out,
+    query: Query,
+    copy: Annotated[bool, typer.Option("--copy", help="Copy the files instead.")] = False,
+) -> None:
+    """Fill a folder for each action with links to its files."""
+    from tagger.export.by_action import export_links
+
+    with _working("Filling folders") as catalog:
+        report = export_links(catalog, query, out, copy=copy)
+    _summarise(report, "file" if copy else "link", out)
+
+
+@app.command()
+@with_filters
+def html(
+    out: Out,
+    query: Query,
+    title: Annotated[str, typer.Option(metavar="TEXT", help="The page's heading.")] = "Gallery",
+) -> None:
+    """Make a gallery to share: a folder with index.html, or OUT.html as a single file."""
+    from tagger.export.gallery import export_gallery
+
+    with _working("Making pictures") as catalog:
+        report = export_gallery(catalog, query, out, title)
+    _summarise(report, "file", out)
+
+
+@app.command()
+@with_filters
+def clips(
+    out: Out,
+    query: Query,
+    keep_location: Annotated[
+        bool, typer.Option("--keep-location", help="Leave the GPS position in the clips.")
+    ] = False,
+) -> None:
+    """Cut the tagged segments out of videos, without re-encoding, into a folder for each action."""
+    from tagger.export.by_action import export_clips
+
+    with _working("Cutting clips") as catalog:
+        report = export_clips(catalog, query, out, keep_location=keep_location)
+    _summarise(report, "clip", out)
+
+
+@contextmanager
+def _working(doing: str) -> Iterator["Catalog"]:
+    from tagger.catalog.database import open_catalog
+    from tagger.catalog.search import count
+
+    with open_catalog() as catalog:
+        # With a mistyped --catalog, an export would otherwise clear out the one before it.
+        if not count(catalog, Query(limit=1)):
+            raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
+        if sys.stderr.isatty():
+            with console(stderr=True).status(doing):
+                yield catalog
+        else:
+            yield catalog
+
+
+def _is_new_for_raw(change: str, sidecar: Path) -> bool:
+    from tagger.media.kinds import RAW_EXTENSIONS
+
+    return change == "create" and Path(sidecar.stem).suffix.lower() in RAW_EXTENSIONS
+
+
+def _summarise(report: "Report", noun: str, out: Path) -> None:
+    removed = f" Removed {report.removed:,} left from an earlier export." if report.removed else ""
+    summary = f"{plural(report.exported, noun)} in {out}.{removed}"
+    _conclude(summary, report.problems, report.exported)
+
+
+def _conclude(summary: str, problems: Sequence[str], succeeded: int) -> None:
+    for problem in dict.fromkeys(problems):
+        say(problem)
+    say(
+        f"{summary} {plural(len(set(problems)), 'problem')}, listed above." if problems else summary
+    )
+    if problems and not succeeded:
+        raise typer.Exit(1)

@@ -1,0 +1,166 @@
+"""COCO JSON with boxes, joints and each person's actions, for CVAT and `tagger train`."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tagger.catalog.database import Catalog
+from tagger.catalog.exported import placeholders
+from tagger.catalog.filters import Query
+from tagger.catalog.reading import records
+from tagger.catalog.records import Record
+from tagger.catalog.rules import load_rules
+from tagger.errors import UsageError
+from tagger.export.folder import OutputFolder
+from tagger.export.output import SEAL, Report, write_sealed
+from tagger.geometry import Box
+from tagger.scene import OBJECTS, Part
+
+ANNOTATIONS = Path("annotations", "person_keypoints_default.json")
+LONG_SIDE = 1600
+
+_SIDES = ("left", "right")
+_LIMBS = {
+    "upper_arm": ("shoulder", "elbow"),
+    "lower_arm": ("elbow", "wrist"),
+    "upper_leg": ("hip", "knee"),
+    "lower_leg": ("knee", "ankle"),
+}
+_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+_JOINTS = ("nose", *(f"{side}_{joint}" for joint in _PAIRED for side in _SIDES))
+_BONES = [
+    *((f"{side}_{a}", f"{side}_{b}") for side in _SIDES for a, b in _LIMBS.values()),
+    *((f"{side}_shoulder", f"{side}_hip") for side in _SIDES),
+    *((f"left_{joint}", f"right_{joint}") for joint in ("shoulder", "hip")),
+]
+_CATEGORIES = {name: number for number, name in enumerate(("person", *OBJECTS), 1)}
+
+
+class _Image(NamedTuple):
+    record: Record
+    file_name: str
+    width: int
+    height: int
+
+
+def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool = False) -> Report:
+    """A name that ends in .json gets the labels alone. Any other is a folder, with photos."""
+    if query.kind == "video":
+        raise UsageError("COCO JSON describes photos, so it cannot go with --kind video")
+    with catalog.read() as connection:
+        rules, in_cloud = load_rules(connection, catalog.settings), placeholders(connection)
+    known = rules.taught.union(*rules.models.values())
+    actions = sorted(name for name in known if rules.settings.action(name).enabled)
+    photos, report = records(catalog, replace(query, kind="photo")), Report()
+
+    if out.suffix.lower() == ".json":
+        base = out.parent.resolve()
+        images = (
+            _Image(it, str(it.path) if full_paths else _name(it.path, base), it.width, it.height)
+            for it in photos
+        )
+        write_sealed(out, _document(images, actions, report))
+        return report
+
+    from PIL import Image
+
+    from tagger.export.previews import in_parallel, preview
+
+    def with_picture(record: Record) -> _Image:
+        stem = "".join(letter if letter.isprintable() else "_" for letter in record.path.stem)
+        path = folder.place(
+            "images",
+            f"{stem}.jpg",
+            record,
+            lambda target: target.write_bytes(preview(record.path, LONG_SIDE)),
+        )
+        name = path.absolute() if full_paths else Path(os.path.relpath(path, out / "images"))
+        with Image.open(path) as picture:
+            return _Image(record, name.as_posix(), *picture.size)
+
+    with OutputFolder(out, "coco") as folder:
+        pictured = in_parallel(with_picture, photos, in_cloud, report)
+        write_sealed(out / ANNOTATIONS, _document(pictured, actions, report))
+        report.removed = folder.prune()
+    return report
+
+
+def _name(photo: Path, base: Path) -> str:
+    """The way from the JSON to the photo, unless that would name somebody's home folder."""
+    for folder in photo.parents:
+        if base.is_relative_to(folder):
+            return Path(os.path.relpath(photo, base)).as_posix()
+        if folder == Path.home() or folder.parent.name in ("home", "homes", "Users"):
+            return f"~/{photo.relative_to(folder).as_posix()}"
+    return photo.as_posix()  # On another drive.
+
+
+def _document(images: Iterable[_Image], actions: list[str], report: Report) -> Iterator[str]:
+    info = {"description": SEAL, "actions": actions}
+    yield f'{{"info": {json.dumps(info)},\n"licenses": [],\n"annotations": ['
+    listed, ids = [], count(1)
+    for number, image in enumerate(images, 1):
+        for annotation in _annotations(image):
+            id = next(ids)
+            yield ",\n"[id == 1 :] + json.dumps({"id": id, "image_id": number} | annotation)
+        fields = {"id": number, "file_name": image.file_name}
+        fields |= {"width": image.width, "height": image.height}
+        listed.append(json.dumps(fields | {"actions": [it.action for it in image.record.tags]}))
+        report.exported += 1
+    yield '\n],\n"images": [\n' + ",\n".join(listed)
+    yield '\n],\n"categories": [\n' + ",\n".join(map(_category, _CATEGORIES)) + "\n]}\n"
+
+
+def _category(name: str) -> str:
+    fields: dict[str, Any] = {"id": _CATEGORIES[name], "name": name, "supercategory": ""}
+    bones = [[_JOINTS.index(joint) + 1 for joint in bone] for bone in _BONES]
+    joints, skeleton = (_JOINTS, bones) if name == "person" else ((), [])
+    return json.dumps(fields | {"keypoints": joints, "skeleton": skeleton})
+
+
+def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
+    for person in image.record.people:
+        joints = _joints(person.parts)
+        numbers: list[float] = []
+        for name in _JOINTS:
+            x, y = joints.get(name, (0, 0))
+            numbers += round(x * image.width, 1), round(y * image.height, 1), 2 * (name in joints)
+        yield _annotation(image, "person", person.box, person.score) | {
+            "keypoints": numbers,
+            "num_keypoints": len(joints),
+            "attributes": {"actions": ",".join(tag.action for tag in person.tags)},
+        }
+    for thing in image.record.objects:
+        yield _annotation(image, thing.name, thing.box, thing.score)
+
+
+def _annotation(image: _Image, category: str, box: Box, score: float) -> dict[str, Any]:
+    box = box.clipped()
+    x, width = (round(value * image.width, 1) for value in (box.x1, box.width))
+    y, height = (round(value * image.height, 1) for value in (box.y1, box.height))
+    return {
+        "category_id": _CATEGORIES[category],
+        "bbox": [x, y, width, height],
+        "area": round(width * height, 1),
+        "score": round(score, 4),
+        "iscrowd": 0,
+        "segmentation": [],
+        "keypoints": [],
+        "num_keypoints": 0,
+    }
+
+
+def _joints(parts: Mapping[str, Part]) -> dict[str, tuple[float, float]]:
+    """The ends of the limbs that lie in the picture. The face's joints are not known."""
+    return {
+        f"{side}_{joint}": point
+        for side in _SIDES
+        for limb, ends in _LIMBS.items()
+        if (part := parts.get(f"{side}_{limb}"))
+        for joint, point in zip(ends, (part.line[:2], part.line[2:]), strict=True)
+        if all(0 <= value <= 1 for value in point)
+    }

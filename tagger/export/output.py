@@ -1,0 +1,97 @@
+"""Writing one file of an export: whole or not at all, and never over someone else's."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import xxhash
+
+from tagger.errors import TaggerError
+from tagger.media.limits import UnreadableError
+
+_SEAL_TEXT = "Exported by tagger, checksum "
+SEAL = _SEAL_TEXT + "0" * 16
+"""Goes near the top of a text export. It tells one as we wrote it from one that was edited."""
+
+HEAD_BYTES = 1024
+
+
+@dataclass(slots=True)
+class Report:
+    exported: int = 0
+    removed: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def attempt(self, path: Path) -> Iterator[None]:
+        """A file that fails is listed, and the rest go on."""
+        try:
+            yield
+        except TaggerError as error:
+            self.problems.append(str(error))
+        except OSError as error:
+            self.problems.append(f"{path}: {error.strerror or error}")
+
+
+def check_local(path: Path, placeholders: Collection[str]) -> None:
+    if str(path) in placeholders:
+        raise UnreadableError(str(path), "it is only in the cloud, and was not downloaded")
+
+
+@contextmanager
+def scratch_beside(target: Path, suffix: str = ".tmp") -> Iterator[Path]:
+    """A hidden name to write under, which is gone afterwards unless it was renamed."""
+    scratch = target.with_name(f".tagger-{os.urandom(8).hex()}{suffix}")
+    try:
+        yield scratch
+    except OSError as error:
+        if error.filename and Path(error.filename) == scratch:
+            error.filename = str(target)
+        raise
+    finally:
+        if os.path.lexists(scratch):
+            scratch.unlink()
+
+
+def refuse_to_overwrite(path: Path) -> TaggerError:
+    return TaggerError(
+        f"{path} exists, and tagger did not make it or it was edited since. "
+        "Move it away, or choose another name."
+    )
+
+
+def check_sealed(path: Path) -> None:
+    """Raises unless `write_sealed` may replace what is there."""
+    if not os.path.lexists(path):
+        return
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+            if seal := re.search(f"{_SEAL_TEXT}(.{{16}})".encode(), head):
+                checksum = xxhash.xxh3_64(head.replace(seal[0], SEAL.encode(), 1))
+                while block := file.read(2**20):
+                    checksum.update(block)
+                if checksum.hexdigest().encode() == seal[1]:
+                    return
+    raise refuse_to_overwrite(path)
+
+
+def write_sealed(path: Path, pieces: Iterable[str]) -> None:
+    """The first piece holds `SEAL`."""
+    check_sealed(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    checksum, seal_at = xxhash.xxh3_64(), None
+    with scratch_beside(path) as scratch:
+        with scratch.open("xb") as file:
+            for piece in pieces:
+                data = piece.encode(errors="replace")
+                seal_at = seal_at or data.index(SEAL.encode()) + len(_SEAL_TEXT)
+                checksum.update(data)
+                file.write(data)
+            file.seek(seal_at or 0)
+            file.write(checksum.hexdigest().encode())
+        check_sealed(path)
+        scratch.replace(path)

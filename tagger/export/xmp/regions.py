@@ -1,0 +1,66 @@
+"""Boxes as IPTC image regions. Never as MWG regions, which apps would import as faces."""
+
+from collections.abc import Iterator
+
+from lxml import etree
+
+from tagger.catalog.records import Record
+from tagger.export.xmp.seeds import xml_text
+from tagger.geometry import Box
+from tagger.media.xmp import ITEM, NAMESPACES, Element, new_array, qualified, text_of
+from tagger.settings import Settings
+
+_ID = qualified("Iptc4xmpExt:rId")
+_STRUCT = {qualified("rdf:parseType"): "Resource"}
+_PREFIXES = {prefix: NAMESPACES[prefix] for prefix in ("rdf", "Iptc4xmpExt")}
+
+
+def regions_of(record: Record, settings: Settings) -> list[Element]:
+    if record.kind != "photo":
+        return []
+    extension = xml_text(record.path.suffix[1:].lower())
+    return [
+        _region(f"tagger-{extension}-{key}", name, stored_box(box.clipped(), record.orientation))
+        for key, name, box in _boxes(record, settings)
+    ]
+
+
+def stored_box(box: Box, orientation: int) -> Box:
+    """From the upright picture to the pixels as stored, before the EXIF orientation turns them."""
+    x1, y1, x2, y2 = box
+    if orientation >= 5:
+        x1, y1, x2, y2 = y1, x1, y2, x2
+    if orientation in (2, 3, 7, 8):
+        x1, x2 = 1 - x2, 1 - x1
+    if orientation in (3, 4, 6, 7):
+        y1, y2 = 1 - y2, 1 - y1
+    return Box(x1, y1, x2, y2)
+
+
+def region_id(region: Element) -> str:
+    for element in region.iter("*"):
+        if found := text_of(element) if element.tag == _ID else element.get(_ID):
+            return found
+    return ""
+
+
+def _boxes(record: Record, settings: Settings) -> Iterator[tuple[str, str, Box]]:
+    for number, person in enumerate(record.people, 1):
+        doing = ", ".join(settings.keyword(tag.action) for tag in person.tags)
+        yield f"person{number}", f"person {number}: {doing}".removesuffix(": "), person.box
+        for name, part in person.parts.items():
+            yield f"person{number}-{name}", f"{name.replace('_', ' ')} of person {number}", part.box
+    for number, thing in enumerate(record.objects, 1):
+        yield f"object{number}", thing.name.replace("_", " "), thing.box
+
+
+def _region(key: str, name: str, box: Box) -> Element:
+    region = etree.Element(ITEM, _STRUCT, nsmap=_PREFIXES)
+    etree.SubElement(region, _ID).text = key
+    region.append(new_array(qualified("Iptc4xmpExt:Name"), "Alt", [xml_text(name)]))
+    boundary = etree.SubElement(region, qualified("Iptc4xmpExt:RegionBoundary"), _STRUCT)
+    numbers = {"rbX": box.x1, "rbY": box.y1, "rbW": box.width, "rbH": box.height}
+    fields = {"rbShape": "rectangle", "rbUnit": "relative"}
+    for field, text in (fields | {field: f"{n:.4f}" for field, n in numbers.items()}).items():
+        etree.SubElement(boundary, qualified(f"Iptc4xmpExt:{field}")).text = text
+    return region

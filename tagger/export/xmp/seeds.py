@@ -1,0 +1,135 @@
+"""What the user already has. Apps prefer a sidecar, so one without a copy would hide it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cache
+
+from tagger.media.iptc import legacy_fields
+from tagger.media.metadata import Embedded
+from tagger.media.xmp import (
+    FLAT,
+    REGIONS,
+    TAGS_LIST,
+    Element,
+    Packet,
+    new_array,
+    new_element,
+    qualified,
+)
+from tagger.media.xmp_notes import embedded_packet
+from tagger.media.xmp_record import (
+    LISTS,
+    RECORD,
+    levels_of,
+    read_record,
+    spell,
+    untouched_seeds,
+    users_items,
+)
+
+Levels = tuple[str, ...]
+"""A keyword with its parents, such as ("Actions", "riding horse")."""
+
+_ARRAY_KINDS = {
+    "dc:creator": "Seq",
+    "dc:description": "Alt",
+    "dc:rights": "Alt",
+    "dc:title": "Alt",
+    "exif:UserComment": "Alt",
+    "photoshop:SupplementalCategories": "Bag",
+}
+# These describe one file's bytes, or edits that are already in its pixels. In a sidecar they
+# would be wrong for the RAW beside it, or be applied a second time.
+_ABOUT_THE_FILE = re.compile(
+    r"""\{http://(
+        ns\.adobe\.com/(xap/1\.0/mm/|xmp/note/|hdr-gain-map/|camera-raw-settings/)
+      | ns\.adobe\.com/tiff/1\.0/\}(?!ImageDescription|Artist|Copyright|Make$|Model$)
+      | ns\.adobe\.com/exif/1\.0/\}(Pixel[XY]Dimension|NativeDigest|ColorSpace|MakerNote)
+      | ns\.adobe\.com/photoshop/1\.0/\}
+          (DocumentAncestors|ICCProfile|ColorMode|LegacyIPTCDigest|SidecarForExtension)
+      | ns\.adobe\.com/xap/1\.0/\}(Thumbnails|MetadataDate|ModifyDate)
+      | purl\.org/dc/elements/1\.1/\}format
+      | ns\.google\.com/photos/(dd/|1\.0/(camera|container|depthmap|image|audio|focus)/)
+      | ns\.apple\.com/(HDRGainMap|pixeldatainfo|depthData|portraitEffectsMatte)/
+      | darktable\.sf\.net/\}(?!colorlabels)
+    )""",
+    re.VERBOSE,
+)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def xml_text(text: str) -> str:
+    return unicodedata.normalize("NFC", _NOT_XML.sub("", text).strip())
+
+
+@cache
+def keyword_levels(root: str, keyword: str) -> Levels:
+    return xml_text(root), xml_text(keyword)
+
+
+@dataclass
+class Seeds:
+    """Gathered from several sources. Keywords add up, and otherwise the first source wins."""
+
+    properties: dict[str, Element] = field(default_factory=dict)
+    words: list[str] = field(default_factory=list)
+    paths: list[Levels] = field(default_factory=list)
+    regions: dict[str, Element] = field(default_factory=dict)
+    has_tags_list: bool = False
+
+    def add_embedded(self, embedded: Embedded) -> None:
+        legacy = legacy_fields(embedded.iptc, embedded.exif)
+        # Given any date in a sidecar, Immich forgets the photo's own, which is the better one.
+        unwanted = {qualified("xmp:CreateDate")} if legacy.pop("exif:DateTimeOriginal", 0) else ()
+        if packet := embedded_packet(embedded.xmp):
+            self.add_packet(packet, unwanted)
+            if packet.text(qualified("dc:format")) == "image/dng":
+                self._add_develop_settings(packet)
+        self.words += filter(None, map(xml_text, legacy.pop("dc:subject", ())))
+        for short, texts in legacy.items():
+            name, kind = qualified(short), _ARRAY_KINDS.get(short)
+            if name not in self.properties and (texts := [*filter(None, map(xml_text, texts))]):
+                texts = texts[:1] if kind == "Alt" else texts
+                element = new_array(name, kind, texts) if kind else new_element(name, texts[0])
+                self.properties[name] = element
+
+    def add_packet(self, packet: Packet, unwanted: Iterable[str] = ()) -> None:
+        record = read_record(packet)
+        skipped = {RECORD, *unwanted, *untouched_seeds(packet, record)}
+        for element in packet.properties():
+            name = element.tag
+            if name in skipped or _ABOUT_THE_FILE.match(name) or not name.startswith("{"):
+                continue
+            if name in LISTS:
+                self.add_list(name, users_items(packet, record, name))
+            else:
+                self.properties.setdefault(name, element)
+
+    def add_list(self, name: str, items: dict[str, Element]) -> None:
+        if name == REGIONS:
+            self.regions |= items
+        elif name == FLAT:
+            self.words += items
+        else:
+            self.paths += (tuple(levels_of(name, key)) for key in items)
+            self.has_tags_list |= name == TAGS_LIST
+
+    def items(self, name: str, parents: Iterable[str]) -> dict[str, Element | str]:
+        """All keywords as one list spells them. Apps add `parents` of ours to the flat list."""
+        if name == REGIONS:
+            return dict(self.regions)
+        placed = {*parents, *(level for path in self.paths for level in path)}
+        loose = [(word,) for word in self.words if name == FLAT or word not in placed]
+        return {key: key for path in loose + self.paths if (key := spell(name, path).strip())}
+
+    def copy_of(self, name: str) -> Element:
+        return deepcopy(self.properties[name])
+
+    def _add_develop_settings(self, packet: Packet) -> None:
+        """A DNG's are still to be applied, and a sidecar without them would undo the edit."""
+        for element in packet.properties():
+            if element.tag.startswith(qualified("crs:")):
+                self.properties.setdefault(element.tag, element)

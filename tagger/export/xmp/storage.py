@@ -1,0 +1,65 @@
+"""Putting a sidecar's new bytes in place, unless another app got there first."""
+
+import errno
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tagger.export.output import scratch_beside
+from tagger.media.xmp import read_sidecar
+
+
+def current_bytes(path: Path) -> bytes | None:
+    try:
+        return read_sidecar(path)
+    except FileNotFoundError:
+        if path.is_symlink():
+            raise
+        return None
+
+
+def check_writable(path: Path, exists: bool) -> None:
+    """A rename would replace even a file that its owner has protected."""
+    if exists and not _is_writable(path):
+        raise PermissionError(errno.EACCES, "the sidecar is read-only")
+    if not _is_writable(path.resolve().parent if exists else path.parent):
+        raise PermissionError(errno.EACCES, "the folder is read-only")
+
+
+def swap(path: Path, old: bytes | None, new: bytes | None, photo: Path) -> bool:
+    """False, with nothing changed, if the sidecar no longer holds `old`."""
+    if new is None:
+        if unchanged := current_bytes(path) == old:
+            path.unlink()
+        return unchanged
+    target = path if old is None else path.resolve()
+    with scratch_beside(target) as scratch:
+        # A new sidecar repeats the photo's caption and position, so it is no more public.
+        mode = photo.stat().st_mode & 0o666 | 0o600 if old is None else 0o600
+        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(new)
+            if old is not None:
+                file.flush()
+                _copy_attributes(target, scratch)
+                os.fsync(file.fileno())
+        if unchanged := current_bytes(path) == old:
+            scratch.replace(target)
+    return unchanged
+
+
+def _is_writable(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o222) and os.access(path, os.W_OK)
+
+
+def _copy_attributes(source: Path, target: Path) -> None:
+    """Owner, group, mode and extended attributes, as far as the file system has and allows them."""
+    if sys.platform != "win32":
+        status = source.stat()
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(target, owner, group)
+    with suppress(OSError):
+        shutil.copystat(source, target)
+        os.utime(target)

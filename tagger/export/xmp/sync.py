@@ -1,0 +1,247 @@
+"""Brings the sidecars of catalogued files in step with their tags."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tagger.catalog.database import Catalog
+from tagger.catalog.exported import Written, load_written, placeholders, store_written
+from tagger.catalog.filters import Query
+from tagger.catalog.reading import record_of, records
+from tagger.errors import TaggerError
+from tagger.export.output import check_local
+from tagger.export.xmp import storage
+from tagger.export.xmp.merge import Merged, Wish, merge
+from tagger.export.xmp.regions import regions_of
+from tagger.export.xmp.seeds import Levels, Seeds, keyword_levels
+from tagger.media.embedded import read_embedded
+from tagger.media.sidecars import SUFFIX, Sidecars, folded, stem
+from tagger.media.xmp import Element, Packet, XmpError, read_sidecar
+from tagger.settings import Settings
+
+Change = Literal["create", "update", "delete"]
+
+_BATCH = 1000
+_ATTEMPTS = 3
+
+
+@dataclass(slots=True)
+class Outcome:
+    changes: list[tuple[Change, Path]] = field(default_factory=list)
+    unchanged: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def export_xmp(
+    catalog: Catalog,
+    settings: Settings,
+    query: Query,
+    *,
+    remove: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Also puts back keywords of ours that have vanished."""
+    files = _files(catalog, settings, query)
+    if remove:
+        files = (file._replace(keywords=(), regions_of=None) for file in files)
+    job = _Job(catalog, settings, "remove" if remove else "restore", dry_run)
+    return job.run(list(files))
+
+
+def keep_current(catalog: Catalog, settings: Settings, file_ids: Collection[int] | None) -> Outcome:
+    """For these files, or for all whose tags changed. Keywords that vanished stay away."""
+    if file_ids is None:
+        files = [file for file in _files(catalog, settings, Query(sort="path")) if file.is_stale]
+    else:
+        files = list(_files_by_id(catalog, settings, file_ids))
+    return _Job(catalog, settings, "follow").run(files)
+
+
+def note_vanished(catalog: Catalog, file_ids: Collection[int]) -> None:
+    """Counts our keywords in sidecars that have changed, and writes none."""
+    with catalog.read() as connection:
+        exported = load_written(connection, file_ids)
+    if exported:
+        files = [
+            file._replace(keywords=file.written.keywords, regions_of=file.written.regions_of)
+            for file in _files_by_id(catalog, catalog.settings, exported)
+            if file.written
+        ]
+        _Job(catalog, catalog.settings, "look").run(files)
+
+
+class _File(NamedTuple):
+    id: int
+    folder: str
+    name: str
+    keywords: tuple[Levels, ...]
+    regions_of: int | None
+    written: Written | None
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, self.name)  # noqa: PTH118
+
+    @property
+    def is_stale(self) -> bool:
+        if not (written := self.written):
+            return bool(self.keywords or self.regions_of)
+        return self.has_new_boxes or (written.path, written.keywords) != (self.path, self.keywords)
+
+    @property
+    def has_new_boxes(self) -> bool:
+        before = self.written and (self.written.path, self.written.regions_of)
+        return self.regions_of is not None and before != (self.path, self.regions_of)
+
+    def remembered(self, sidecar: str, exists: bool) -> tuple[Levels, ...]:
+        """A file that has moved starts afresh, and so does a sidecar that an app has added."""
+        written = self.written
+        known = (
+            written and written.path == self.path and (sidecar in written.sidecars or not exists)
+        )
+        return written.keywords if written and known else ()
+
+
+def _files(catalog: Catalog, settings: Settings, query: Query) -> Iterator[_File]:
+    found = records(catalog, query, people=False)
+    while batch := list(islice(found, _BATCH)):
+        with catalog.read() as connection:
+            written = load_written(connection, [record.id for record in batch])
+        for record in batch:
+            words = (settings.keyword(tag.action) for tag in record.tags)
+            keywords = tuple(sorted({keyword_levels(settings.keyword_root, it) for it in words}))
+            boxes = record.picture_id if settings.xmp.regions and record.kind == "photo" else None
+            folder, name = os.path.split(record.path)
+            yield _File(record.id, folder, name, keywords, boxes, written.get(record.id))
+
+
+def _files_by_id(catalog: Catalog, settings: Settings, ids: Iterable[int]) -> Iterator[_File]:
+    remaining = iter(ids)
+    while batch := tuple(islice(remaining, _BATCH)):
+        yield from _files(catalog, settings, Query(file_ids=batch))
+
+
+@dataclass
+class _Job:
+    catalog: Catalog
+    settings: Settings
+    mode: Literal["restore", "follow", "remove", "look"]
+    dry_run: bool = False
+    outcome: Outcome = field(default_factory=Outcome)
+    _to_store: dict[int, Written | None] = field(default_factory=dict)
+
+    def run(self, files: list[_File]) -> Outcome:
+        # Files with one stem go together, since they may share a sidecar.
+        folders: dict[str, dict[str, list[_File]]] = defaultdict(lambda: defaultdict(list))
+        for file in files:
+            folders[file.folder][folded(stem(file.name))].append(file)
+        try:
+            for folder, shots in sorted(folders.items()):
+                self._sync_folder(Path(folder), shots.values())
+        finally:
+            self._store()
+        self.outcome.problems = list(dict.fromkeys(self.outcome.problems))
+        return self.outcome
+
+    def _sync_folder(self, folder: Path, shots: Iterable[list[_File]]) -> None:
+        try:
+            names = set(os.listdir(folder))  # noqa: PTH208
+        except OSError as error:
+            self.outcome.problems.append(f"{folder}: {error.strerror}")
+            return
+        sidecars = Sidecars(names)
+        for shot in shots:
+            if any(file.name not in names and file.keywords for file in shot):
+                self.outcome.problems.append(f"{folder}: some files are offline or have moved")
+            self._sync_shot(folder, sidecars, [file for file in shot if file.name in names])
+            if len(self._to_store) >= _BATCH:
+                self._store()
+
+    def _sync_shot(self, folder: Path, sidecars: Sidecars, files: list[_File]) -> None:
+        for file in files:
+            if (file.keywords or file.regions_of) and not sidecars.of(file.name):
+                base = file.name if self.settings.xmp.naming == "full" else stem(file.name)
+                sidecars.add(base + SUFFIX)
+        names = {file.id: sidecars.of(file.name) for file in files}
+        merged = {}
+        for name in dict.fromkeys(name for own in names.values() for name in own):
+            sharers = [file for file in files if name in names[file.id]]
+            try:
+                merged[name] = self._sync_sidecar(folder / name, sidecars, sharers)
+            except OSError as error:
+                self.outcome.problems.append(f"{error.filename or folder / name}: {error.strerror}")
+            except XmpError as error:
+                self.outcome.problems.append(f"{folder / name}: left alone: {error}")
+            except TaggerError as error:
+                self.outcome.problems.append(str(error))
+        for file in files:
+            if all(name in merged for name in names[file.id]):
+                self._remember(file, {name: merged[name] for name in names[file.id]})
+
+    def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[_File]) -> Merged:
+        sharing = sidecars.sharing(path.name)
+        writes = self.mode in ("restore", "follow")
+        seeds = partial(self._seeds, path, sidecars) if writes else None
+        for _ in range(_ATTEMPTS):
+            old = storage.current_bytes(path)
+            wishes = [self._wish(file, path.name, old is not None) for file in files]
+            merged = merge(old, self.catalog.id, wishes, sharing, seeds)
+            if merged.data == old or self.mode == "look":
+                self.outcome.unchanged += old is not None
+                return merged
+            storage.check_writable(path, exists=old is not None)
+            if self.dry_run or storage.swap(path, old, merged.data, Path(files[0].path)):
+                change: Change = "create" if old is None else "update" if merged.data else "delete"
+                self.outcome.changes.append((change, path))
+                return merged
+        raise XmpError("another program keeps changing it")
+
+    def _wish(self, file: _File, sidecar: str, exists: bool) -> Wish:
+        if self.mode == "remove":
+            return Wish(file.name)
+        written = None if self.mode == "restore" else file.remembered(sidecar, exists)
+        add_regions = bool(file.regions_of) and (written is None or file.has_new_boxes)
+        return Wish(file.name, file.keywords, partial(self._regions, file), add_regions, written)
+
+    def _regions(self, file: _File) -> list[Element]:
+        return regions_of(record_of(self.catalog, file.id), self.settings)
+
+    def _seeds(self, sidecar: Path, sidecars: Sidecars) -> Seeds:
+        """From every file that shares the sidecar, tagged or not, and from their other sidecars."""
+        seeds, sharing = Seeds(), sidecars.sharing(sidecar.name)
+        # A sidecar of just one of several files does not speak for the rest.
+        for other in sidecars.of(sharing[0]) if len(sharing) == 1 else ():
+            if other != sidecar.name:
+                with suppress(OSError, XmpError):
+                    seeds.add_packet(Packet(read_sidecar(sidecar.with_name(other))))
+        for path in map(sidecar.with_name, sharing):
+            check_local(path, self._in_cloud)
+            seeds.add_embedded(read_embedded(path))
+        return seeds
+
+    @cached_property
+    def _in_cloud(self) -> frozenset[str]:
+        with self.catalog.read() as connection:
+            return placeholders(connection)
+
+    def _remember(self, file: _File, merged: dict[str, Merged]) -> None:
+        vanished = len({it for each in merged.values() for it in each.vanished.get(file.name, ())})
+        if self.mode == "look" and file.written:
+            written = replace(file.written, vanished=vanished)
+        else:
+            written = Written(file.path, tuple(merged), file.keywords, file.regions_of, vanished)
+        wanted = written if file.keywords or file.regions_of else None
+        if wanted != file.written and not self.dry_run:
+            self._to_store[file.id] = wanted
+
+    def _store(self) -> None:
+        if self._to_store:
+            with self.catalog.write() as connection:
+                store_written(connection, self._to_store)
+            self._to_store = {}
