@@ -4,6 +4,7 @@ import difflib
 import math
 import os
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -90,7 +91,8 @@ def _settings(document: dict[str, Any], base: Path) -> Settings:
         if not isinstance(table, dict):
             raise ValueError(f"actions.{spelling} must be a table of enabled, threshold or keyword")
         actions[name] = ActionSettings(**_checked(table, ActionSettings, f"actions.{spelling}."))
-    return Settings(**values | {"actions": actions})
+    values["actions"] = actions
+    return Settings(**values)
 
 
 def _is_texts(value: Any) -> bool:
@@ -139,6 +141,10 @@ def _checked(table: dict[str, Any], shape: type, prefix: str) -> dict[str, Any]:
             raise ValueError(f"there is no setting {prefix}{spelling}. {_hint(name, known)}")
         if name in values:
             raise ValueError(f"{prefix}{name} is set twice")
+        if name == "naming" and isinstance(value, str):
+            value = value.lower()
+        if name.startswith("keyword") and isinstance(value, str):
+            value = unicodedata.normalize("NFC", value.strip())
         is_valid, expected = _RULES[name]
         if not is_valid(value):
             raise ValueError(f"{prefix}{spelling} must be {expected}, not {value!r}")

@@ -26,7 +26,6 @@ def connect(path: Path) -> sqlite3.Connection:
         check_same_thread=False,
     )
     connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
     for function in FUNCTIONS:
         connection.create_function(function.__name__, -1, function, deterministic=True)

@@ -40,14 +40,19 @@ class Catalog:
         """One snapshot, which writers neither change nor block."""
         return self._transaction("BEGIN")
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """All of it is stored, or none. Keep it short: other writers wait."""
-        return self._transaction("BEGIN IMMEDIATE")
+    def write(self, durable: bool = False) -> AbstractContextManager[Connection]:
+        """All of it is stored, or none. Keep it short: other writers wait.
+
+        A power cut may undo the last writes, which a scan redoes. What the user made is `durable`.
+        """
+        synchronous = "FULL" if durable else "NORMAL"
+        return self._transaction(f"PRAGMA synchronous = {synchronous}", "BEGIN IMMEDIATE")
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, *begin: str) -> Iterator[Connection]:
         with plain_failures(self.path), self._engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+            for statement in begin:
+                connection.exec_driver_sql(statement)
             yield connection
 
     def backup(self, target: Path) -> None:

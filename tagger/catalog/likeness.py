@@ -37,7 +37,7 @@ def by_likeness(plan: Plan, after: Key | None) -> Iterator[Hit]:
         ranks.partition(min(size, ranks.size) - 1)
         batch = {int(rank) & 0xFFFFFFFF: int(rank) for rank in ranks[:size]}
         rows = plan.connection.execute(plan.select(*FILE, start=among("picture_id", batch)))
-        hits = sorted(Hit((batch[row.picture_id], row.id), *row) for row in rows)
+        hits = sorted(Hit((batch[it], id_), id_, it, path) for id_, it, path in rows)
         yield from (hit for hit in hits if not after or hit.key > after)
         ranks, size = ranks[size:], min(size * 8, 65536)
         if len(hits) < len(batch) // 50 and not narrowed:

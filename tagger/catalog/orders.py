@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, exists, literal, tuple_
+from sqlalchemy import ColumnElement, Select, exists, literal, select, tuple_
 
+from tagger.catalog.criteria import Criterion
 from tagger.catalog.packing import SCORE_STEPS
 from tagger.catalog.plan import Plan
 from tagger.catalog.scores import FLOOR
 from tagger.catalog.tables import files, pictures, scores, unindexed, verdicts
 from tagger.catalog.tagged import Tagged
+
+MANY, LOOK_AHEAD, SCREENFUL = 120_000, 5000, 30
 
 Key = tuple[Any, ...]
 FILE = (files.c.id, files.c.picture_id, files.c.path)
@@ -32,28 +35,55 @@ class Hit(NamedTuple):
 
 
 def by_path(plan: Plan, after: Key | None) -> Iterator[Hit]:
-    return _sorted(plan, [files.c.path], after, ascending=True)
+    return _by_columns(plan, ["path"], after, ascending=True)
 
 
 def by_taken(plan: Plan, after: Key | None) -> Iterator[Hit]:
     """The newest first, and those without a date last."""
-    return _sorted(plan, [files.c.taken, files.c.id], after)
+    return _by_columns(plan, ["taken", "id"], after, ascending=False)
+
+
+def _by_columns(plan: Plan, names: list[str], after: Key | None, ascending: bool) -> Iterator[Hit]:
+    start = plan.rare
+    if not start and (smallest := plan.rarest(MANY)):
+        # Matches may bunch at the far end, as those of a keyword that was used for a few years.
+        ahead = files.alias()
+        keys = [ahead.c[name] for name in names]
+        first = _ordered(select(ahead.c.id), keys, after, ascending).limit(LOOK_AHEAD).subquery()
+        soon = plan.select(files.c.id).where(files.c.id.in_(select(first.c.id))).offset(SCREENFUL)
+        if plan.connection.scalar(soon.limit(1)) is None:
+            start = smallest
+    return _sorted(plan, start, [files.c[name] for name in names], after, ascending)
 
 
 def by_score(plan: Plan, after: Key | None) -> Iterator[Hit]:
     """Of the first group of actions or, without one, of any action."""
     if not plan.query.actions:
         link = files.c.picture_id == (pictures.c.id if plan.rare else unindexed(pictures.c.id))
-        return _sorted(plan, [pictures.c.best, pictures.c.id, files.c.id], after, link)
+        keys = [pictures.c.best, pictures.c.id, files.c.id]
+        yield from _sorted(plan, plan.rare, keys, after, False, link)
+        return
     tag = Tagged(plan.rules, plan.query.actions[0])
-    if not tag.is_indexed or plan.rare:
-        strength = tag.strength(files.c.picture_id)
-        return _sorted(plan, [strength, files.c.picture_id, files.c.id], after)
-    strongest = scores.c.score == tag.strength(scores.c.picture_id)
-    matching = plan.select(*FILE).where(_FROM_SCORES, unindexed(strongest))
+    keys = [tag.strength(files.c.picture_id), files.c.picture_id, files.c.id]
+    if plan.rare:
+        yield from _sorted(plan, plan.rare, keys, after, False)
+        return
+    yield from _by_indexed_score(plan, tag, after)
+    if not tag.is_indexed:
+        yield from _sorted(plan, None, keys, after, False, keys[0] < FLOOR)
+
+
+def _by_indexed_score(plan: Plan, tag: Tagged, after: Key | None) -> Iterator[Hit]:
+    # Said of the score's picture, these tests spare SQLite from looking up most files.
+    tests = [Tagged(plan.rules, it).test(scores.c.picture_id) for it in plan.query.actions[1:]]
+    if len(tag.actions) > 1:
+        tests.append(unindexed(scores.c.score == tag.indexed_strength(scores.c.picture_id)))
+    if not tag.is_indexed:
+        tests.append(scores.c.score >= FLOOR)
+    matching = plan.select(*FILE).where(_FROM_SCORES, *tests)
     streams = [
-        _hits(plan, matching.where(tag.passes(scores, action)), _INDEXED_SCORE, after)
-        for action in tag.actions
+        _hits(plan, _ordered(matching.where(tag.passes(scores, it)), _INDEXED_SCORE, after, False))
+        for it in tag.actions
     ]
     # A file whose best score is shared by two actions comes twice in a row.
     return (hit for hit, _ in groupby(heapq.merge(*streams, reverse=True)))
@@ -82,7 +112,7 @@ def _doubts(plan: Plan, action: str, above: bool, after: Key | None) -> Iterator
     judged = exists().where(verdicts.c.picture_id == scores.c.picture_id, on_action)
     statement = plan.select(*FILE).where(_FROM_SCORES, scores.c.action == action, side, ~judged)
     sign = 1 if above else -1
-    for hit in _hits(plan, statement, _INDEXED_SCORE, None, ascending=above):
+    for hit in _hits(plan, _ordered(statement, _INDEXED_SCORE, None, above)):
         distance = abs(round(hit.key[0] * SCORE_STEPS) - threshold)
         key = (distance, action, sign, sign * hit.picture_id, sign * hit.file_id)
         if after is None or key > after:
@@ -91,19 +121,21 @@ def _doubts(plan: Plan, action: str, above: bool, after: Key | None) -> Iterator
 
 def _sorted(
     plan: Plan,
+    start: Criterion | None,
     keys: list[Any],
     after: Key | None,
-    *links: ColumnElement[bool],
-    ascending: bool = False,
+    ascending: bool,
+    *tests: ColumnElement[bool],
 ) -> Iterator[Hit]:
-    if plan.rare:
-        keys = [unindexed(key) for key in keys]
-    return _hits(plan, plan.select(*FILE, start=plan.rare).where(*links), keys, after, ascending)
+    """Gathers the candidates of `start` and sorts them or, without one, walks the keys' index."""
+    statement = plan.select(*FILE, start=start).where(*tests).limit(plan.query.limit)
+    keys = [unindexed(key) for key in keys] if start else keys
+    return _hits(plan, _ordered(statement, keys, after, ascending))
 
 
-def _hits(
-    plan: Plan, statement: Select[Any], keys: list[Any], after: Key | None, ascending: bool = False
-) -> Iterator[Hit]:
+def _ordered(
+    statement: Select[Any], keys: list[Any], after: Key | None, ascending: bool
+) -> Select[Any]:
     if after is not None:
         passed = [literal(value, key.type) for key, value in zip(keys, after, strict=True)]
         later = operator.gt if ascending else operator.lt
@@ -111,9 +143,10 @@ def _hits(
         start = keys[0] >= passed[0] if ascending else keys[0] <= passed[0]
         statement = statement.where(start, later(tuple_(*keys), tuple_(*passed)))
     labels = [key.label(f"key_{number}") for number, key in enumerate(keys)]
-    statement = statement.add_columns(*labels)
-    statement = statement.order_by(*(it.asc() if ascending else it.desc() for it in labels))
-    if plan.rare and plan.query.sort != "doubt":
-        statement = statement.limit(plan.query.limit)
+    order = [label.asc() if ascending else label.desc() for label in labels]
+    return statement.add_columns(*labels).order_by(*order)
+
+
+def _hits(plan: Plan, statement: Select[Any]) -> Iterator[Hit]:
     for row in plan.cursors.enter_context(plan.connection.execute(statement)):
-        yield Hit(row[3:], *row[:3])
+        yield Hit(row[3:], row[0], row[1], row[2])

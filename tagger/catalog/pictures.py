@@ -27,7 +27,8 @@ _FIND_MODEL = select(models.c.id).where(
 
 
 def find_picture(connection: Connection, identity: bytes) -> int | None:
-    return connection.scalar(_FIND_PICTURE, {"identity": identity})
+    picture_id: int | None = connection.scalar(_FIND_PICTURE, {"identity": identity})
+    return picture_id
 
 
 def model_id(connection: Connection, manifest: Manifest, vision: str) -> int:

@@ -33,8 +33,11 @@ class Plan:
 
     @cached_property
     def rare(self) -> Criterion | None:
-        """The criterion with the fewest candidates, if those are few."""
-        rarest, fewest = None, FEW
+        return self.rarest(FEW)
+
+    def rarest(self, fewest: int) -> Criterion | None:
+        """The criterion with the fewest candidates, if those are fewer than this."""
+        rarest = None
         for criterion in self.criteria:
             if criterion.candidates is not None:
                 some = criterion.candidates.limit(fewest).subquery()

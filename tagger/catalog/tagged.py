@@ -1,5 +1,6 @@
 """`Rules`, said in SQL: whether a picture carries an action."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,14 +29,17 @@ class Tagged:
         """Whether every score that passes has a row in `scores`."""
         return all(min(self._thresholds(action).values()) >= FLOOR for action in self.actions)
 
-    def passes(self, row: FromClause, action: str | None = None) -> ColumnElement[bool]:
-        """Whether a row of `scores` is such a tag."""
-        if action is None:
-            return or_(*(self.passes(row, action) for action in self.actions))
-        least = min(self._thresholds(action).values())
-        own = self._threshold(action, row.c.model_id)
-        test = (row.c.action == action) & (row.c.score >= least)
-        return test if isinstance(own, float) else test & (row.c.score >= own)
+    def passes(self, row: FromClause, *actions: str) -> ColumnElement[bool]:
+        """Whether a row of `scores` is such a tag, of the given actions or of any."""
+        alike = defaultdict(list)
+        for action in actions or self.actions:
+            alike[tuple(self._thresholds(action).values())].append(action)
+        tests = []
+        for thresholds, names in alike.items():
+            test = row.c.action.in_(names) & (row.c.score >= min(thresholds))
+            own = self._threshold(names[0], row.c.model_id)
+            tests.append(test if isinstance(own, float) else test & (row.c.score >= own))
+        return or_(*tests)
 
     def pictures(self) -> Select[Any] | None:
         return select(scores.c.picture_id).where(self.passes(scores)) if self.is_indexed else None
@@ -46,13 +50,16 @@ class Tagged:
         row = scores.alias()
         return exists().where(row.c.picture_id == picture_id, unindexed(self.passes(row)))
 
+    def indexed_strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
+        """The best score among the tags that have a row in `scores`."""
+        row = scores.alias()
+        best = select(func.max(row.c.score)).where(row.c.picture_id == picture_id)
+        return best.where(unindexed(self.passes(row))).scalar_subquery()
+
     def strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
         """The best score among the tags."""
-        row = scores.alias()
         if self.is_indexed:
-            best = select(func.max(row.c.score))
-            own = row.c.picture_id == picture_id
-            return best.where(own, unindexed(self.passes(row))).scalar_subquery()
+            return self.indexed_strength(picture_id)
         picture = pictures.alias()
         levels = [self._passing_level(picture, action) for action in self.actions]
         strongest = select(func.max(-1, *levels)).where(picture.c.id == picture_id)

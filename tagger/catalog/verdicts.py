@@ -60,7 +60,7 @@ def give_verdicts(
 
     A file that cannot be judged stops them all, unless there is a list for such problems.
     """
-    with catalog.write() as connection:
+    with catalog.write(durable=True) as connection:
         rules = load_rules(connection, catalog.settings)
         action = rules.resolve(action)
         latest = connection.scalar(select(func.max(verdicts.c.given))) or 0
@@ -108,7 +108,7 @@ def _subject(
 
 
 def restore_verdicts(catalog: Catalog, earlier: Earlier) -> None:
-    with catalog.write() as connection:
+    with catalog.write(durable=True) as connection:
         present = rows_by_picture(connection, tables.pictures, earlier.rows.keys()).keys()
         for picture_id in present:
             own = (verdicts.c.picture_id == picture_id) & (verdicts.c.action == earlier.action)

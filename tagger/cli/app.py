@@ -1,11 +1,12 @@
 """The `tagger` command: finds the subcommand, and turns failures into messages and exit codes."""
 
+import gc
 import os
 import sys
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperGroup
@@ -52,7 +53,7 @@ class _Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         # Names alone, for the list in the help and for suggestions after a typo.
-        self.commands = dict.fromkeys(COMMANDS)  # type: ignore[arg-type]
+        self.commands = cast(Any, dict.fromkeys(COMMANDS))
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         return _load(cmd_name) if cmd_name in COMMANDS else None
@@ -133,3 +134,5 @@ def main() -> None:
         say(f"Error: {type(error).__name__}: {error}")
         say(f"This is a fault in tagger. Run again with {DEBUG_VARIABLE}=1 for details to report.")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python's last collection takes a quarter of a query's time

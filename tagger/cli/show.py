@@ -96,7 +96,7 @@ def _person(record: Record, number: int, person: PersonRecord) -> Iterator[str]:
     side = ("left", "centre", "right")[min(max(int(person.box.centre[0] * 3), 0), 2)]
     when = "" if person.time is None else f", at {clock(person.time)}"
     yield f"Person {number} ({side}{when}): {_tags(person.tags) or 'no action'}"
-    settled = {it.action for it in (*person.tags, *record.verdicts)}
+    settled = {it.action for it in person.tags} | {it.action for it in record.verdicts}
     doubts = sorted(person.scores.items(), key=lambda item: -item[1])
     near = [
         f"{it} {score:.2f}"

@@ -1,0 +1,205 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tagger.catalog import connections, tables, upgrade
+from tagger.catalog.database import open_catalog
+from tagger.catalog.failures import CatalogError
+from tagger.catalog.packing import pack_scene, unpack_scene
+from tagger.catalog.pictures import rescore_picture, store_picture
+from tagger.geometry import Box, Line
+from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
+from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo
+from tests.support.cli import COMMAND, found, json_records, tagger
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
+
+
+@pytest.fixture
+def path():
+    return Path(os.environ["TAGGER_CATALOG"])
+
+
+def run_sql(path, script):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+
+
+def folder_state(path):
+    return {it.name: (it.read_bytes(), it.stat().st_mtime_ns) for it in path.parent.iterdir()}
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects():
+    with open_catalog() as catalog, catalog.read() as connection:
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == tables.REVISION
+        assert compare_metadata(context, tables.metadata) == []
+
+
+@posix_only
+def test_only_its_owner_can_read_a_catalog(tmp_path):
+    with open_catalog(tmp_path / "new ?#% é" / "catalog.sqlite") as catalog, catalog.write():
+        made = [catalog.path.parent, *catalog.path.parent.iterdir()]
+        assert Path(f"{catalog.path}-wal") in made
+        assert [it for it in made if it.stat().st_mode & 0o077] == []
+
+
+def test_the_option_beats_the_variable(tmp_path):
+    make_catalog(photo("a.jpg"))
+    make_catalog(photo("b.jpg"), path=tmp_path / "other.sqlite")
+    assert tagger("--catalog", tmp_path / "other.sqlite", "query").lines == ["/photos/b.jpg"]
+
+
+def test_many_may_create_one_catalog_at_once():
+    def catalog_id(_):
+        with open_catalog() as catalog:
+            return catalog.id
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(catalog_id, range(4)))) == 1
+
+
+@pytest.mark.parametrize("kind", ["text", "sqlite", "sqlite in use", "newer"])
+def test_a_foreign_or_newer_file_is_refused_and_left_untouched(path, kind, tmp_path):
+    if kind == "text":
+        path.write_text("my notes")
+    elif kind == "newer":
+        make_catalog(photo("a.jpg"))
+        run_sql(path, "UPDATE alembic_version SET version_num = '9999'")
+    elif kind == "sqlite":
+        run_sql(path, "CREATE TABLE alembic_version (version_num)")
+    else:
+        with closing(sqlite3.connect(tmp_path / "db")) as database:
+            database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
+            for suffix in ("", "-wal"):
+                shutil.copy(tmp_path / f"db{suffix}", f"{path}{suffix}")
+    before = folder_state(path)
+    result = tagger("query")
+    assert result.exit_code == 1
+    assert str(path) in result.stderr
+    assert ("newer version" if kind == "newer" else "not a tagger catalog") in result.stderr
+    assert folder_state(path) == before
+
+
+def test_a_damaged_catalog_is_called_damaged(path):
+    make_catalog(photo("a.jpg"))
+    os.truncate(path, 10_000)
+    assert "the catalog is damaged" in tagger("query").stderr
+
+
+def test_a_catalog_on_a_network_share_is_refused(path, monkeypatch):
+    share = SimpleNamespace(mountpoint=str(path.parent), fstype="nfs4", opts="rw")
+    mounts = [*psutil.disk_partitions(all=True), share]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    assert "network share" in tagger("query").stderr
+    assert not path.exists()
+
+
+def test_a_locked_catalog_can_be_read_and_a_writer_is_told_why_it_waited(path, monkeypatch):
+    make_catalog(photo("a.jpg"))
+    monkeypatch.setattr(connections, "LOCK_TIMEOUT", 0.05)
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert found() == ["a.jpg"]
+        result = tagger("confirm", "running", "/photos/a.jpg")
+    assert result.exit_code == 1
+    assert "another program has locked the catalog" in result.stderr
+
+
+def test_a_full_disk_is_named_and_loses_nothing():
+    catalog = make_catalog(photo("a.jpg", running=0.9))
+    with catalog, pytest.raises(CatalogError, match="disk is full"), catalog.write() as connection:
+        connection.exec_driver_sql("PRAGMA max_page_count = 1")
+        for number in range(500):
+            store_picture(connection, photo(f"{number}.jpg", running=0.9).analysis, MANIFEST)
+    assert found("--action", "running") == ["a.jpg"]
+
+
+@posix_only
+def test_a_catalog_that_cannot_be_written_whole_is_not_left_half_made(path):
+    result = subprocess.run(
+        ["sh", "-c", 'ulimit -f 40; exec "$@"', "-", *COMMAND, "query"],
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, "full" in result.stderr) == (1, True), result.stderr
+    assert [it.name for it in path.parent.iterdir() if it.stat().st_size] == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_upgrade_copies_the_catalog_first_and_is_all_or_nothing(
+    path, tmp_path, monkeypatch, fails
+):
+    make_catalog(photo("a.jpg", running=0.9))
+    migrations = shutil.copytree(upgrade.MIGRATIONS, tmp_path / "migrations")
+    (migrations / "versions" / "next.py").write_text(
+        f"from alembic import op\nrevision, down_revision = 'next', '{tables.REVISION}'\n"
+        "def upgrade():\n    op.execute('UPDATE files SET width = 7')\n"
+        f"    op.execute('{'nonsense' if fails else 'SELECT 1'}')\n"
+    )
+    with monkeypatch.context() as newer:
+        newer.setattr(upgrade, "MIGRATIONS", migrations)
+        newer.setattr(tables, "REVISION", "next")
+        result = tagger("query", "--format", "jsonl")
+    if fails:
+        assert (result.exit_code, "cannot upgrade" in result.stderr) == (1, True)
+        assert json_records()[0]["width"] == 400
+    else:
+        assert '"width": 7' in result.stdout
+    [copy] = path.parent.glob("*.backup")
+    assert '"width": 400' in tagger("--catalog", copy, "query", "--format", "jsonl").stdout
+
+
+def test_a_backup_replaces_only_an_earlier_backup(path, tmp_path):
+    notes, other = tmp_path / "notes.txt", make_catalog(path=tmp_path / "other.sqlite").path
+    notes.write_text("mine")
+    with make_catalog(photo("a.jpg")) as catalog:
+        for _ in range(2):
+            catalog.backup(tmp_path / "copy")
+        for precious in (notes, other, path, tmp_path):
+            with pytest.raises(CatalogError, match="no backup of this catalog"):
+                catalog.backup(precious)
+    assert tagger("--catalog", tmp_path / "copy", "query").lines == ["/photos/a.jpg"]
+
+
+numbers = st.floats(-2, 2, width=32)
+boxes = st.builds(Box, numbers, numbers, numbers, numbers)
+parts = st.builds(Part, boxes.map(lambda box: Line(*box)), boxes, numbers)
+indexes = st.lists(st.integers(0, 99), max_size=3).map(tuple)
+part_maps = st.dictionaries(st.sampled_from(PARTS), parts, max_size=2)
+people = st.lists(st.builds(Person, boxes, numbers, part_maps, indexes, st.binary()), max_size=3)
+objects = st.lists(st.builds(Object, st.sampled_from(OBJECTS), boxes, numbers), max_size=3)
+
+
+@given(st.builds(Scene, numbers, people.map(tuple), objects.map(tuple), st.binary()))
+def test_a_scene_comes_back_as_it_was_stored(scene):
+    assert unpack_scene(pack_scene(scene)) == scene
+
+
+def test_a_new_action_model_needs_no_pixels_and_keeps_what_the_user_made():
+    model = SimpleNamespace(
+        manifest=replace(MANIFEST, version="2", thresholds={"skiing": 0.3, "smoking": 0.3}),
+        score=lambda scene: np.full((len(scene.people), 2), 0.4, np.float32),
+    )
+    with make_catalog(photo("a.jpg", running=0.9)) as catalog:
+        add_taught(catalog, "bowling", {1: [0.8]})
+        tagger("reject", "smoking", "/photos/a.jpg")
+        with catalog.write() as connection:
+            rescore_picture(connection, 1, model)
+    [record] = json_records("--action", "skiing", "--action", "bowling", "--without", "running")
+    assert [tag["action"] for tag in record["tags"]] == ["bowling", "skiing"]

@@ -1,0 +1,203 @@
+import os
+import unicodedata
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from tagger.catalog.details import describe_sidecar
+from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
+from tests.support.cli import found, json_records, tagger, write_settings
+
+
+@pytest.fixture(scope="module")
+def library_file(tmp_path_factory):
+    berlin, fiji = {"latitude": 52.52, "longitude": 13.4}, {"latitude": -17, "longitude": 179.99}
+    return make_catalog(
+        photo("2023/rider.jpg", riding_horse=0.9, objects=["horse"], taken="2023-12-31T23:59:59"),
+        photo("2024/pool.jpg", swimming=0.8, keywords=["Emma Müller"], taken="2024-01-01", **fiji),
+        photo(
+            "2024/lake.jpg", swimming=0.7, keywords=["Gemma"], rating=5, taken="2024-07-14T18:30"
+        ),
+        photo("2024 b/band.jpg", people=[{"playing_guitar": 0.95}, {"drinking": 0.6}], rating=3),
+        photo("maybe.jpg", people=[{"swimming": 0.3, "skiing": 0.01}] * 3, camera="Canon EOS 5D"),
+        photo("empty.jpg", objects=["bike"], rating=-1, **berlin),
+        video("ride.mov", ("riding_horse", 724, 810, 0.85), ("running", 0, 2, 0.2), duration=900),
+        path=tmp_path_factory.mktemp("library") / "catalog.sqlite",
+    ).path
+
+
+@pytest.fixture
+def library(library_file, monkeypatch):
+    monkeypatch.setenv("TAGGER_CATALOG", str(library_file))
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ("", "rider pool lake band maybe empty ride"),
+        ("--action|Riding Horse", "rider ride"),
+        ("--action|riding-horse|--kind|video", "ride"),
+        ("--action|riding_a_horse|--kind|Photo", "rider"),
+        ("--action|swimming, drinking", "pool lake band"),
+        ("--action|swimming|--action|drinking", ""),
+        ("--action|playing_instrument|--action|drinking", "band"),
+        ("--without|swimming,riding_horse|--without|playing_instrument", "maybe empty"),
+        ("--object|horse", "rider"),
+        ("--object|Bicycle,horse", "rider empty"),
+        ("--action|swimming|--min-score|0.3", "pool lake maybe"),
+        ("--action|swimming|--min-score|0.75", "pool"),
+        ("--action|skiing|--min-score|0.01", "maybe"),
+        ("--min-score|0.9", "rider band"),
+        ("--people|0", "empty"),
+        ("--people|2", "band"),
+        ("--people|2+", "band maybe"),
+        ("--after|2024", "pool lake"),
+        ("--before|2024", "rider"),
+        ("--after|2024-07|--before|2024-07-15", "lake"),
+        ("--after|2024-07-14 18:31", ""),
+        ("--after|2024:07:14 18:30:00", "lake"),
+        ("--action|swimming|--keyword|emma|--after|2024", "pool"),
+        (f"--keyword|{unicodedata.normalize('NFD', 'MÜLLER')}", "pool"),
+        ("--keyword|%", ""),
+        ("--keyword|' OR 1=1 --", ""),
+        ("--rating|3", "lake band"),
+        ("--rating|-1", "empty"),
+        ("--camera|eos 5", "maybe"),
+        ("--in|/photos/2024", "pool lake"),
+        ("--in|/photos/2023/|--in|/photos/2024 b", "rider band"),
+        ("--in|/", "rider pool lake band maybe empty ride"),
+        ("--near|52.525, 13.4", "empty"),
+        ("--near|52.53,13.4", ""),
+        ("--near|-17,-179.99|--within|3", "pool"),
+        ("--near|89,0|--within|4500", "empty"),
+    ],
+)
+def test_each_filter_finds_its_files(library, filters, expected):
+    names = found(*filter(None, filters.split("|")))
+    assert sorted(name.split(".")[0] for name in names) == sorted(expected.split())
+
+
+def test_results_come_by_score_with_an_action_and_newest_first_without(library):
+    assert found("--action", "swimming,riding_horse") == [
+        "rider.jpg",
+        "ride.mov",
+        "pool.jpg",
+        "lake.jpg",
+    ]
+    assert found("--limit", 3) == ["lake.jpg", "pool.jpg", "rider.jpg"]
+    assert found("--sort", "path", "--limit", 2) == ["rider.jpg", "band.jpg"]
+    assert found("--sort", "score", "--limit", 2) == ["band.jpg", "rider.jpg"]
+
+
+def test_count_prints_only_the_number(library):
+    assert tagger("query", "--count", "--action", "swimming").stdout == "2\n"
+    assert tagger("query", "--count", "--action", "phoning").stdout == "0\n"
+
+
+@pytest.mark.parametrize(
+    ("filters", "message"),
+    [
+        ("--action ridng_horse", "Did you mean riding_horse"),
+        ("--object hors", "Did you mean horse"),
+        ("--after 14/07/2024", "such as 2024, 2024-07"),
+        ("--before 2024-02-30", "is no date"),
+        ("--people many", "such as 2"),
+        ("--min-score 90", "from 0 to 1"),
+        ("--min-score nan", "from 0 to 1"),
+        ("--near 52,5,13,4", "LAT,LON"),
+        ("--near 113,52", "latitude"),
+        ("--within 5", "needs --near"),
+        ("--rating 6", "from -1 to 5"),
+        ("--limit -1", "--limit"),
+        ("--kind movie", "photo or video"),
+        ("--format csv -0", "cannot go with"),
+    ],
+)
+def test_a_filter_that_makes_no_sense_is_explained(library, filters, message):
+    result = tagger("query", *filters.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_folder_may_be_relative_or_reached_through_a_link(tmp_path, monkeypatch):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    make_catalog(photo("real/a.jpg"), photo("b.jpg"), folder=os.path.realpath(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert found("--in", "real") == found("--in", "link") == ["a.jpg"]
+
+
+def test_a_sidecar_corrects_the_date_and_position_and_adds_keywords():
+    embedded = photo(
+        "a.jpg", taken="2001-01-01", latitude=1, longitude=1, keywords=["old"], rating=4
+    )
+    taken = embedded.analysis.metadata.taken.replace(year=2024)
+    sidecar = SimpleNamespace(taken=taken, latitude=0.0, longitude=5.0, keywords=["new"], rating=0)
+    with make_catalog(embedded) as catalog:
+        with catalog.write() as connection:
+            describe_sidecar(connection, 1, sidecar)
+        filters = "--after 2024 --near 0,5 --keyword old --keyword new --rating 0"
+        assert found(*filters.split()) == ["a.jpg"]
+        with catalog.write() as connection:
+            describe_sidecar(connection, 1, None)
+    [record] = json_records()
+    assert (record["taken"][:4], record["latitude"], record["keywords"]) == ("2001", 1, ["old"])
+
+
+def test_results_of_an_older_model_keep_its_thresholds():
+    strict = replace(MANIFEST, version="2", thresholds=dict.fromkeys(MANIFEST.actions, 0.8))
+    make_catalog(photo("old.jpg", running=0.6))
+    make_catalog(photo("new.jpg", running=0.7), photo("sure.jpg", running=0.9), manifest=strict)
+    assert found("--action", "running") == ["sure.jpg", "old.jpg"]
+
+
+def test_a_taught_action_is_queried_like_any_other():
+    with make_catalog(photo("a.jpg", people=[{}, {}]), photo("b.jpg", walking=0.9)) as catalog:
+        add_taught(catalog, "bowling", {1: [0.1, 0.75], 2: [0.01]})
+    [record] = json_records("--action", "Bowling")
+    assert record["tags"] == [{"action": "bowling", "score": 0.75, "source": "taught"}]
+    assert [len(person["tags"]) for person in record["people"]] == [0, 1]
+    assert found("--without", "bowling") == ["b.jpg"]
+    write_settings("[actions.bowling]\nthreshold = 0.8")
+    assert found("--action", "bowling") == []
+
+
+def test_unique_lists_one_file_for_each_shot():
+    noon, later = "2024-07-14T12:00", "2025-01-01T12:00"
+    make_catalog(
+        photo("album/a.jpg", content="a"),
+        photo("copy of a.jpg", content="a"),
+        photo("IMG_1.CR2", taken=noon, running=0.9),
+        photo("img_1.jpg", taken=noon),
+        photo("IMG_2.HEIC", taken=noon),
+        video("IMG_2.MOV", duration=2.5, taken="2024-07-14T10:00"),
+        photo("IMG_3.JPG", taken=noon),
+        video("IMG_3.MOV", duration=300, taken=noon),
+        photo("IMG_4.CR2", taken=noon),
+        photo("IMG_4.JPG", taken=later),
+        photo("scan.jpg"),
+        photo("scan.png"),
+    )
+    assert set(found()) - set(found("--unique")) == {"copy of a.jpg", "IMG_1.CR2", "IMG_2.MOV"}
+    assert found("--unique", "--action", "running") == ["IMG_1.CR2"]
+
+
+def test_like_ranks_by_the_stored_codes_and_obeys_other_filters():
+    def posed(name, *code, **more):
+        return photo(name, people=[{}], code=bytes(value % 256 for value in code) * 32, **more)
+
+    make_catalog(
+        posed("example.jpg", 100, 0),
+        posed("far.jpg", -100, 0, rating=5),
+        posed("near.jpg", 90, -40),
+        posed("z between.jpg", 0, 100, rating=5),
+        photo("nobody.jpg"),
+    )
+    like = "--like", "/photos/example.jpg"
+    assert found(*like) == ["near.jpg", "z between.jpg", "far.jpg"]
+    assert found(*like, "--rating", 5, "--limit", 1) == ["z between.jpg"]
+    assert found(*like, "--limit", 2, "--sort", "taken") == ["z between.jpg", "near.jpg"]
+    result = tagger("query", "--like", "/photos/nobody.jpg")
+    assert result.exit_code == 1
+    assert "nobody.jpg: there is nobody" in result.stderr
