@@ -22,6 +22,7 @@ from tagger.catalog.database import open_catalog
 from tagger.catalog.failures import CatalogError
 from tagger.catalog.packing import pack_scene, unpack_scene
 from tagger.catalog.pictures import rescore_picture, store_picture
+from tagger.catalog.verdicts import give_verdicts
 from tagger.geometry import Box, Line
 from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo
@@ -198,7 +199,7 @@ def test_a_new_action_model_needs_no_pixels_and_keeps_what_the_user_made():
     )
     with make_catalog(photo("a.jpg", running=0.9)) as catalog:
         add_taught(catalog, "bowling", {1: [0.8]})
-        tagger("reject", "smoking", "/photos/a.jpg")
+        give_verdicts(catalog, "smoking", [1], False)
         with catalog.write() as connection:
             rescore_picture(connection, 1, model)
     [record] = json_records("--action", "skiing", "--action", "bowling", "--without", "running")

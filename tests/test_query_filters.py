@@ -194,6 +194,8 @@ def test_like_ranks_by_the_stored_codes_and_obeys_other_filters():
         posed("z between.jpg", 0, 100, rating=5),
         photo("nobody.jpg"),
     )
+    outdated = posed("outdated.jpg", 100, 0)
+    make_catalog(replace(outdated, analysis=replace(outdated.analysis, vision_version="earlier")))
     like = "--like", "/photos/example.jpg"
     assert found(*like) == ["near.jpg", "z between.jpg", "far.jpg"]
     assert found(*like, "--rating", 5, "--limit", 1) == ["z between.jpg"]

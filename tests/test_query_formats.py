@@ -164,11 +164,11 @@ def test_the_sql_views_agree_with_queries():
         photo("b.jpg", playing_guitar=0.6, playing_violin=0.7, cutting_vegetables=0.5, running=0.4),
         video("c.mov", ("skiing", 1, 5, 0.75), ("skiing", 7, 9, 0.2), ("running", 3, 4, 0.9)),
     )
-    with catalog:
-        add_taught(catalog, "bowling", {2: [0.6]})
     tagger("reject", "smoking", "/photos/a.jpg")
     tagger("reject", "running", "/photos/c.mov")
     tagger("confirm", "eating", "/photos/a.jpg")
+    with catalog:
+        add_taught(catalog, "bowling", {2: [0.6]})
     tags = sorted((it["path"], *tag.values()) for it in json_records() for tag in it["tags"])
     with closing(sqlite3.connect(catalog.path)) as database:
 

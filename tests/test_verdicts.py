@@ -4,10 +4,10 @@ from pathlib import Path
 from sqlalchemy import delete
 
 from tagger.catalog.pictures import delete_unused_pictures
-from tagger.catalog.tables import files
+from tagger.catalog.tables import files, taught_actions
 from tagger.catalog.verdicts import give_verdicts, judged_scenes, restore_verdicts
 from tagger.geometry import Box
-from tests.support.catalogs import MANIFEST, make_catalog, photo, video
+from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings
 
 A = "/photos/a.jpg"
@@ -160,3 +160,14 @@ def test_training_reads_verdicts_with_their_scenes():
         judged = list(judged_scenes(connection))
     said = [(it.path, it.action, it.confirmed, it.person, len(it.scene.people)) for it in judged]
     assert said == [(A, "running", True, 1, 2), (A, "smoking", False, None, 2)]
+
+
+def test_verdicts_on_an_untaught_action_lie_dormant():
+    with make_catalog(photo("a.jpg")) as catalog:
+        add_taught(catalog, "bowling", {})
+        give_verdicts(catalog, "bowling", [1], True)
+        with catalog.write() as connection:
+            connection.execute(delete(taught_actions))
+        assert json_records()[0]["tags"] == []
+        add_taught(catalog, "bowling", {})
+    assert found("--action", "bowling") == ["a.jpg"]

@@ -15,8 +15,9 @@ from tagger.catalog.orders import FILE, Hit, Key
 from tagger.catalog.packing import CODE_OFFSET, pack_code
 from tagger.catalog.plan import Plan
 from tagger.catalog.shots import shot_of
-from tagger.catalog.tables import files, like_codes, pictures
+from tagger.catalog.tables import files, like_codes, models, pictures
 from tagger.errors import TaggerError
+from tagger.vision.version import VISION_VERSION
 
 PICTURES_A_READ = 4096
 FIRST_BATCH = 256
@@ -25,11 +26,14 @@ NOBODY = "there is nobody in it to compare with"
 
 def by_likeness(plan: Plan, after: Key | None) -> Iterator[Hit]:
     assert plan.query.like
-    code, own = _example(plan, plan.query.like)
+    code, vision, own = _example(plan, plan.query.like)
     ids, likeness = _likeness(plan.connection, code)
     # Unique for each picture, and lowest for the most alike.
     ranks = (-likeness.astype(np.int64) << 32) + ids
-    ranks = ranks[~np.isin(ids, list(own))]
+    # Codes of other vision networks cannot be compared.
+    others = select(models.c.id).where(models.c.vision != vision)
+    outdated = select(func.group_concat(pictures.c.id)).where(pictures.c.model_id.in_(others))
+    ranks = ranks[~np.isin(ids, [*own]) & ~np.isin(ids, _numbers(plan.connection.scalar(outdated)))]
     if after:
         ranks = ranks[ranks >= int(after[0])]
     size, narrowed = FIRST_BATCH, False
@@ -47,14 +51,14 @@ def by_likeness(plan: Plan, after: Key | None) -> Iterator[Hit]:
             ranks, narrowed = ranks[np.isin(ranks & 0xFFFFFFFF, allowed)], True
 
 
-def _example(plan: Plan, like: Like) -> tuple[bytes, set[int]]:
-    """The person's code, and the pictures of their own shot."""
+def _example(plan: Plan, like: Like) -> tuple[bytes, str, set[int]]:
+    """The person's code, the vision that made it, and the pictures of their own shot."""
     try:
         match = find_file(plan.connection, like.file)
     except NotCataloguedError:
         if isinstance(like.file, int) or not like.file.is_file():
             raise
-        return _outside_example(like.file), set()
+        return _outside_example(like.file), VISION_VERSION, set()
     picture_id, person = match.picture_id, like.person
     if person is None:
         segments = load_evidence(plan.connection, [picture_id], plan.rules.models)[
@@ -68,7 +72,9 @@ def _example(plan: Plan, like: Like) -> tuple[bytes, set[int]]:
     if person not in codes and (like.person is not None or not codes):
         cause = "that person is not seen well enough" if codes else NOBODY
         raise TaggerError(f"{match.path}: {cause}")
-    return codes.get(person, codes[min(codes)]), shot_of(plan.connection, picture_id)
+    made_by = select(models.c.vision).join(pictures).where(pictures.c.id == picture_id)
+    vision = plan.connection.scalars(made_by).one()
+    return codes.get(person, codes[min(codes)]), vision, shot_of(plan.connection, picture_id)
 
 
 def _outside_example(file: Path) -> bytes:

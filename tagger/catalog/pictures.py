@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -158,13 +158,6 @@ def scenes_of(
         ]
         for id_, rows in rows_by_picture(connection, tables.moments, picture_ids).items()
     }
-
-
-def appearances(connection: Connection) -> Iterator[tuple[int, bytes]]:
-    """The whole picture's features, for every stored moment with people."""
-    statement = select(tables.appearances.c.picture_id, tables.appearances.c.appearance)
-    for rows in connection.execute(statement).partitions(2000):
-        yield from rows
 
 
 def delete_unused_pictures(

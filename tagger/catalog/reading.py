@@ -82,6 +82,7 @@ def _records(
             verdicts=tuple(
                 replace(it, person=next(iter(judged_people(it, evidence.people)), None))
                 for it in evidence.verdicts
+                if it.action in rules.known
             ),
             cursor=match.cursor,
             doubted=match.doubted,

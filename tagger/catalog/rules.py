@@ -1,6 +1,7 @@
 """When a score is a tag. Applied as the catalog is read, so settings need no new analysis."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,9 +58,12 @@ class Rules:
         return [action, *(it.name for it in vocabulary().values() if it.implies == action)]
 
     def tags(self, levels: Mapping[str, float], model_id: int) -> tuple[Tag, ...]:
-        """`levels` are scores, with verdicts in their place."""
+        """`levels` are scores, with verdicts in their place.
+
+        A verdict on an action that was untaught lies dormant, until it is taught again.
+        """
         thresholds = self._thresholds[model_id]
-        passed = {name: it for name, it in levels.items() if it >= thresholds.get(name, CONFIRMED)}
+        passed = {name: it for name, it in levels.items() if it >= thresholds.get(name, math.inf)}
         for name, level in list(passed.items()):
             implied = vocabulary()[name].implies if name in vocabulary() else None
             if implied and self.settings.action(implied).enabled:

@@ -29,7 +29,8 @@ class Earlier:
     """The verdicts on one action as they were before a change, by picture."""
 
     action: str
-    taught: bool
+    any_taught: bool
+    """Whether there are lessons, which may have to be learnt again."""
     rows: Mapping[int, list[dict[str, Any]]]
     changed: int
     """How many of the files it made a difference to."""
@@ -89,7 +90,7 @@ def give_verdicts(
                 connection.execute(insert(verdicts), rows)
             changed += confirmed is not None or bool(replaced)
         _apply(connection, earlier.keys())
-    return Earlier(action, action in rules.taught, earlier, changed)
+    return Earlier(action, bool(rules.taught), earlier, changed)
 
 
 def _subject(

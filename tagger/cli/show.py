@@ -11,7 +11,8 @@ from typing import Annotated
 import typer
 
 from tagger.catalog.records import PersonRecord, Record, Tag
-from tagger.cli.printing import clock, for_terminal, safe, say
+from tagger.cli.printing import for_terminal, safe, say
+from tagger.timecode import clock
 
 WORTH_A_MENTION = 0.1
 

@@ -42,7 +42,7 @@ def _judge(action: str, files: list[Path], confirmed: bool | None, person: int |
             say(f"{done} {earlier.action} for {plural(earlier.changed, 'file')}.")
         elif not problems:
             say(f"You have given no such verdict on {earlier.action}.")
-        if earlier.changed and earlier.taught:
+        if earlier.changed and earlier.any_taught:
             from tagger.teaching.lessons import sharpen
 
             sharpen(catalog, earlier.action)
