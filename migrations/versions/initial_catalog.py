@@ -160,13 +160,13 @@ CREATE TABLE files (
 );
 CREATE INDEX files_by_path ON files (path, id, taken, picture_id, missing, kind, camera_id,
     rating, latitude, longitude);
+CREATE INDEX files_by_picture ON files (picture_id, missing);
 CREATE INDEX files_by_stamp ON files (ctime_ns, size);
 CREATE INDEX files_by_taken ON files (taken, id, path, picture_id, missing, kind, camera_id,
     rating, latitude, longitude);
 CREATE INDEX files_due ON files (kind, due) WHERE due IS NOT NULL;
 CREATE INDEX files_missing ON files (missing_since) WHERE missing_since IS NOT NULL;
 CREATE INDEX ix_files_folder_id ON files (folder_id);
-CREATE INDEX ix_files_picture_id ON files (picture_id);
 CREATE INDEX ix_files_stem ON files (stem);
 
 CREATE TABLE keywords (

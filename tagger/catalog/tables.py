@@ -211,7 +211,7 @@ files = Table(
     Column("missing", Boolean, nullable=False, server_default=text("0")),
     Column("placeholder", Boolean, nullable=False, server_default=text("0")),
     Column("problem", Text),  # why it failed or, with a picture, was only partly read
-    Column("picture_id", ForeignKey("pictures.id"), index=True),
+    Column("picture_id", ForeignKey("pictures.id")),
     Column("kind", Text),
     Column("width", Integer),
     Column("height", Integer),
@@ -235,6 +235,7 @@ files = Table(
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
     Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
+    Index("files_by_picture", "picture_id", "missing"),
     Index("files_by_taken", "taken", "id", "path", *_FILTERED),
     Index("files_by_path", "path", "id", "taken", *_FILTERED),
     sqlite_autoincrement=True,
