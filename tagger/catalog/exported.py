@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
 from tagger.catalog.tables import exported, files
 
@@ -51,6 +51,11 @@ def store_written(connection: Connection, changes: Mapping[int, Written | None])
         values = select(files.c.id, bindparam("what"))
         values = values.add_columns(bindparam("gone")).where(files.c.id == bindparam("id"))
         connection.execute(insert(exported).from_select(list(exported.c), values), rows)
+
+
+def file_ids_where(connection: Connection, where: ColumnElement[bool] | None) -> list[int]:
+    ids = select(files.c.id).order_by(files.c.id)
+    return list(connection.scalars(ids if where is None else ids.where(where)))
 
 
 def count_vanished(connection: Connection) -> int:

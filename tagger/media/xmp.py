@@ -74,6 +74,8 @@ class Packet:
             raise XmpError("not XML")
         if self.root.getroottree().docinfo.internalDTD is not None:
             raise XmpError("it declares a DOCTYPE, which XMP does not allow")
+        if recover:
+            etree.strip_tags(self.root, etree.Entity)
         rdf = next(self.root.iter(RDF), None)
         if rdf is None:
             raise XmpError("not XMP: it has no rdf:RDF element")

@@ -24,8 +24,8 @@ def check_writable(path: Path, exists: bool) -> None:
     """A rename would replace even a file that its owner has protected."""
     if exists and not _is_writable(path):
         raise PermissionError(errno.EACCES, "the sidecar is read-only")
-    if not _is_writable(path.resolve().parent if exists else path.parent):
-        raise PermissionError(errno.EACCES, "the folder is read-only")
+    if not _is_writable(folder := path.resolve().parent if exists else path.parent):
+        raise PermissionError(errno.EACCES, "the folder is read-only", str(folder))
 
 
 def swap(path: Path, old: bytes | None, new: bytes | None, photo: Path) -> bool:

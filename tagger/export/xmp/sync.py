@@ -2,24 +2,32 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from sqlalchemy import ColumnElement
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import Written, load_written, placeholders, store_written
+from tagger.catalog.exported import (
+    Written,
+    file_ids_where,
+    load_written,
+    placeholders,
+    store_written,
+)
 from tagger.catalog.filters import Query
-from tagger.catalog.reading import record_of, records
+from tagger.catalog.reading import record_of
 from tagger.errors import TaggerError
 from tagger.export.output import check_local
 from tagger.export.xmp import storage
 from tagger.export.xmp.merge import Merged, Wish, merge
 from tagger.export.xmp.regions import regions_of
-from tagger.export.xmp.seeds import Levels, Seeds, keyword_levels
+from tagger.export.xmp.seeds import Seeds
+from tagger.export.xmp.wanted import Wanted, wanted_by_id, wanted_by_query
 from tagger.media.embedded import read_embedded
 from tagger.media.sidecars import SUFFIX, Sidecars, folded, stem
 from tagger.media.xmp import Element, Packet, XmpError, read_sidecar
@@ -47,19 +55,26 @@ def export_xmp(
     dry_run: bool = False,
 ) -> Outcome:
     """Also puts back keywords of ours that have vanished."""
-    files = _files(catalog, settings, query)
+    files = wanted_by_query(catalog, settings, query)
     if remove:
         files = (file._replace(keywords=(), regions_of=None) for file in files)
     job = _Job(catalog, settings, "remove" if remove else "restore", dry_run)
     return job.run(list(files))
 
 
-def keep_current(catalog: Catalog, settings: Settings, file_ids: Collection[int] | None) -> Outcome:
-    """For these files, or for all whose tags changed. Keywords that vanished stay away."""
+def keep_current(
+    catalog: Catalog,
+    settings: Settings,
+    file_ids: Collection[int] | None,
+    where: ColumnElement[bool] | None = None,
+) -> Outcome:
+    """For these files, or else all `where` whose tags changed. Vanished keywords stay away."""
     if file_ids is None:
-        files = [file for file in _files(catalog, settings, Query(sort="path")) if file.is_stale]
+        with catalog.read() as connection:
+            ids = file_ids_where(connection, where)
+        files = [file for file in wanted_by_id(catalog, settings, ids) if file.is_stale]
     else:
-        files = list(_files_by_id(catalog, settings, file_ids))
+        files = list(wanted_by_id(catalog, settings, file_ids))
     return _Job(catalog, settings, "follow").run(files)
 
 
@@ -70,61 +85,10 @@ def note_vanished(catalog: Catalog, file_ids: Collection[int]) -> None:
     if exported:
         files = [
             file._replace(keywords=file.written.keywords, regions_of=file.written.regions_of)
-            for file in _files_by_id(catalog, catalog.settings, exported)
+            for file in wanted_by_id(catalog, catalog.settings, exported)
             if file.written
         ]
         _Job(catalog, catalog.settings, "look").run(files)
-
-
-class _File(NamedTuple):
-    id: int
-    folder: str
-    name: str
-    keywords: tuple[Levels, ...]
-    regions_of: int | None
-    written: Written | None
-
-    @property
-    def path(self) -> str:
-        return os.path.join(self.folder, self.name)  # noqa: PTH118
-
-    @property
-    def is_stale(self) -> bool:
-        if not (written := self.written):
-            return bool(self.keywords or self.regions_of)
-        return self.has_new_boxes or (written.path, written.keywords) != (self.path, self.keywords)
-
-    @property
-    def has_new_boxes(self) -> bool:
-        before = self.written and (self.written.path, self.written.regions_of)
-        return self.regions_of is not None and before != (self.path, self.regions_of)
-
-    def remembered(self, sidecar: str, exists: bool) -> tuple[Levels, ...]:
-        """A file that has moved starts afresh, and so does a sidecar that an app has added."""
-        written = self.written
-        known = (
-            written and written.path == self.path and (sidecar in written.sidecars or not exists)
-        )
-        return written.keywords if written and known else ()
-
-
-def _files(catalog: Catalog, settings: Settings, query: Query) -> Iterator[_File]:
-    found = records(catalog, query, people=False)
-    while batch := list(islice(found, _BATCH)):
-        with catalog.read() as connection:
-            written = load_written(connection, [record.id for record in batch])
-        for record in batch:
-            words = (settings.keyword(tag.action) for tag in record.tags)
-            keywords = tuple(sorted({keyword_levels(settings.keyword_root, it) for it in words}))
-            boxes = record.picture_id if settings.xmp.regions and record.kind == "photo" else None
-            folder, name = os.path.split(record.path)
-            yield _File(record.id, folder, name, keywords, boxes, written.get(record.id))
-
-
-def _files_by_id(catalog: Catalog, settings: Settings, ids: Iterable[int]) -> Iterator[_File]:
-    remaining = iter(ids)
-    while batch := tuple(islice(remaining, _BATCH)):
-        yield from _files(catalog, settings, Query(file_ids=batch))
 
 
 @dataclass
@@ -136,9 +100,9 @@ class _Job:
     outcome: Outcome = field(default_factory=Outcome)
     _to_store: dict[int, Written | None] = field(default_factory=dict)
 
-    def run(self, files: list[_File]) -> Outcome:
+    def run(self, files: list[Wanted]) -> Outcome:
         # Files with one stem go together, since they may share a sidecar.
-        folders: dict[str, dict[str, list[_File]]] = defaultdict(lambda: defaultdict(list))
+        folders: dict[str, dict[str, list[Wanted]]] = defaultdict(lambda: defaultdict(list))
         for file in files:
             folders[file.folder][folded(stem(file.name))].append(file)
         try:
@@ -149,7 +113,7 @@ class _Job:
         self.outcome.problems = list(dict.fromkeys(self.outcome.problems))
         return self.outcome
 
-    def _sync_folder(self, folder: Path, shots: Iterable[list[_File]]) -> None:
+    def _sync_folder(self, folder: Path, shots: Iterable[list[Wanted]]) -> None:
         try:
             names = set(os.listdir(folder))  # noqa: PTH208
         except OSError as error:
@@ -163,7 +127,7 @@ class _Job:
             if len(self._to_store) >= _BATCH:
                 self._store()
 
-    def _sync_shot(self, folder: Path, sidecars: Sidecars, files: list[_File]) -> None:
+    def _sync_shot(self, folder: Path, sidecars: Sidecars, files: list[Wanted]) -> None:
         for file in files:
             if (file.keywords or file.regions_of) and not sidecars.of(file.name):
                 base = file.name if self.settings.xmp.naming == "full" else stem(file.name)
@@ -184,7 +148,7 @@ class _Job:
             if all(name in merged for name in names[file.id]):
                 self._remember(file, {name: merged[name] for name in names[file.id]})
 
-    def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[_File]) -> Merged:
+    def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[Wanted]) -> Merged:
         sharing = sidecars.sharing(path.name)
         writes = self.mode in ("restore", "follow")
         seeds = partial(self._seeds, path, sidecars) if writes else None
@@ -202,14 +166,14 @@ class _Job:
                 return merged
         raise XmpError("another program keeps changing it")
 
-    def _wish(self, file: _File, sidecar: str, exists: bool) -> Wish:
+    def _wish(self, file: Wanted, sidecar: str, exists: bool) -> Wish:
         if self.mode == "remove":
             return Wish(file.name)
         written = None if self.mode == "restore" else file.remembered(sidecar, exists)
         add_regions = bool(file.regions_of) and (written is None or file.has_new_boxes)
         return Wish(file.name, file.keywords, partial(self._regions, file), add_regions, written)
 
-    def _regions(self, file: _File) -> list[Element]:
+    def _regions(self, file: Wanted) -> list[Element]:
         return regions_of(record_of(self.catalog, file.id), self.settings)
 
     def _seeds(self, sidecar: Path, sidecars: Sidecars) -> Seeds:
@@ -230,7 +194,7 @@ class _Job:
         with self.catalog.read() as connection:
             return placeholders(connection)
 
-    def _remember(self, file: _File, merged: dict[str, Merged]) -> None:
+    def _remember(self, file: Wanted, merged: dict[str, Merged]) -> None:
         vanished = len({it for each in merged.values() for it in each.vanished.get(file.name, ())})
         if self.mode == "look" and file.written:
             written = replace(file.written, vanished=vanished)

@@ -1,0 +1,112 @@
+"""Times `tagger export xmp` beside one batch run of ExifTool that writes the same keywords.
+
+Both are whole processes on the same photos. ExifTool gets its keywords from a JSON file in a single
+command, its quickest way to give each file its own. It only adds keywords, while tagger also reads
+each photo's embedded metadata to copy it into the new sidecar.
+"""
+
+import argparse
+import json
+import os
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from tests.support.catalogs import ACTIONS, make_catalog, photo
+from tests.support.sidecars import bag, exiftool_read, xmp
+
+# As long as a raw developer's sidecar.
+EDITED = xmp(
+    bag("dc:subject", "Emma", "holiday") + bag("lr:hierarchicalSubject", "People|Emma", "holiday"),
+    'xmp:Rating="3" xmlns:crs="http://ns.adobe.com/camera-raw-settings/1.0/" '
+    + " ".join(f'crs:Setting{number}="{number}"' for number in range(100)),
+)
+
+
+def make_library(folder: Path, photos: int) -> dict[Path, list[str]]:
+    exif = Image.Exif()
+    exif[0x010F], exif[0x013B] = "Camera", "Photographer"
+    Image.effect_noise((640, 480), 40).save(folder / "source", "JPEG", exif=exif)
+    chance, entries = random.Random(0), []
+    for number in range(photos):
+        path = folder / f"{number // 500}" / f"IMG_{number}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        shutil.copyfile(folder / "source", path)
+        entries.append(
+            photo(path, **dict.fromkeys(chance.sample(ACTIONS, chance.randint(1, 2)), 0.9))
+        )
+    make_catalog(*entries, folder=folder)
+    listing = subprocess.check_output(
+        [sys.executable, "-m", "tagger", "query", "--format", "jsonl"]
+    )
+    return {
+        Path(f"{record['path']}.xmp"): [tag["action"].replace("_", " ") for tag in record["tags"]]
+        for record in map(json.loads, listing.splitlines())
+    }
+
+
+def exiftool_command(folder: Path, sidecars: dict[Path, list[str]], existing: bool) -> list[str]:
+    rows = [
+        {
+            "SourceFile": str(path),
+            "XMP-dc:Subject": words,
+            "XMP-lr:HierarchicalSubject": [f"Actions|{word}" for word in words],
+        }
+        for path, words in sidecars.items()
+    ]
+    (folder / "keywords.json").write_text(json.dumps(rows))
+    (folder / "files.txt").write_text("".join(f"{path}\n" for path in sidecars))
+    values = f"-json{'+' * existing}={folder / 'keywords.json'}"
+    return ["exiftool", "-q", "-overwrite_original", values, "-@", str(folder / "files.txt")]
+
+
+def timed(
+    command: list[str], sidecars: dict[Path, list[str]], existing: bool
+) -> tuple[float, float]:
+    """Seconds on the clock and of CPU."""
+    for path in sidecars:
+        path.write_bytes(EDITED) if existing else path.unlink(missing_ok=True)
+    os.sync()
+    start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(command, check=True, capture_output=True)
+    seconds = time.perf_counter() - start
+    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+    sample = list(sidecars)[:: max(len(sidecars) // 20, 1)]
+    for path, seen in zip(sample, exiftool_read(*sample), strict=True):
+        expected = sidecars[path] + ["Emma", "holiday"] * existing
+        if sorted(seen["XMP-dc:Subject"]) != sorted(expected):
+            sys.exit(f"{command[0]} wrote the wrong keywords to {path}")
+    return seconds, used
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, default=5000)
+    photos = parser.parse_args().photos
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        os.environ["TAGGER_CATALOG"] = str(folder / "catalog.sqlite")
+        os.environ["TAGGER_SETTINGS"] = str(folder / "settings.toml")
+        sidecars = make_library(folder, photos)
+        print(f"{photos:,} photos, seconds on the clock (of CPU)")
+        for name, existing in (("new sidecars", False), ("existing sidecars", True)):
+            ours = timed([sys.executable, "-m", "tagger", "export", "xmp"], sidecars, existing)
+            theirs = timed(exiftool_command(folder, sidecars, existing), sidecars, existing)
+            print(
+                f"{name:18} tagger {ours[0]:.2f} ({ours[1]:.2f})"
+                f"   ExifTool {theirs[0]:.2f} ({theirs[1]:.2f})"
+                f"   {theirs[0] / ours[0]:.1f}x ({theirs[1] / ours[1]:.1f}x)"
+            )
+
+
+if __name__ == "__main__":
+    main()
