@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tagger.analysis.bars import WHOLE, in_frame, picture_area
 from tagger.analysis.results import Moment
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 See = Callable[[Pixels, float], Moment]
 
 _SKETCH_SIZE = (64, 64)
-_UNNOTICED_GREY_LEVELS = 10
+_UNNOTICED_LEVELS = 10
 _CLEAR_CHANGE = 0.7
 
 
@@ -58,15 +59,19 @@ class Looker:
         if (frame := sample.decode()) is None:
             return Look(sample.time)
         image = self._video.upright_image(frame, ANALYSIS_SIDE)
-        sketch = np.asarray(image.convert("L").resize(_SKETCH_SIZE, Image.Resampling.BOX), np.int16)
+        sketch = np.asarray(image.resize(_SKETCH_SIZE, Image.Resampling.BOX), np.int16)
         for known in neighbours:
             # The largest difference, not the mean: a raised hand is a small part of a picture.
-            if (
-                known.sketch is not None
-                and abs(sketch - known.sketch).max() <= _UNNOTICED_GREY_LEVELS
-            ):
+            if known.sketch is not None and abs(sketch - known.sketch).max() <= _UNNOTICED_LEVELS:
                 return Look(sample.time, known.moment, known.sketch)
-        return Look(sample.time, self._see(np.asarray(image), sample.time), sketch)
+        pixels = np.asarray(image)
+        if (area := picture_area(pixels)) == WHOLE:
+            return Look(sample.time, self._see(pixels, sample.time), sketch)
+        share = max(area.width * image.width, area.height * image.height) / max(image.size)
+        image = self._video.upright_image(frame, round(ANALYSIS_SIDE / share))
+        left, top, right, bottom = (np.array(area) * (image.size * 2)).round().astype(int)
+        moment = self._see(np.asarray(image)[top:bottom, left:right].copy(), sample.time)
+        return Look(sample.time, replace(moment, scene=in_frame(moment.scene, area)), sketch)
 
     def _changes(self, before: Look, after: Look) -> bool:
         if not (before.moment and after.moment):

@@ -58,14 +58,16 @@ def read_still(data: bytes) -> Still:
 
 
 def _read_raw_or_tiff(data: bytes) -> Still:
-    from tagger.media.formats.raw import read_raw
     from tagger.media.formats.raw_blocks import TIFF_SIGNATURES
-    from tagger.media.formats.tiff import read_tiff
+    from tagger.media.formats.tiff import is_plain_tiff, read_tiff
 
     if not any(data[:HEAD_BYTES]):
         raise FormatError("the file starts with nothing but zeros")
-    if still := read_raw(data):
-        return still
-    if data.startswith(TIFF_SIGNATURES):
-        return read_tiff(data)
-    raise FormatError("the content is not a photo or video in a known format")
+    if not is_plain_tiff(data):
+        from tagger.media.formats.raw import read_raw
+
+        if still := read_raw(data):
+            return still
+        if not data.startswith(TIFF_SIGNATURES):
+            raise FormatError("the content is not a photo or video in a known format")
+    return read_tiff(data)

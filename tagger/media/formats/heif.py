@@ -6,7 +6,7 @@ import struct
 from PIL import Image
 
 from tagger.media.formats.heif_items import Item, primary_item
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.still import Still, check_filled, digest_of
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, orientation_of, reduced
 
@@ -21,6 +21,8 @@ def read_heif(data: bytes) -> Still:
     orientation = _orientation(picture)
     tiles = picture.sources or [picture]
     tiled = _is_plain(picture)
+    for tile in tiles:
+        check_filled(tile.extents[-1])
 
     def decode(long_side: int) -> Image.Image:
         if not tiled:

@@ -1,6 +1,7 @@
 """JPEG XL, where the `jxl` extra is installed."""
 
 import io
+from contextlib import suppress
 
 from PIL import Image
 
@@ -10,11 +11,14 @@ from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, reduced
 
+_METADATA_BOXES = (b"Exif", b"xml ")
+_MAX_METADATA_BYTES = 16_000_000
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
 def read_jxl(data: bytes) -> Still:
     try:
+        import brotli
         from pillow_jxl.JpegXLImagePlugin import JXLImageFile
     except ImportError:
         raise FormatError("JPEG XL needs an extra: install action-tagger[jxl]") from None
@@ -29,7 +33,13 @@ def read_jxl(data: bytes) -> Still:
     def decode(long_side: int) -> Image.Image:
         return as_stored(reduced(JXLImageFile(io.BytesIO(stream)), long_side), orientation)
 
-    blocks = {kind: bytes(body) for kind, body in parts if kind in (b"Exif", b"xml ")}
+    blocks = {kind: bytes(body) for kind, body in parts if kind in _METADATA_BOXES}
+    for kind, body in parts:
+        if kind == b"brob" and body[:4] in _METADATA_BOXES:  # as cjxl writes them
+            with suppress(brotli.error):
+                blocks[bytes(body[:4])] = brotli.Decompressor().process(
+                    body[4:], output_buffer_limit=_MAX_METADATA_BYTES
+                )
     exif = blocks.get(b"Exif", b"")
     embedded = Embedded(exif[4 + int.from_bytes(exif[:4]) :] or None, blocks.get(b"xml "))
     return Still(

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 import xxhash
 from PIL import Image
 
+from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
+
+_UNFILLED = bytes(256)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,12 @@ class Still:
     orientation: int | None = None
     """Where the format has its own, which outranks that of EXIF."""
     more_exif: tuple[bytes, ...] = ()
+
+
+def check_filled(coded: bytes | memoryview) -> None:
+    """A copy that sets its space aside first ends in zeros, which some decoders make a picture of."""
+    if coded[-len(_UNFILLED) :] == _UNFILLED:
+        raise FormatError(CUT_OFF)
 
 
 def digest_of(pieces: Iterable[bytes | memoryview]) -> bytes:

@@ -1,6 +1,7 @@
 """TIFF. Of several pages, the first."""
 
 import io
+from contextlib import suppress
 
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
@@ -11,11 +12,25 @@ from tagger.media.formats.still import Still, digest_of
 from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.pixels import reduced
 
+_RAW_MARKS = (b"CR\x02", b"IIII", b"MMMM")  # Canon and Phase One
+
+
+def is_plain_tiff(data: bytes) -> bool:
+    """Most RAW files are TIFFs too, and LibRaw takes some true TIFFs for RAW."""
+    with suppress(Exception):
+        tags = Tiff.TiffImageFile(io.BytesIO(data)).tag_v2
+        return not _is_thumbnail(data, tags) and Tag.SubIFDs not in tags
+    return False
+
+
+def _is_thumbnail(data: bytes, tags: Tiff.ImageFileDirectory_v2) -> bool:
+    reduced_size = tags.get(Tag.NewSubfileType, 0) & 1
+    return reduced_size or Tag.DNGVersion in tags or data.startswith(_RAW_MARKS, 8)
+
 
 def read_tiff(data: bytes) -> Still:
     tags = Tiff.TiffImageFile(io.BytesIO(data)).tag_v2
-    # A RAW that LibRaw turned down would otherwise pass for its own thumbnail.
-    if tags.get(Tag.NewSubfileType, 0) & 1 or Tag.DNGVersion in tags or data[8:10] == b"CR":
+    if _is_thumbnail(data, tags):
         raise FormatError("this RAW file is cut off, damaged or of a kind that LibRaw cannot read")
     width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
     starts = tags.get(Tag.StripOffsets) or tags[Tag.TileOffsets]

@@ -6,7 +6,7 @@ import struct
 from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.still import Still, check_filled, digest_of
 from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
@@ -24,6 +24,8 @@ def read_webp(data: bytes) -> Still:
     while at + 8 <= end:
         kind, length = struct.unpack_from("<4sI", data, at)
         body = memoryview(data)[at + 8 : at + 8 + length]
+        if kind == b"VP8 ":
+            check_filled(body)
         if kind in _PICTURE_CHUNKS:
             picture.append(body)
         else:

@@ -22,6 +22,7 @@ from tagger.media.video.payload import read_payload
 from tagger.media.video.reel import TOLERANCE, Packet, Reel, open_binary, open_reel
 from tagger.media.video.sampling import Sampler
 from tagger.media.video.tags import read_capture
+from tagger.timecode import clock
 
 _PACKETS_TO_FIRST_FRAME = 1000
 _COVER_SECONDS = 1.0
@@ -75,10 +76,8 @@ class Video:
         read = max(sampler.end, sampler.sound_end)
         declared = self.metadata.duration or read
         if self._payload.cut_off or declared - read > _MISSING_SECONDS:
-            return read, f"the video is cut off at {_clock(sampler.end)}, or still being written"
-        problem = (
-            None if first_damage is None else f"the video is damaged at {_clock(first_damage)}"
-        )
+            return read, f"the video is cut off at {clock(sampler.end)}, or still being written"
+        problem = None if first_damage is None else f"the video is damaged at {clock(first_damage)}"
         return (declared if read - declared < _MISSING_SECONDS else read), problem
 
     def image(self, long_side: int, time: float | None = None) -> Image.Image:
@@ -96,28 +95,27 @@ class Video:
                     break
                 shown = frame
             if shown is None:
-                raise FormatError(f"the video is damaged or cut off at {_clock(time)}")
+                raise FormatError(f"the video is damaged or cut off at {clock(time)}")
             return self.upright_image(shown, long_side)
 
     def upright_image(self, frame: av.VideoFrame, long_side: int) -> Image.Image:
         width, height = frame.width * self._pixel_shape, frame.height
         scale = min(1, long_side / max(width, height))
         size = max(1, round(width * scale)), max(1, round(height * scale))
-        # At half height or less the two fields of an interlaced frame blend, with no combing.
-        rows = min(size[1], height // 2) if frame.interlaced_frame else size[1]
         with reading(self.name):
-            image = frame_image(frame, (size[0], rows), self._scaler)
-        return upright(image.resize(size) if rows != size[1] else image, self.metadata.orientation)
+            if frame.interlaced_frame:  # FFmpeg scales each field apart; halving blends them
+                image = (
+                    frame_image(frame, (size[0], height), self._scaler).reduce((1, 2)).resize(size)
+                )
+            else:
+                image = frame_image(frame, size, self._scaler)
+        return upright(image, self.metadata.orientation)
 
 
 def _frames(reel: Reel, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
     for packet in chain(packets, [None]):
         with suppress(av.FFmpegError):
             yield from reel.codec.decode(packet)
-
-
-def _clock(seconds: float) -> str:
-    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
 
 
 def _orientation(frame: av.VideoFrame) -> int:

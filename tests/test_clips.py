@@ -1,0 +1,71 @@
+import av
+import pytest
+from pytest import approx
+
+from tagger.export.clips import clip_suffix, cut
+from tagger.media.opening import open_media
+from tests.support.pictures import exiftool
+from tests.support.videos import follow, paint, tagged
+
+
+def packets(path, kind):
+    with av.open(str(path)) as container:
+        return [bytes(packet) for packet in container.demux(**{kind: 0}) if packet.size]
+
+
+def test_a_clip_holds_the_original_packets_of_picture_and_sound(tmp_path):
+    video = paint(tmp_path / "a.mp4", 30, (12, 18), sound="aac")
+    cut(video, 12, 18, tmp_path / "clip.mp4")
+    copied = packets(tmp_path / "clip.mp4", "video")
+    assert 60 <= len(copied) <= 63
+    assert copied == packets(video, "video")[120 : 120 + len(copied)]
+    assert len(packets(tmp_path / "clip.mp4", "audio")) == approx(6 * 48_000 / 1024, abs=3)
+
+
+def test_an_mp4_clip_starts_on_time_however_far_back_its_key_frame_is(tmp_path):
+    video = paint(tmp_path / "a.mp4", 30, (12, 18), key_gap=lambda _: 60)
+    cut(video, 12, 18, tmp_path / "clip.mp4")
+    timeline = follow(tmp_path / "clip.mp4")
+    assert timeline.duration == approx(6, abs=0.5)
+    assert tagged(timeline) == approx([0, 6], abs=0.6)
+
+
+def test_a_phone_clip_stays_upright_and_tells_its_place_only_when_asked(data, tmp_path):
+    video = data / "formats/video-ipad-hevc-rot90.mov"
+    cut(video, 0, 1, tmp_path / "shared.mov")
+    cut(video, 0, 1, tmp_path / "located.mov", keep_location=True)
+    shared, located = (
+        open_media(tmp_path / name).metadata for name in ("shared.mov", "located.mov")
+    )
+    assert (shared.width, shared.height) == (720, 1280)
+    assert shared.taken == open_media(video).metadata.taken
+    assert shared.latitude is None
+    assert b"52.4597" not in (tmp_path / "shared.mov").read_bytes()
+    assert "GPS" not in exiftool(tmp_path / "shared.mov", "-ee")
+    assert (located.latitude, located.longitude) == approx((52.4597, 13.322), abs=1e-3)
+
+
+def test_the_position_that_camcorders_write_into_the_picture_stream_is_left_out(tmp_path):
+    log = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM\x01\xb1N\x01\x01\x01"
+    message = b"\0\0\1\x06\x05" + bytes([len(log)]) + log + b"\x80"
+    with (
+        av.open(str(paint(tmp_path / "a.mts", 8, (0, 8)))) as plain,
+        av.open(str(tmp_path / "b.mts"), "w") as logged,
+    ):
+        stream = logged.add_stream_from_template(plain.streams.video[0])
+        for packet in filter(lambda packet: packet.size, plain.demux()):
+            copy = av.Packet(bytes(packet)[:6] + message + bytes(packet)[6:])
+            copy.pts, copy.dts, copy.time_base = packet.pts, packet.dts, packet.time_base
+            copy.stream = stream
+            logged.mux(copy)
+    for keep_location in (True, False):
+        cut(tmp_path / "b.mts", 1, 7, tmp_path / "clip.mts", keep_location)
+        assert (b"MDPM" in (tmp_path / "clip.mts").read_bytes()) == keep_location
+        assert tagged(follow(tmp_path / "clip.mts")) == approx([0, 6], abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("real", "named", "suffix"), [("a.mkv", "b.mp4", ".mkv"), ("a.mp4", "b.MP4", ".mp4")]
+)
+def test_a_clip_is_named_for_its_real_container(tmp_path, real, named, suffix):
+    assert clip_suffix(paint(tmp_path / real, 1).rename(tmp_path / named)) == suffix

@@ -1,0 +1,235 @@
+import csv
+import io
+import random
+from datetime import datetime
+
+import numpy as np
+import pi_heif
+import pillow_jxl
+import pytest
+from PIL import Image, ImageOps
+from pytest import approx
+
+from tagger.media.embedded import read_embedded
+from tagger.media.kinds import kind_of
+from tagger.media.opening import open_media, read_picture
+from tests.support.pictures import (
+    SAVERS,
+    astronaut,
+    astronaut_as,
+    difference,
+    encoded,
+    exif_for,
+    exiftool,
+    linear_dng,
+    stored,
+)
+
+# Files without a DateTimeOriginal, whose date the table gives in its notes.
+OTHER_DATES = {
+    "jpeg-cmyk.jpg": "2009:03:06 22:15:00",
+    "jpeg-date-xmp-only.jpg": "2013:09:23 10:09:46",
+    "jpeg-gps-west.jpg": "2022:01:10 15:15:44",
+    "jpeg-keywords-iptc-xmp.jpg": "2005:09:07 15:07:40",
+    "livephoto.mov": "2026:03:23 15:57:19",
+    "video-h264-gps.mp4": "2017:02:22 08:20:28",
+    "video-h264-portrait.mp4": "2023:09:22 16:35:02",
+    "video-ipad-hevc-rot90.mov": "2023:09:22 18:34:05",
+    "video-sample.3gp": "2005:10:28 17:36:40",
+    "video-small.mkv": "2019:01:24 08:01:24",
+}
+
+
+def test_camera_and_phone_files_read_as_exiftool_reads_them(data):
+    with (data / "formats/expected.tsv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    assert len(rows) > 40
+    for row in rows:
+        name = row["file"]
+        media = open_media(data / "formats" / name)
+        found = media.metadata
+        taken = row["taken"] or OTHER_DATES.get(name)
+        position = [float(row[axis] or 0) or None for axis in ("latitude", "longitude")]
+        assert found.kind == kind_of(name), name
+        assert (found.width, found.height) == (
+            int(row["upright_width"]),
+            int(row["upright_height"]),
+        )
+        assert found.orientation == int(row["orientation"] or found.orientation), name
+        assert found.taken == (datetime.strptime(taken, "%Y:%m:%d %H:%M:%S") if taken else None), (
+            name
+        )
+        assert found.camera == (row["camera"] or None), name
+        assert [found.latitude, found.longitude] == approx(position, abs=1e-5), name
+        assert set(found.keywords) >= set(filter(None, row["embedded_keywords"].split("|"))), name
+        image = media.image(480)
+        assert image.mode == "RGB"
+        assert image.width / image.height == approx(found.width / found.height, rel=0.01), name
+
+
+def test_a_cameras_eight_orientations_come_out_alike(data):
+    first, *others = (
+        read_picture(data / f"formats/orient-landscape-{n}.jpg", 200) for n in range(1, 9)
+    )
+    assert max(difference(first, other) for other in others) < 16  # their colour profiles differ
+    assert min(difference(ImageOps.mirror(first), other) for other in others) > 25
+
+
+@pytest.mark.parametrize("name", ["heic-iphone15pro-rot6.heic", "livephoto.heic"])
+def test_iphone_photos_come_out_as_libheif_decodes_them(data, name):
+    reference = pi_heif.open_heif(data / "formats" / name).to_pillow()
+    assert difference(open_media(data / "formats" / name).image(480), reference) < 2
+
+
+def test_a_heic_turned_by_exif_alone_has_its_sky_on_top(data):
+    pixels = open_media(data / "formats/heic-iphone7-exif-only-rot6.heic").pixels()
+    assert pixels[:50, :, 2].min() > pixels[-50:, :, 2].mean()
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_every_format_gives_the_same_picture_whatever_the_file_is_called(tmp_path, name):
+    (tmp_path / "photo.JPG").write_bytes(astronaut_as(name))
+    photo = open_media(tmp_path / "photo.JPG")
+    assert (photo.metadata.width, photo.metadata.height) == astronaut().size
+    assert difference(photo.image(480), astronaut()) < 4
+    assert photo.identity == open_media(astronaut_as(name)).identity
+    small = photo.image(100)
+    assert 100 <= small.width < 200
+    assert difference(small, astronaut()) < 11
+
+
+def oriented(kind, orientation):
+    photo = astronaut().resize((128, 96))
+    if kind == "DNG":
+        return linear_dng(stored(photo, orientation), orientation)
+    format, _, mode = kind.partition(" ")
+    pixels = stored(photo, orientation).convert(mode or "RGB")
+    if mode:
+        pixels.putpixel((0, 0), (0, 0, 0, 0))
+    return encoded(pixels, format, exif=exif_for(orientation))
+
+
+@pytest.mark.parametrize(
+    "kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "HEIF RGBA", "AVIF", "AVIF RGBA", "DNG"]
+)
+def test_every_orientation_comes_out_upright(kind):
+    for orientation in range(1, 9):
+        photo = open_media(oriented(kind, orientation))
+        assert (photo.metadata.width, photo.metadata.height) == (128, 96)
+        assert photo.metadata.orientation == orientation
+        assert difference(photo.image(480), astronaut()) < 14, orientation
+
+
+def test_a_jpeg_repacked_as_jpeg_xl_keeps_its_orientation():
+    for orientation in range(1, 9):
+        pillow_image = Image.open(io.BytesIO(oriented("JPEG", orientation)))
+        encoder = pillow_jxl.Encoder("RGB", lossless=True, use_container=True)
+        data = encoder(oriented("JPEG", orientation), *pillow_image.size, jpeg_encode=True)
+        photo = open_media(bytes(data))
+        assert (photo.metadata.width, photo.metadata.height) == (128, 96)
+        assert difference(photo.image(480), astronaut()) < 14, orientation
+
+
+def test_jpeg_xl_metadata_is_read_where_it_is_compressed():
+    exif = Image.Exif()
+    exif[0x0110] = "Z1"
+    data = encoded(astronaut(), "JXL", exif=exif.tobytes(), compress_metadata=True, effort=1)
+    assert b"brob" in data
+    assert open_media(data).metadata.camera == "Z1"
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_deep_greys_are_not_clipped_to_white(format):
+    grey = astronaut().convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(open_media(encoded(deep, format)).image(480), grey.convert("RGB")) == 0
+
+
+def test_what_is_transparent_shows_as_white():
+    hidden = astronaut().convert("RGBA")
+    hidden.putalpha(0)
+    assert open_media(encoded(hidden, "PNG")).pixels().min() == 255
+
+
+def test_a_raw_is_read_through_its_preview_only_where_that_is_large_and_of_its_shape():
+    def comes_from_preview(size):
+        dng = linear_dng(astronaut(), preview=ImageOps.invert(astronaut()).resize(size))
+        return difference(open_media(dng).image(480), astronaut()) > 50
+
+    assert comes_from_preview((512, 384))
+    assert not comes_from_preview((160, 120))
+    assert not comes_from_preview((512, 512))
+
+
+def test_a_heic_thumbnail_is_used_only_where_it_is_large_enough():
+    photo = open_media(encoded(astronaut().resize((1024, 768)), "HEIF", thumbnails=[400]))
+    assert photo.image(320).size == (400, 300)
+    assert photo.image(480).size == (512, 384)
+
+
+@pytest.mark.parametrize("name", [name for name in SAVERS if not name.endswith("bmp")])
+def test_identity_survives_a_photo_app_rewriting_the_metadata(tmp_path, name):
+    (path := tmp_path / name).write_bytes(astronaut_as(name))
+    before = open_media(path).identity
+    exiftool(path, "-XMP:Rating=4", "-XMP:Subject=Zoë", "-DateTimeOriginal=2020:01:02 03:04:05")
+    after = open_media(path)
+    assert after.identity == before
+    assert (after.metadata.rating, after.metadata.keywords) == (4, ("Zoë",))
+    assert after.metadata.taken == datetime(2020, 1, 2, 3, 4, 5)
+    assert "Zoë".encode() in read_embedded(path).xmp
+    assert open_media(SAVERS[name](ImageOps.mirror(astronaut()))).identity != before
+
+
+@pytest.mark.parametrize(
+    "name", ["heic-iphone15pro-rot6.heic", "raw-canon-6d.dng", "raw-canon-d30.crw"]
+)
+def test_camera_files_keep_their_identity_when_rated(data, tmp_path, name):
+    (path := tmp_path / name).write_bytes((data / "formats" / name).read_bytes())
+    exiftool(path, "-XMP:Rating=4")
+    assert path.read_bytes() != (data / "formats" / name).read_bytes()
+    assert open_media(path).identity == open_media(data / "formats" / name).identity
+
+
+def test_turning_a_photo_by_its_exif_makes_it_another_picture():
+    turned = (encoded(astronaut(), "JPEG", exif=exif_for(n)) for n in range(1, 9))
+    assert len({open_media(data).identity for data in turned}) == 8
+
+
+def test_damaged_exif_never_costs_a_photo_its_picture(data):
+    whole = (data / "formats/jpeg-gps-nikon.jpg").read_bytes()
+    start, expected = whole.index(b"Exif\0\0") + 6, open_media(whole).pixels()
+    chance = random.Random(0)
+    for _ in range(60):
+        damaged = bytearray(whole)
+        for _ in range(chance.choice([1, 5, 100])):
+            damaged[start + chance.randrange(1100)] = chance.randrange(256)
+        photo = open_media(bytes(damaged))
+        assert np.array_equal(stored(photo.image(480), photo.metadata.orientation), expected)
+
+
+def test_a_broken_exif_pointer_leaves_the_orientation():
+    exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x02"
+    exif += bytes.fromhex("0112 0003 00000001 00060000  8769 0004 00000001 7fffff00  ffffffff")
+    assert open_media(encoded(astronaut(), "JPEG", exif=exif)).metadata.orientation == 6
+
+
+@pytest.mark.parametrize(
+    ("written", "taken"),
+    [
+        ("0000:00:00 00:00:00", None),
+        ("    :  :     :  :  ", None),
+        ("2024:02:30 10:00:00", None),
+        ("2024-07-14T10:30:00+02:00", datetime(2024, 7, 14, 10, 30)),
+        ("2024:07:14 24:30:00", datetime(2024, 7, 14, 0, 30)),
+    ],
+)
+def test_odd_dates_are_understood_or_left_out(written, taken):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = written
+    assert open_media(encoded(astronaut(), "JPEG", exif=exif)).metadata.taken == taken
+
+
+def test_a_position_off_the_earth_is_left_out():
+    exif = Image.Exif()
+    exif.get_ifd(0x8825).update({1: "N", 2: (91.0, 0.0, 0.0), 3: "E", 4: (13.0, 0.0, 0.0)})
+    assert open_media(encoded(astronaut(), "JPEG", exif=exif)).metadata.latitude is None
