@@ -60,7 +60,7 @@ def by_score(plan: Plan, after: Key | None) -> Iterator[Hit]:
     """Of the first group of actions or, without one, of any action."""
     if not plan.query.actions:
         link = files.c.picture_id == (pictures.c.id if plan.rare else unindexed(pictures.c.id))
-        keys = [pictures.c.best, pictures.c.id, files.c.id]
+        keys: list[Any] = [pictures.c.best, pictures.c.id, files.c.id]
         yield from _sorted(plan, plan.rare, keys, after, False, link)
         return
     tag = Tagged(plan.rules, plan.query.actions[0])
@@ -134,8 +134,8 @@ def _sorted(
 
 
 def _ordered(
-    statement: Select[Any], keys: list[Any], after: Key | None, ascending: bool
-) -> Select[Any]:
+    statement: Select[*tuple[Any, ...]], keys: list[Any], after: Key | None, ascending: bool
+) -> Select[*tuple[Any, ...]]:
     if after is not None:
         passed = [literal(value, key.type) for key, value in zip(keys, after, strict=True)]
         later = operator.gt if ascending else operator.lt
@@ -147,6 +147,6 @@ def _ordered(
     return statement.add_columns(*labels).order_by(*order)
 
 
-def _hits(plan: Plan, statement: Select[Any]) -> Iterator[Hit]:
+def _hits(plan: Plan, statement: Select[*tuple[Any, ...]]) -> Iterator[Hit]:
     for row in plan.cursors.enter_context(plan.connection.execute(statement)):
         yield Hit(row[3:], row[0], row[1], row[2])

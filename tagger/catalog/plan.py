@@ -46,7 +46,7 @@ class Plan:
                     rarest, fewest = criterion, found
         return rarest
 
-    def select(self, *columns: Any, start: Criterion | None = None) -> Select[Any]:
+    def select(self, *columns: Any, start: Criterion | None = None) -> Select[*tuple[Any, ...]]:
         """Of the files that match, found from the candidates of `start` if that is given."""
         statement = select(*columns).select_from(files).where(*self._tests(files))
         if start and start.candidates is not None:
