@@ -42,6 +42,8 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
             parent = folders.c.path == str(Path(place).parent)
             connection.execute(update(folders).where(parent).values(listing=None))
         picture_ids = set(filter(None, dropped))
+        for batch in batches(picture_ids):  # their earlier paths would keep them
+            connection.execute(delete(files).where(files.c.picture_id.in_(batch), files.c.missing))
         delete_unused_pictures(connection, picture_ids, purge)
         kept = sum(
             connection.scalar(select(func.count()).where(verdicts.c.picture_id.in_(batch))) or 0

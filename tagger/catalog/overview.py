@@ -77,7 +77,7 @@ def offline_folders(connection: Connection, top: str | None = None) -> list[Prob
     """Only the topmost of each offline tree."""
     inside = at_or_beneath(folders.c.path, top) if top else true()
     rows = select(folders.c.path, folders.c.offline).where(folders.c.offline.is_not(None), inside)
-    reasons: dict[str, str] = dict(connection.execute(rows).tuples().all())
+    reasons = {row.path: row.offline for row in connection.execute(rows)}
     return [
         Problem(path, reason)
         for path, reason in sorted(reasons.items())

@@ -13,7 +13,7 @@ from watchdog.observers.api import BaseObserver
 
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.listing import matters
-from tagger.library.volumes import absence_of
+from tagger.library.volumes import Volumes, absence_of
 
 # Not opening and closing: reading a photo must not look like news.
 _KINDS: list[type[events.FileSystemEvent]] = [
@@ -44,29 +44,32 @@ class Events(events.FileSystemEventHandler, logging.Handler):
         logging.Handler.__init__(self, logging.WARNING)
         self._tops, self._hint, self._on_failure = tops, hint, on_failure
         self._observers: dict[str, BaseObserver] = {}
-        self._observed: dict[str, tuple[int, int] | None] = {}
+        self._places: dict[str, tuple[object, object]] = {}
+        """For each top, the mounts around it and its inode."""
         self._is_away: dict[str, bool] = {}
         self._has_failed = False
         logging.getLogger("watchdog").addHandler(self)
 
     def renew(self) -> None:
         """Starts observing, and starts again where an observer died or the drive was remounted."""
+        volumes = Volumes()
         for top in self._tops:
-            identity = _identity(top)
-            if self._observed.get(top, ()) != identity or self._has_died(top):
+            place = volumes.around(top), _identity(top)
+            if self._places.get(top) != place or self._has_died(top):
                 self._stop(top)
-                self._observed[top] = identity
-                if identity:
+                self._places[top] = place
+                if place[1]:
                     self._start(top)
             self._is_away[top] = bool(absence_of(top))
 
-    def has_returned(self) -> bool:
-        """Whether a folder that was away is back. Those in good order are left asleep."""
-        return any(
-            (self._is_away.get(top) or self._has_died(top))
-            and _identity(top) not in (None, self._observed.get(top))
-            for top in self._tops
-        )
+    def has_any_moved(self) -> bool:
+        """Whether a drive has come or gone. A share in good order is not asked, so it may sleep."""
+        volumes = Volumes()
+        for top, (mounts, identity) in list(self._places.items()):
+            may_ask = self._is_away.get(top) or volumes.is_local(top)
+            if volumes.around(top) != mounts or (may_ask and _identity(top) != identity):
+                return True
+        return False
 
     def close(self) -> None:
         logging.getLogger("watchdog").removeHandler(self)

@@ -16,6 +16,7 @@ from tagger.catalog.backlog import Job
 from tagger.catalog.database import Catalog
 from tagger.catalog.details import describe_file
 from tagger.catalog.pictures import rescore_picture, store_picture
+from tagger.catalog.taught import load_taught
 from tagger.library.messages import Failed, Opened, Ours
 from tagger.library.reports import Finished
 from tagger.library.run import Run
@@ -98,11 +99,10 @@ class Recorder:
         return load_model(self._model_name)
 
     def _store_pictures(self, connection: Connection) -> None:
-        if self._batched:
+        ids = [store_picture(connection, it, self.manifest) for it in self._batched.values()]
+        if ids and load_taught(connection):
             from tagger.teaching.arrivals import tag_arrivals
 
-            analyses = self._batched.values()
-            ids = [store_picture(connection, it, self.manifest) for it in analyses]
             tag_arrivals(connection, ids, self._run.settings)
 
     def _store_file(

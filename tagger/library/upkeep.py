@@ -20,7 +20,8 @@ class Upkeep:
     """Exports and teaching are imported only when needed: an unchanged rescan needs neither."""
 
     def __init__(self, run: Run, catalog: Catalog, scope: Scope, summary: Summary) -> None:
-        self._run, self._catalog, self._scope, self._summary = run, catalog, scope, summary
+        self._run, self._scope, self._summary = run, scope, summary
+        self._catalog = Catalog(catalog.path, run.settings)
         self._chores = Chores(run.inbox)
         self._has_stored = False
         self._relearnt = time.monotonic()
@@ -44,6 +45,7 @@ class Upkeep:
 
     def tags_changed(self) -> None:
         self._may_lag = True
+        self._chores.add(self._follow_settings)
 
     def follow_user(self) -> None:
         """Verdicts and lessons come from other processes."""
@@ -64,6 +66,13 @@ class Upkeep:
 
     def close(self) -> None:
         self._chores.close()
+        self._catalog.close()
+
+    def _follow_settings(self) -> None:
+        """A slip in the settings file, made while a watcher runs, must not fail a chore."""
+        if self._catalog.settings is not self._run.settings:
+            self._catalog.close()
+            self._catalog = Catalog(self._catalog.path, self._run.settings)
 
     def _tidy(self) -> None:
         with self._catalog.write() as connection:

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import psutil
 
+from tagger.library.skipped import is_within
+
 NOT_MOUNTED = "its drive is not mounted"
 BARE = "the folder is empty, so its drive may be away"
 
 # Here a file that takes no space has no content. Other file systems say so of every file.
 _COUNT_BLOCKS = frozenset({"apfs", "btrfs", "drvfs", "ext3", "ext4", "overlay", "tmpfs", "xfs"})
+_LOCAL = _COUNT_BLOCKS | {"hfs", "zfs"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,18 @@ class Volumes:
 
     def __init__(self) -> None:
         self._types = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+
+    def around(self, folder: str) -> list[tuple[str, str]]:
+        """The mounts above and below a folder, with their types. It touches no disk."""
+        return [
+            (mount, kind)
+            for mount, kind in sorted(self._types.items())
+            if is_within(folder, mount) or is_within(mount, folder)
+        ]
+
+    def is_local(self, folder: str) -> bool:
+        above = [kind for mount, kind in self.around(folder) if is_within(folder, mount)]
+        return bool(above) and above[-1] in _LOCAL
 
     def of(self, folder: str, parent: Volume | None = None) -> Volume:
         """`parent` is the volume of the folder above, unless this one is a link."""

@@ -126,7 +126,7 @@ class _Watcher:
         self._run.crew.dismiss_idle(_SPARE_WORKER_SECONDS, keep=1)
 
     def _look_for_drives(self) -> None:
-        if self._events.has_returned():
+        if self._events.has_any_moved():
             self._scanner.walks.sweep(first=self._events.renew)
 
     def _on_no_events(self, cause: str) -> None:

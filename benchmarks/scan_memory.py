@@ -1,0 +1,75 @@
+"""Memory of a scan with two workers, on 12 MP photos and on huge ones, and the catalog's size.
+
+python benchmarks/scan_memory.py
+
+Memory is the sum of resident memory over all processes, so shared pages count several times.
+"""
+
+import argparse
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from PIL import Image
+from watching import as_jpeg, everyday_photos, running, sql, variant, workspace
+
+
+def resident(process):
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for member in (process, *process.children()):
+            total += member.memory_info().rss
+    return total / 1e6
+
+
+def scan_peaks(library, marks=()):
+    """The peak in MB up to each number of photos since the mark before, and up to the end."""
+    peaks, peak, marks = [], 0.0, list(marks)
+    with running("scan", library, "--workers", 2) as scan:
+        while scan.poll() is None:
+            for _ in range(20):
+                peak = max(peak, resident(scan))
+                time.sleep(0.02)
+            is_open = Path(os.environ["TAGGER_CATALOG"]).exists()
+            if marks and is_open and sql("SELECT count(*) FROM pictures")[0][0] >= marks[0]:
+                peaks.append((marks.pop(0), peak))
+                peak = 0.0
+        assert scan.returncode == 0, scan.said()
+        assert "unreadable" not in scan.said(), scan.said()
+    return peaks, peak
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, default=10_000, help="takes 3 MB of disk each")
+    parser.add_argument("--originals", type=int, default=100)
+    parser.add_argument("--huge", type=int, default=200, help="megapixels, or 0")
+    arguments = parser.parse_args()
+    sources = everyday_photos(arguments.originals)
+    with workspace() as library:
+        photos = [as_jpeg(path, 12) for path in sources]
+        for number in range(arguments.photos):
+            path = library / f"{number // 200}" / f"IMG_{number:05}.JPG"
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(variant(photos[number % len(photos)], number // len(photos)))
+        marks = [arguments.photos * tenths // 10 for tenths in (1, 2, 5, 9)]
+        peaks, last = scan_peaks(library, marks)
+        for count, peak in (*peaks, (arguments.photos, last)):
+            print(f"Up to {count:,} photos: {peak:.0f} MB")
+        assert sql("SELECT count(*) FROM pictures") == [(arguments.photos,)]
+        size = Path(os.environ["TAGGER_CATALOG"]).stat().st_size
+        print(f"Catalog: {size / arguments.photos / 1000:.2f} KB a photo")
+    if arguments.huge:
+        with workspace() as library:
+            side = round((arguments.huge * 1e6 / 12) ** 0.5)
+            for number, suffix in enumerate(("jpg", "png", "png", "tif")):
+                image = Image.open(sources[number]).convert("RGB")
+                image = image.resize((4 * side, 3 * side), Image.Resampling.NEAREST)
+                image.save(library / f"{number}.{suffix}", compress_level=1)
+            print(f"Four {arguments.huge} MP pictures: {scan_peaks(library)[1]:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

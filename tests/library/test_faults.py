@@ -1,0 +1,159 @@
+import os
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import json_records, tagger
+from tests.support.library import (
+    FAULTY_DECODER,
+    eventually,
+    failures,
+    has_ended,
+    in_namespace,
+    listed,
+    put,
+    put_video,
+    run,
+    scan,
+    sql,
+    status,
+    with_site_module,
+)
+
+
+@pytest.fixture
+def faulty_decoder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", with_site_module(tmp_path, FAULTY_DECODER)["PYTHONPATH"])
+
+
+def has_hung():
+    return Path(os.environ["TAGGER_CATALOG"] + ".hung").exists()
+
+
+def test_a_decoder_that_crashes_costs_that_one_file(library, faulty_decoder):
+    photos = {f"{number}.jpg": number for number in range(5)}
+    for name, number in photos.items():
+        put(library / name, number)
+    put(library / "crash.jpg", 5)
+    scan(library)
+    assert listed(library) == photos
+    assert failures() == {"crash.jpg": "it crashed the decoder (Segmentation fault)"}
+    assert not scan(library).outcomes
+
+
+def test_a_decoder_that_hangs_costs_that_one_file(library, faulty_decoder):
+    put(library / "a.jpg", 0)
+    put(library / "hang.jpg", 1)
+    scan(library, deadline=3)
+    assert (listed(library), failures()) == ({"a.jpg": 0}, {"hang.jpg": "reading it hung for 3 s"})
+
+
+def test_workers_that_cannot_start_are_an_error_and_no_file_is_blamed(
+    library, tmp_path, monkeypatch
+):
+    dying = "import os; os._exit(3)"
+    monkeypatch.setenv("PYTHONPATH", with_site_module(tmp_path, dying)["PYTHONPATH"])
+    put(library / "a.jpg", 0)
+    result = tagger("scan", library)
+    assert result.exit_code == 1
+    assert "workers cannot start (exit code 3)" in result.stderr
+    assert (failures(), status()["counts"]["waiting"]) == ({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "number", "exit_code"),
+    [("scan", signal.SIGINT, 130), ("watch", signal.SIGTERM, 0), ("scan", signal.SIGKILL, -9)],
+)
+def test_no_worker_outlives_a_signal_even_when_hung(
+    library, faulty_decoder, start, command, number, exit_code
+):
+    put(library / "hang.jpg", 0)
+    running = start(command, library)
+    running.until(has_hung)
+    workers = running.process.children(recursive=True)
+    assert running.stop(number) == exit_code
+    eventually(lambda: all(map(has_ended, workers)), seconds=30)
+    assert "Traceback" not in running.log
+    assert (failures(), status()["counts"]["waiting"]) == ({}, 1)
+
+
+def test_ctrl_c_does_not_wait_for_a_long_video(library, start):
+    put_video(library / "long.mkv", 900)
+    put(library / "a.jpg", 10)
+    running = start("scan", library, "--workers", 1)
+    running.until(lambda: sql("SELECT 1 FROM files WHERE width AND NOT missing"))
+    assert running.stop(signal.SIGINT) == 130
+    assert "Stopped" in running.log
+    assert (listed(library), status()["counts"]["waiting"]) == ({"a.jpg": 10}, 1)
+
+
+def test_after_kill_9_the_next_scan_gives_the_results_of_an_unbroken_one(tmp_path, start):
+    photos = tmp_path / "Photos"
+    for number in range(40):
+        put(photos / str(number % 3) / f"{number}.jpg", number)
+    status()
+
+    running = start("scan", photos, "--workers", 1)
+    running.until(lambda: sql("SELECT 1 FROM pictures"))
+    running.stop(signal.SIGKILL)
+    assert sql("PRAGMA integrity_check") == [("ok",)]
+    assert status()["counts"]["waiting"] > 0
+    scan(photos)
+    resumed = json_records("--sort", "path")
+    os.environ["TAGGER_CATALOG"] = str(tmp_path / "unbroken.sqlite")
+    scan(photos)
+    assert resumed == json_records("--sort", "path")
+
+
+def test_a_worker_killed_from_outside_costs_no_file(library, start):
+    for number in range(10, 40):
+        put(library / f"{number}.jpg", number)
+    running = start("scan", library, "--workers", 1)
+    running.until(lambda: sql("SELECT 1 FROM files WHERE width AND NOT missing"))
+    running.process.children()[0].kill()
+    assert running.process.wait(120) == 0
+    assert (len(listed(library)), failures()) == (30, {})
+
+
+def test_a_locked_catalog_is_a_clear_error_and_does_not_delay_ctrl_c(library, monkeypatch, start):
+    monkeypatch.setattr("tagger.catalog.connections.LOCK_TIMEOUT", 0.1)
+    put(library / "a.jpg")
+    catalog = os.environ["TAGGER_CATALOG"]
+    with closing(sqlite3.connect(catalog)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        running = start("scan", library)
+        running.until(
+            lambda: any(it.path == f"{catalog}-wal" for it in running.process.open_files())
+        )
+        assert running.stop(signal.SIGINT) == 130
+        assert "locked" not in running.log
+        result = tagger("scan", library)
+    assert result.exit_code == 1
+    assert "locked the catalog" in result.stderr
+    scan(library)
+    assert listed(library) == {"a.jpg": 0}
+
+
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(library, tmp_path):
+    put(library / "a.jpg", 0)
+    scan(library)
+    tagger("confirm", "swimming", library / "a.jpg")
+    for number in range(400):
+        put(library / "more" / f"{number:0200}.jpg", b"")
+    catalog, small = Path(os.environ["TAGGER_CATALOG"]), tmp_path / "small disk"
+    small.mkdir()
+    script = """
+        mount -t tmpfs -o size=$3 none "$2" && cp "$1" "$2/c" && from=$2 to=$1 && shift 3 &&
+        { TAGGER_CATALOG="$from/c" "$@"; code=$?; cp "$from/c" "$to"; cp "$from/c-wal" "$to-wal"
+          exit $code; }"""
+    full = in_namespace(script, catalog, small, catalog.stat().st_size + 150_000)
+    result = run("scan", prefix=full)
+    assert result.returncode == 1
+    assert "the disk is full" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert sql("PRAGMA integrity_check") == [("ok",)]
+    assert tagger("query", "--action", "swimming", "--count").lines == ["1"]
+    assert scan().failed == 400

@@ -1,0 +1,220 @@
+import os
+import shutil
+import signal
+import sqlite3
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+from watchdog.observers.api import BaseObserver
+
+from tagger.library.options import ScanOptions
+from tagger.library.reports import Finished, Notice, Progress
+from tagger.library.watch import watch
+from tests.support.cli import found, tagger, write_settings
+from tests.support.library import (
+    eventually,
+    failures,
+    in_namespace,
+    jpeg,
+    listed,
+    put,
+    put_video,
+    status,
+)
+
+
+@contextmanager
+def watching(folder, **options):
+    """A watcher on a thread. Yields what it reports."""
+    news, stop = [], threading.Event()
+    options = ScanOptions(workers=1, **options)
+    thread = threading.Thread(target=watch, args=([folder], options, news.append, stop))
+    thread.start()
+    try:
+        eventually(lambda: news or not thread.is_alive())
+        yield news
+        assert thread.is_alive()
+    finally:
+        stop.set()
+        thread.join()
+
+
+def notices(news):
+    return [it.text for it in news if isinstance(it, Notice)]
+
+
+def analysed(news):
+    return [it.path for it in news if isinstance(it, Finished) and it.outcome == "analysed"]
+
+
+def until_caught_up(news):
+    eventually(lambda: any("Up to date" in text for text in notices(news)))
+
+
+def test_a_watcher_follows_arrivals_moves_edits_and_deletions(library, tmp_path, start):
+    put(library / "old.jpg", 0)
+    watcher = start("watch", library).until_it_says("Up to date")
+
+    def shows(photos):
+        watcher.until(lambda: listed(library) == photos)
+
+    put(library / "2024" / "july" / "new.jpg", 10)
+    shows({"old.jpg": 0, "2024/july/new.jpg": 10})
+    (library / "2024").rename(library / "trip")
+    (library / "old.jpg").rename(library / "trip" / "older.jpg")
+    shows({"trip/older.jpg": 0, "trip/july/new.jpg": 10})
+    put(tmp_path / "card" / "a.jpg", 1).parent.rename(library / "card")
+    put(library / "trip" / "july" / "new.jpg", 11)
+    shows({"trip/older.jpg": 0, "trip/july/new.jpg": 11, "card/a.jpg": 1})
+    put(library / "card" / "b.jpg", 2)
+    shutil.rmtree(library / "trip")
+    put(library / "@eaDir" / "thumbnail.jpg", 3)
+    shows({"card/a.jpg": 1, "card/b.jpg": 2})
+    (library / "card").rename(tmp_path / "out")
+    shows({})
+
+    assert watcher.log.count("Tagged") == 2
+    assert "\x1b" not in watcher.log
+    (worker,) = watcher.process.children()
+    assert worker.nice() == watcher.process.nice() >= 10
+
+
+def test_other_commands_work_beside_a_watcher_but_a_second_one_is_refused(library, tmp_path, start):
+    put(library / "a.jpg", 0)
+    watcher = start("watch", library, "--xmp").until_it_says("Up to date")
+    assert status()["watcher"] == watcher.process.pid
+    second = start("watch", library)
+    assert second.process.wait(120) == 1
+    assert "already running" in second.log
+    assert f"process {watcher.process.pid}" in second.log
+
+    put(library / "b.jpg", 1)
+    assert tagger("scan", library, put(tmp_path / "other" / "c.jpg", 2).parent).exit_code == 0
+    assert sorted(found()) == ["a.jpg", "b.jpg", "c.jpg"]
+    assert tagger("backup", tmp_path / "copy.sqlite").exit_code == 0
+    assert tagger("--catalog", tmp_path / "copy.sqlite", "query", "--count").lines == ["3"]
+
+    tagger("confirm", "swimming", library / "a.jpg")
+    sidecar = library / "a.jpg.xmp"
+    watcher.until(lambda: sidecar.exists() and "swimming" in sidecar.read_text())
+    write_settings("[actions.swimming]\nkeyword = 'Schwimmen'")
+    watcher.until(lambda: "Schwimmen" in sidecar.read_text())
+    written = sidecar.stat().st_mtime_ns
+    write_settings("[actions.swimming")
+    watcher.until_it_says("earlier settings stay")
+    write_settings("[actions.swimming]\nkeyword = 'Schwimmen'")
+    put(library / "d.jpg", 3)
+    watcher.until(lambda: "d.jpg" in found())
+    assert sidecar.stat().st_mtime_ns == written
+
+    watcher.stop(signal.SIGKILL)
+    assert status()["watcher"] is None
+
+
+def test_a_photo_that_arrives_slowly_is_tagged_once_when_whole(library):
+    with watching(library) as news:
+        until_caught_up(news)
+        with (library / "slow.jpg").open("wb", buffering=0) as file:
+            file.write(jpeg(10)[:9000])
+            eventually(failures)
+            assert listed(library) == {}
+            file.write(jpeg(10)[9000:20000])
+            time.sleep(0.5)
+            file.write(jpeg(10)[20000:])
+        put(library / "sent.jpg.part", 11)
+        time.sleep(0.5)
+        (library / "sent.jpg.part").rename(library / "sent.jpg")
+        eventually(lambda: len(analysed(news)) == 2)
+    assert (listed(library), failures()) == ({"slow.jpg": 10, "sent.jpg": 11}, {})
+
+
+def test_an_arrival_goes_ahead_of_the_backlog_and_of_a_long_video(library):
+    put_video(library / "long.mkv", 900)
+    for number in range(10, 110):
+        put(library / "backlog" / f"{number}.jpg", number)
+    os.utime(library / "long.mkv")
+    with watching(library) as news:
+        eventually(lambda: any(isinstance(it, Progress) and it.videos for it in news))
+        os.utime(put(library / "arrival.jpg", 200), (0, 0))
+        eventually(lambda: str(library / "arrival.jpg") in analysed(news))
+    assert len(analysed(news)) < 100
+    assert str(library / "long.mkv") not in analysed(news)
+
+
+def test_rescans_find_what_events_miss_and_dead_observers_are_replaced(library, tmp_path):
+    # No event comes from behind a link, just as none comes from NFS.
+    (tmp_path / "share").mkdir()
+    (library / "share").symlink_to(tmp_path / "share")
+    with watching(library) as news:
+        until_caught_up(news)
+        put(tmp_path / "share" / "a.jpg", 0)
+        put(library / "b.jpg", 1)
+        eventually(lambda: listed(library))
+        assert listed(library) == {"b.jpg": 1}
+        dead = [it for it in threading.enumerate() if isinstance(it, BaseObserver)]
+        for observer in dead:
+            observer.stop()
+        put(library / "c.jpg", 2)
+        write_settings("rescan_interval = 0.3")
+        eventually(lambda: listed(library) == {"share/a.jpg": 0, "b.jpg": 1, "c.jpg": 2})
+        put(tmp_path / "share" / "d.jpg", 3)
+        eventually(lambda: "share/d.jpg" in listed(library))
+        assert any(isinstance(it, BaseObserver) and it not in dead for it in threading.enumerate())
+
+
+def test_a_flood_of_events_causes_no_analysis_and_a_drive_may_come_and_go(library, tmp_path):
+    photo = put(library / "a.jpg", 0)
+    with watching(library) as news:
+        until_caught_up(news)
+        for _ in range(5000):
+            photo.chmod(0o644)
+        library.rename(tmp_path / "away")
+        eventually(lambda: any("is offline" in text for text in notices(news)))
+        assert listed(library) == {"a.jpg": 0}
+        put(tmp_path / "away" / "b.jpg", 1)
+        (tmp_path / "away").rename(library)
+        eventually(lambda: listed(library) == {"a.jpg": 0, "b.jpg": 1})
+        put(library / "c.jpg", 2)
+        eventually(lambda: "c.jpg" in listed(library))
+    assert analysed(news) == []
+
+
+@pytest.mark.parametrize("folders_at_start", [0, 30])
+def test_too_many_folders_for_inotify_give_one_message(library, start, folders_at_start):
+    write_settings("rescan_interval = 0.5")
+    for number in range(folders_at_start):
+        (library / f"old {number}").mkdir()
+    limited = in_namespace("echo 5 > /proc/sys/user/max_inotify_watches")
+    watcher = start("watch", library, prefix=limited).until_it_says("Up to date")
+    for number in range(30):
+        (library / str(number)).mkdir()
+    watcher.until_it_says("max_user_watches")
+    put(library / "29" / "a.jpg", 0)
+    watcher.until(lambda: listed(library))
+    assert len(watcher.log.splitlines()) == 2
+
+
+def test_a_watcher_outlasts_a_locked_catalog(library, monkeypatch):
+    monkeypatch.setattr("tagger.catalog.connections.LOCK_TIMEOUT", 0.5)
+    with watching(library) as news:
+        until_caught_up(news)
+        with closing(sqlite3.connect(os.environ["TAGGER_CATALOG"])) as other:
+            other.execute("BEGIN IMMEDIATE")
+            put(library / "a.jpg", 0)
+            eventually(lambda: any("locked" in text for text in notices(news)))
+        eventually(lambda: listed(library) == {"a.jpg": 0})
+
+
+def test_arrivals_get_an_action_taught_while_the_watcher_runs(library, data):
+    bowling = sorted((data / "unknown" / "bowling").iterdir())
+    for photo in sorted((data / "willow").glob("*/*"))[::14]:
+        shutil.copy(photo, library)
+    with watching(library) as news:
+        until_caught_up(news)
+        assert tagger("teach", "bowling", *bowling[:10]).exit_code == 0
+        for photo in bowling[10:16]:
+            shutil.copy(photo, library / f"arrival {photo.name}")
+        eventually(lambda: sum(name.startswith("arrival") for name in found()) == 6)
+        assert sum(name.startswith("arrival") for name in found("--action", "bowling")) >= 3
