@@ -49,7 +49,9 @@ def average_precisions(
         each = np.empty((len(weights), len(rankings)))
         for column, ranking in enumerate(rankings):
             each[:, column] = ranking.average_precision(weights)
-        return np.c_[each, _ratio(np.nansum(each, axis=1), np.isfinite(each).sum(axis=1))]
+        return np.column_stack(
+            [each, _ratio(np.nansum(each, axis=1), np.isfinite(each).sum(axis=1))]
+        )
 
     *each, mean = _bootstrap(len(scores), measure)
     return each, mean

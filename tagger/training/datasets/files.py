@@ -46,7 +46,7 @@ def content_key(path: Path) -> str | None:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
     return None
 
 

@@ -1,0 +1,229 @@
+"""Measures every accuracy figure, from the shipped pipeline with nothing given but the file.
+
+    python benchmarks/accuracy.py DATA [ROW...] [--split train] [--limit N] [--model FOLDER]
+
+DATA holds everyday/, stanford40/, willow/, extra/ and unknown/. docs/training.md defines the rows.
+The boxes in held_objects.tsv are model-labelled.
+"""
+
+import argparse
+import csv
+import math
+import random
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from tagger.actions.model import ActionModel, load_model
+from tagger.actions.vocabulary import with_implied
+from tagger.geometry import Box
+from tagger.media.opening import read_picture
+from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
+from tagger.training.datasets.read import read_dataset
+from tagger.training.evaluate import cross_validate, evaluate
+from tagger.training.examples import Run
+from tagger.training.figures import share
+from tagger.training.results import summarise
+from tagger.training.train import training_photos
+from tagger.vision.parts import LIMBS
+
+HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
+USED_IN = {"camera": "photographing", "instrument": "playing_instrument"}
+RUN = Run(report=lambda message: print(message, file=sys.stderr))
+FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    model: ActionModel
+    split: str = "test"
+    limit: int | None = None
+
+    def photos(self, name):
+        """The same ones every time, in a shuffled order."""
+        photos = [it for it in read_dataset(self.data / name) if it.split in (self.split, None)]
+        return random.Random(0).sample(photos, len(photos))[: self.limit]
+
+    def results(self, photos):
+        results = evaluate(self.model, photos, RUN)
+        if len(results) != len(photos):
+            sys.exit("Some photos could not be read.")
+        return results
+
+
+def everyday(bench):
+    summary = summarise(bench.results(bench.photos("everyday")))
+    yield "Everyday precision", summary.precision, summary.photos
+    yield "Everyday recall", summary.recall, summary.photos
+
+
+def stanford40(bench):
+    summary = summarise(bench.results(bench.photos("stanford40")))
+    yield "Stanford 40 mAP", summary.mean_average_precision, summary.photos
+    yield "Stanford 40 photos tagged with their action", summary.recall, summary.photos
+
+
+def willow(bench):
+    summary = summarise(cross_validate(bench.photos("willow"), FOLDS, "appearance", RUN))
+    yield "Willow mAP, default model, 4 folds", summary.mean_average_precision, summary.photos
+
+
+def willow_paper(bench):
+    also = training_photos([bench.data / "stanford40", bench.data / "everyday"])[: bench.limit]
+    summary = summarise(cross_validate(bench.photos("willow"), FOLDS, "paper", RUN, also))
+    yield "Willow mAP, paper's model, 4 folds", summary.mean_average_precision, summary.photos
+
+
+def limbs(bench):
+    subjects = {}
+    for photo in bench.photos("everyday"):
+        posed = [person for person in photo.people or () if person.joints]
+        if posed and (largest := max(posed, key=lambda it: it.box.area)).box.height >= 0.2:
+            subjects[photo] = largest
+    placed = [_placed(it.scene, subjects[it.photo]) for it in bench.results(list(subjects))]
+    yield "Limbs placed", share(list(map(sum, placed)), list(map(len, placed))), len(placed)
+
+
+def _placed(scene, labelled):
+    """For each limb with both joints labelled, whether both its ends were found near them."""
+    found = _same_person(scene, labelled.box, least_iou=0)
+    parts = {} if found is None else scene.people[found].parts
+    tolerance = 0.1 * max(labelled.box.width * scene.aspect, labelled.box.height)
+
+    def is_near(x, y, joint):
+        return math.hypot((x - joint.x) * scene.aspect, y - joint.y) <= tolerance
+
+    ends = {name: [labelled.joints[index] for index in pair] for name, pair in LIMBS.items()}
+    return [
+        name in parts and is_near(*parts[name].line[:2], a) and is_near(*parts[name].line[2:], b)
+        for name, (a, b) in ends.items()
+        if a.visibility and b.visibility
+    ]
+
+
+def right_person(bench):
+    waiting, pairs = [], []
+    for photo in bench.photos("stanford40"):
+        if other := next((it for it in waiting if it.actions != photo.actions), None):
+            waiting.remove(other)
+            pairs.append((other, photo))
+        else:
+            waiting.append(photo)
+    with tempfile.TemporaryDirectory() as folder:
+        joined = [_joined(*pair, Path(folder, f"{n}.jpg")) for n, pair in enumerate(pairs)]
+        results = bench.results(joined)
+    right = []
+    for result in results:
+        scores = bench.model.score(result.scene)
+        actors = result.photo.people
+        columns = [bench.model.manifest.actions.index(*actor.actions) for actor in actors]
+        rows = [_same_person(result.scene, actor.box, least_iou=0.5) for actor in actors]
+        cases = zip(rows, columns, reversed(columns), strict=True)
+        right.append(
+            sum(
+                row is not None and scores[row, own] > scores[row, not_] for row, own, not_ in cases
+            )
+        )
+    yield "Right person", share(right, 2), len(right)
+
+
+def _joined(left, right, path):
+    pictures = [read_picture(photo.path, 1000) for photo in (left, right)]
+    height = min(picture.height for picture in pictures)
+    widths = [round(picture.width * height / picture.height) for picture in pictures]
+    canvas, actors = Image.new("RGB", (sum(widths), height)), []
+    for photo, picture, x, width in zip(
+        (left, right), pictures, (0, widths[0]), widths, strict=True
+    ):
+        canvas.paste(picture.resize((width, height)), (x, 0))
+        x1, y1, x2, y2 = photo.people[0].box
+        box = Box((x + x1 * width) / canvas.width, y1, (x + x2 * width) / canvas.width, y2)
+        actors.append(LabelledPerson(box, actions=photo.actions))
+    canvas.save(path, quality=95)
+    return LabelledPhoto(path, people=tuple(actors))
+
+
+def _same_person(scene, box, least_iou):
+    overlaps = [person.box.iou(box) for person in scene.people]
+    return overlaps.index(max(overlaps)) if overlaps and max(overlaps) > least_iou else None
+
+
+def held_objects(bench):
+    if bench.split == "test":  # No other photos have boxes.
+        yield from _boxed(bench)
+    others = [
+        photo
+        for photo in bench.photos("stanford40") + bench.photos("everyday")
+        if with_implied(photo.actions | photo.arguable).isdisjoint(USED_IN.values())
+    ]
+    false = [any(it.name in USED_IN for it in one.scene.objects) for one in bench.results(others)]
+    yield "Other photos given a camera or instrument box", share(false), len(false)
+
+
+def _boxed(bench):
+    with HELD_OBJECTS.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))[: bench.limit]
+    photos = {
+        (name, photo.path.stem): photo
+        for name in {row["dataset"] for row in rows}
+        for photo in read_dataset(bench.data / name)
+    }
+    hits = {name: [] for name in USED_IN}
+    results = bench.results([photos[row["dataset"], row["photo"]] for row in rows])
+    for row, result in zip(rows, results, strict=True):
+        box = Box(*(float(row[edge]) for edge in Box._fields))
+        found = (it.box for it in result.scene.objects if it.name == row["object"])
+        hits[row["object"]].append(any(box.iou(other) >= 0.3 for other in found))
+    hits["camera or instrument"] = hits["camera"] + hits["instrument"]
+    for name, each in hits.items():
+        yield f"{name.capitalize()} boxed at IoU 0.3", share(each), len(each)
+
+
+def unknown(bench):
+    """Among the training photos, extra/none stands in for unknown/."""
+    if bench.split == "test":
+        name, photos = "unknown/", bench.photos("unknown")
+    else:
+        name, photos = "extra/none", [photo for photo in bench.photos("extra") if not photo.actions]
+    tagged = [bool(result.tags) for result in bench.results(photos)]
+    yield f"{name} photos given any tag", share(tagged), len(tagged)
+
+
+ROWS = {
+    row.__name__.replace("_", "-"): row
+    for row in (
+        everyday,
+        stanford40,
+        willow,
+        willow_paper,
+        limbs,
+        right_person,
+        held_objects,
+        unknown,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--split", choices=["train", "validation", "test"], default="test")
+    parser.add_argument("--limit", type=int, help="photos from each data set")
+    options = parser.parse_intermixed_args()
+    if unlisted := set(options.rows) - ROWS.keys():
+        parser.error(f"there is no row {min(unlisted)}")
+    bench = Bench(options.data, load_model(options.model), options.split, options.limit)
+    print(f"| figure, {options.split} split | % (95% interval) | photos |\n| --- | --- | --- |")
+    for name in options.rows or ROWS:
+        for title, figure, photos in ROWS[name](bench):
+            print(f"| {title} | {figure} | {photos} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

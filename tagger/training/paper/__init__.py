@@ -1,0 +1,1 @@
+"""Training the paper's model as the paper does."""

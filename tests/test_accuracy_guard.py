@@ -1,0 +1,31 @@
+"""Fixed small samples of the test photos. The floors catch a fall; they are no measurement."""
+
+import pytest
+
+from benchmarks import accuracy
+from tagger.actions.model import load_model
+
+
+@pytest.mark.parametrize(
+    ("row", "photos", "bounds"),
+    [
+        (
+            accuracy.stanford40,
+            60,
+            {
+                "Stanford 40 mAP": (85, 100),
+                "Stanford 40 photos tagged with their action": (55, 100),
+            },
+        ),
+        (accuracy.everyday, 60, {"Everyday precision": (80, 100), "Everyday recall": (50, 100)}),
+        (accuracy.limbs, 60, {"Limbs placed": (55, 100)}),
+        (accuracy.right_person, 20, {"Right person": (65, 100)}),
+        (accuracy.unknown, 20, {"unknown/ photos given any tag": (0, 40)}),
+    ],
+    ids=["stanford40", "everyday", "limbs", "right_person", "unknown"],
+)
+def test_the_shipped_model_stays_accurate(data, row, photos, bounds):
+    bench = accuracy.Bench(data, load_model(), limit=photos)
+    measured = {title: 100 * figure.value for title, figure, _ in row(bench)}
+    for title, (least, most) in bounds.items():
+        assert least <= measured[title] <= most, measured
