@@ -5,13 +5,13 @@ from xml.sax.saxutils import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.export.xmp.merge import Wish, merge
-from tagger.export.xmp.seeds import Seeds
-from tagger.media.metadata import Embedded
+from tagger.export.xmp.draft import Wish
+from tagger.export.xmp.merge import merge
+from tagger.export.xmp.seeds import Source
 from tagger.media.xmp import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
 from tests.support.sidecars import bag, xmp
 
-FILES = ("a.CR2", "a.JPG")
+FILES = ("CR2", "JPG")
 WORDS = ("running", "reading", "Zoë <&>", "Actions")
 NEW_BLOCK = xmp().decode().split("\n", 2)[2].split("\n\n")[0]
 
@@ -41,14 +41,9 @@ def packets(draw):
 
 
 def write(data, embedded, writer, wanted):
-    def seeds():
-        found = Seeds()
-        found.add_embedded(Embedded(xmp=embedded))
-        return found
-
     catalog, file = writer
     wish = Wish(file, tuple(("Actions", word) for word in sorted(wanted)))
-    return merge(data, catalog, [wish], FILES, seeds).data
+    return merge(data, catalog, (wish,), FILES, lambda: (Source(embedded),)).data
 
 
 def values(data):

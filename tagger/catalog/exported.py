@@ -4,7 +4,17 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+)
 
 from tagger.catalog.tables import exported, files
 
@@ -48,8 +58,8 @@ def store_written(connection: Connection, changes: Mapping[int, Written | None])
     ]
     if rows:
         # From a select, since the file may have been forgotten meanwhile.
-        values = select(files.c.id, bindparam("what"))
-        values = values.add_columns(bindparam("gone")).where(files.c.id == bindparam("id"))
+        values = select(files.c.id, bindparam("what", type_=Text), bindparam("gone", type_=Integer))
+        values = values.where(files.c.id == bindparam("id"))
         connection.execute(insert(exported).from_select(list(exported.c), values), rows)
 
 

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from tagger.media.kinds import kind_of
 
@@ -17,6 +18,10 @@ def stem(name: str) -> str:
     return name.rpartition(".")[0]
 
 
+def extension(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
 def folded(name: str) -> str:
     """One spelling for all letter cases and all ways of storing accents."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -28,7 +33,6 @@ class Sidecars:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
         self._sidecars: dict[str, set[str]] = defaultdict(set)
-        self._media: dict[str, list[str]] = defaultdict(list)
         for name in filter(is_sidecar, self._names):
             self.add(name)
 
@@ -48,11 +52,15 @@ class Sidecars:
 
     def sharing(self, sidecar: str) -> list[str]:
         """The files that a sidecar describes: a RAW and its JPEG share `IMG_1.xmp`."""
-        if not self._media:
-            for name in sorted(filter(kind_of, self._names)):
-                self._media[folded(name)].append(name)
-                self._media[folded(stem(name))].append(name)
         base = stem(sidecar)
         alike = self._media.get(folded(base), [])
         # Where `a.jpg` and `A.jpg` both exist, `a.jpg.xmp` is only the first one's.
         return [name for name in alike if base in (name, stem(name))] or alike
+
+    @cached_property
+    def _media(self) -> dict[str, list[str]]:
+        media = defaultdict(list)
+        for name in sorted(filter(kind_of, self._names)):
+            media[folded(name)].append(name)
+            media[folded(stem(name))].append(name)
+        return media

@@ -34,7 +34,7 @@ class Notes:
 def embedded_packet(xmp: bytes | None) -> Packet | None:
     """None where it is absent or past repair."""
     try:
-        return Packet(xmp.strip(b"\0 \r\n"), recover=True) if xmp else None
+        return Packet(xmp.lstrip(b"\0 \r\n"), recover=True) if xmp else None
     except XmpError:
         return None
 

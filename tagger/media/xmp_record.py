@@ -35,6 +35,7 @@ class Claim:
 
     catalog: str
     file: str
+    """Its extension. The sidecar's name gives the rest, also after both are renamed."""
     added: dict[str, list[str]]
     """The keys of the items, by list."""
 

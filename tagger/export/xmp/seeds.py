@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple, Self
 
 from tagger.media.iptc import legacy_fields
 from tagger.media.metadata import Embedded
@@ -70,6 +71,21 @@ def keyword_levels(root: str, keyword: str) -> Levels:
     return xml_text(root), xml_text(keyword)
 
 
+class Source(NamedTuple):
+    """The metadata embedded in a file, or another sidecar of it."""
+
+    xmp: bytes | None
+    legacy: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    dated: bool = False
+    """Whether its EXIF says when it was taken."""
+
+    @classmethod
+    def of(cls, embedded: Embedded) -> Self:
+        legacy = legacy_fields(embedded.iptc, embedded.exif)
+        dated = bool(legacy.pop("exif:DateTimeOriginal", None))
+        return cls(embedded.xmp, tuple((name, tuple(it)) for name, it in legacy.items()), dated)
+
+
 @dataclass
 class Seeds:
     """Gathered from several sources. Keywords add up, and otherwise the first source wins."""
@@ -80,14 +96,19 @@ class Seeds:
     regions: dict[str, Element] = field(default_factory=dict)
     has_tags_list: bool = False
 
-    def add_embedded(self, embedded: Embedded) -> None:
-        legacy = legacy_fields(embedded.iptc, embedded.exif)
-        # Given any date in a sidecar, Immich forgets the photo's own, which is the better one.
-        unwanted = {qualified("xmp:CreateDate")} if legacy.pop("exif:DateTimeOriginal", 0) else ()
-        if packet := embedded_packet(embedded.xmp):
-            self.add_packet(packet, unwanted)
-            if packet.text(qualified("dc:format")) == "image/dng":
-                self._add_develop_settings(packet)
+    @classmethod
+    def gather(cls, sources: Iterable[Source]) -> Self:
+        seeds = cls()
+        for source in sources:
+            if packet := embedded_packet(source.xmp):
+                # Given any date in a sidecar, Immich forgets the photo's own, the better one.
+                seeds._add_packet(packet, [qualified("xmp:CreateDate")] if source.dated else [])
+                if packet.text(qualified("dc:format")) == "image/dng":
+                    seeds._add_develop_settings(packet)
+            seeds._add_legacy(dict(source.legacy))
+        return seeds
+
+    def _add_legacy(self, legacy: dict[str, Sequence[str]]) -> None:
         self.words += filter(None, map(xml_text, legacy.pop("dc:subject", ())))
         for short, texts in legacy.items():
             name, kind = qualified(short), _ARRAY_KINDS.get(short)
@@ -96,7 +117,7 @@ class Seeds:
                 element = new_array(name, kind, texts) if kind else new_element(name, texts[0])
                 self.properties[name] = element
 
-    def add_packet(self, packet: Packet, unwanted: Iterable[str] = ()) -> None:
+    def _add_packet(self, packet: Packet, unwanted: Iterable[str]) -> None:
         record = read_record(packet)
         skipped = {RECORD, *unwanted, *untouched_seeds(packet, record)}
         for element in packet.properties():

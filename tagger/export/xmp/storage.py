@@ -12,32 +12,27 @@ from tagger.media.xmp import read_sidecar
 
 
 def current_bytes(path: Path) -> bytes | None:
-    try:
-        return read_sidecar(path)
-    except FileNotFoundError:
-        if path.is_symlink():
-            raise
-        return None
+    return read_sidecar(path) if os.path.lexists(path) else None
 
 
 def check_writable(path: Path, exists: bool) -> None:
     """A rename would replace even a file that its owner has protected."""
     if exists and not _is_writable(path):
         raise PermissionError(errno.EACCES, "the sidecar is read-only")
-    if not _is_writable(folder := path.resolve().parent if exists else path.parent):
+    if not _is_writable(folder := (_real(path) if exists else path).parent):
         raise PermissionError(errno.EACCES, "the folder is read-only", str(folder))
 
 
-def swap(path: Path, old: bytes | None, new: bytes | None, photo: Path) -> bool:
+def swap(path: Path, old: bytes | None, new: bytes | None, photo: str) -> bool:
     """False, with nothing changed, if the sidecar no longer holds `old`."""
     if new is None:
         if unchanged := current_bytes(path) == old:
             path.unlink()
         return unchanged
-    target = path if old is None else path.resolve()
+    target = path if old is None else _real(path)
     with scratch_beside(target) as scratch:
         # A new sidecar repeats the photo's caption and position, so it is no more public.
-        mode = photo.stat().st_mode & 0o666 | 0o600 if old is None else 0o600
+        mode = os.stat(photo).st_mode & 0o666 | 0o600 if old is None else 0o600  # noqa: PTH116
         with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(new)
             if old is not None:
@@ -47,6 +42,10 @@ def swap(path: Path, old: bytes | None, new: bytes | None, photo: Path) -> bool:
         if unchanged := current_bytes(path) == old:
             scratch.replace(target)
     return unchanged
+
+
+def _real(path: Path) -> Path:
+    return path.resolve() if path.is_symlink() else path
 
 
 def _is_writable(path: Path) -> bool:

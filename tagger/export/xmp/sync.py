@@ -1,8 +1,10 @@
 """Brings the sidecars of catalogued files in step with their tags."""
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -24,19 +26,21 @@ from tagger.catalog.reading import record_of
 from tagger.errors import TaggerError
 from tagger.export.output import check_local
 from tagger.export.xmp import storage
-from tagger.export.xmp.merge import Merged, Wish, merge
+from tagger.export.xmp.draft import Wish
+from tagger.export.xmp.merge import Merged, merge
 from tagger.export.xmp.regions import regions_of
-from tagger.export.xmp.seeds import Seeds
+from tagger.export.xmp.seeds import Source
 from tagger.export.xmp.wanted import Wanted, wanted_by_id, wanted_by_query
 from tagger.media.embedded import read_embedded
-from tagger.media.sidecars import SUFFIX, Sidecars, folded, stem
-from tagger.media.xmp import Element, Packet, XmpError, read_sidecar
+from tagger.media.sidecars import SUFFIX, Sidecars, extension, folded, stem
+from tagger.media.xmp import Element, XmpError, read_sidecar
 from tagger.settings import Settings
 
 Change = Literal["create", "update", "delete"]
 
 _BATCH = 1000
 _ATTEMPTS = 3
+_THREADS = 8
 
 
 @dataclass(slots=True)
@@ -99,6 +103,7 @@ class _Job:
     dry_run: bool = False
     outcome: Outcome = field(default_factory=Outcome)
     _to_store: dict[int, Written | None] = field(default_factory=dict)
+    _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def run(self, files: list[Wanted]) -> Outcome:
         # Files with one stem go together, since they may share a sidecar.
@@ -110,7 +115,8 @@ class _Job:
                 self._sync_folder(Path(folder), shots.values())
         finally:
             self._store()
-        self.outcome.problems = list(dict.fromkeys(self.outcome.problems))
+        self.outcome.changes.sort(key=lambda change: str(change[1]))
+        self.outcome.problems = sorted(set(self.outcome.problems))
         return self.outcome
 
     def _sync_folder(self, folder: Path, shots: Iterable[list[Wanted]]) -> None:
@@ -119,13 +125,20 @@ class _Job:
         except OSError as error:
             self.outcome.problems.append(f"{folder}: {error.strerror}")
             return
-        sidecars = Sidecars(names)
+        sidecars, updates = Sidecars(names), []
         for shot in shots:
             if any(file.name not in names and file.keywords for file in shot):
                 self.outcome.problems.append(f"{folder}: some files are offline or have moved")
-            self._sync_shot(folder, sidecars, [file for file in shot if file.name in names])
-            if len(self._to_store) >= _BATCH:
-                self._store()
+            files = [file for file in shot if file.name in names]
+            if any(sidecars.of(file.name) for file in files):
+                updates.append(files)
+            else:
+                self._sync_shot(folder, sidecars, files)
+        # Replacing a sidecar waits for the disk, which serves many such waits as fast as one.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(partial(self._sync_shot, folder, sidecars), updates))
+        if len(self._to_store) >= _BATCH:
+            self._store()
 
     def _sync_shot(self, folder: Path, sidecars: Sidecars, files: list[Wanted]) -> None:
         for file in files:
@@ -149,18 +162,19 @@ class _Job:
                 self._remember(file, {name: merged[name] for name in names[file.id]})
 
     def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[Wanted]) -> Merged:
-        sharing = sidecars.sharing(path.name)
+        sharing = tuple(map(extension, sidecars.sharing(path.name)))
         writes = self.mode in ("restore", "follow")
-        seeds = partial(self._seeds, path, sidecars) if writes else None
+        sources = partial(self._sources, path, sidecars) if writes else None
         for _ in range(_ATTEMPTS):
             old = storage.current_bytes(path)
-            wishes = [self._wish(file, path.name, old is not None) for file in files]
-            merged = merge(old, self.catalog.id, wishes, sharing, seeds)
+            wishes = tuple(self._wish(file, path.name, old is not None) for file in files)
+            merged = merge(old, self.catalog.id, wishes, sharing, sources)
             if merged.data == old or self.mode == "look":
-                self.outcome.unchanged += old is not None
+                with self._counting:
+                    self.outcome.unchanged += old is not None
                 return merged
             storage.check_writable(path, exists=old is not None)
-            if self.dry_run or storage.swap(path, old, merged.data, Path(files[0].path)):
+            if self.dry_run or storage.swap(path, old, merged.data, files[0].path):
                 change: Change = "create" if old is None else "update" if merged.data else "delete"
                 self.outcome.changes.append((change, path))
                 return merged
@@ -168,26 +182,27 @@ class _Job:
 
     def _wish(self, file: Wanted, sidecar: str, exists: bool) -> Wish:
         if self.mode == "remove":
-            return Wish(file.name)
+            return Wish(extension(file.name))
         written = None if self.mode == "restore" else file.remembered(sidecar, exists)
         add_regions = bool(file.regions_of) and (written is None or file.has_new_boxes)
-        return Wish(file.name, file.keywords, partial(self._regions, file), add_regions, written)
+        regions = partial(self._regions, file)
+        return Wish(extension(file.name), file.keywords, regions, add_regions, written)
 
     def _regions(self, file: Wanted) -> list[Element]:
         return regions_of(record_of(self.catalog, file.id), self.settings)
 
-    def _seeds(self, sidecar: Path, sidecars: Sidecars) -> Seeds:
-        """From every file that shares the sidecar, tagged or not, and from their other sidecars."""
-        seeds, sharing = Seeds(), sidecars.sharing(sidecar.name)
+    def _sources(self, sidecar: Path, sidecars: Sidecars) -> tuple[Source, ...]:
+        """Every file that shares the sidecar, tagged or not, and its other sidecars."""
+        sources, sharing = [], sidecars.sharing(sidecar.name)
         # A sidecar of just one of several files does not speak for the rest.
         for other in sidecars.of(sharing[0]) if len(sharing) == 1 else ():
             if other != sidecar.name:
                 with suppress(OSError, XmpError):
-                    seeds.add_packet(Packet(read_sidecar(sidecar.with_name(other))))
+                    sources.append(Source(read_sidecar(sidecar.with_name(other))))
         for path in map(sidecar.with_name, sharing):
             check_local(path, self._in_cloud)
-            seeds.add_embedded(read_embedded(path))
-        return seeds
+            sources.append(Source.of(read_embedded(path)))
+        return tuple(sources)
 
     @cached_property
     def _in_cloud(self) -> frozenset[str]:
@@ -195,7 +210,8 @@ class _Job:
             return placeholders(connection)
 
     def _remember(self, file: Wanted, merged: dict[str, Merged]) -> None:
-        vanished = len({it for each in merged.values() for it in each.vanished.get(file.name, ())})
+        key = extension(file.name)
+        vanished = len({it for each in merged.values() for it in each.vanished.get(key, ())})
         if self.mode == "look" and file.written:
             written = replace(file.written, vanished=vanished)
         else:
