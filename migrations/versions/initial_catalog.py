@@ -165,6 +165,7 @@ CREATE INDEX files_by_stamp ON files (ctime_ns, size);
 CREATE INDEX files_by_taken ON files (taken, id, path, picture_id, missing, kind, camera_id,
     rating, latitude, longitude);
 CREATE INDEX files_due ON files (kind, due) WHERE due IS NOT NULL;
+CREATE INDEX files_failed ON files (problem) WHERE problem IS NOT NULL;
 CREATE INDEX files_missing ON files (missing_since) WHERE missing_since IS NOT NULL;
 CREATE INDEX ix_files_folder_id ON files (folder_id);
 CREATE INDEX ix_files_stem ON files (stem);

@@ -35,6 +35,11 @@ class Scope:
         ranges = [beneath(files.c.path, folder) for folder in self.folders]
         return _any_of([*ranges, files.c.path.in_(self.files)] if self.files else ranges)
 
+    @cached_property
+    def holds(self) -> ColumnElement[bool]:
+        """`where`, hidden from SQLite's planner, which would go through the library by path."""
+        return func.coalesce(self.where, false())
+
 
 def _any_of(tests: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
     """A balanced tree: SQLite refuses a chain of a thousand."""
@@ -77,8 +82,7 @@ def due_by_age(mtime_ns: int) -> int:
 
 
 def next_jobs(connection: Connection, scope: Scope, kind: str, limit: int) -> list[Job]:
-    # likely() keeps SQLite on the backlog's index: by path it would read and sort the library.
-    first = _JOBS.where(files.c.kind == kind, IS_WAITING, func.likely(scope.where))
+    first = _JOBS.where(files.c.kind == kind, IS_WAITING, scope.holds)
     return [
         Job(*row) for row in connection.execute(first.order_by(files.c.due.desc()).limit(limit))
     ]
@@ -86,7 +90,7 @@ def next_jobs(connection: Connection, scope: Scope, kind: str, limit: int) -> li
 
 def count_waiting(connection: Connection, scope: Scope) -> int:
     waiting = files.c.kind.in_(("photo", "video")), IS_WAITING, files.c.problem.is_(None)
-    return connection.scalar(select(func.count()).where(*waiting, func.likely(scope.where))) or 0
+    return connection.scalar(select(func.count()).where(*waiting, scope.holds)) or 0
 
 
 def still_due(connection: Connection, jobs: Collection[Job]) -> set[int]:

@@ -66,13 +66,15 @@ def _catalogued(connection: Connection, path: Path) -> str:
     raise TaggerError(f"{path}: this is not in the catalog, so nothing was forgotten")
 
 
-def tidy(connection: Connection) -> None:
+def tidy(connection: Connection, has_changed: bool) -> None:
     """Drops what moves, edits and deletions have left behind. Verdicts keep their pictures."""
     other = files.alias()
     has_moved = exists().where(other.c.picture_id == files.c.picture_id, ~other.c.missing)
     is_expired = files.c.missing_since < time.time() - KEEP_MISSING
     is_useless = files.c.picture_id.is_(None) | has_moved | is_expired
-    connection.execute(delete(files).where(files.c.missing_since > 0, is_useless))
+    dropped = connection.execute(delete(files).where(files.c.missing_since > 0, is_useless))
+    if not (has_changed or dropped.rowcount):
+        return
     for root in load_roots(connection):
         if _has_moved_away(connection, root.path):
             connection.execute(delete(roots).where(roots.c.path == root.path))

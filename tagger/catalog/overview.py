@@ -49,11 +49,11 @@ def count_listed(connection: Connection, folder: str) -> int:
 
 
 def count_failed(connection: Connection, scope: Scope) -> int:
-    return _count(connection, _HAS_FAILED, func.likely(scope.where))
+    return _count(connection, _HAS_FAILED, scope.holds)
 
 
 def count_gone(connection: Connection, scope: Scope, since: float) -> int:
-    return _count(connection, files.c.missing_since >= since, func.likely(scope.where))
+    return _count(connection, files.c.missing_since >= since, scope.holds)
 
 
 def count_outdated(connection: Connection, model: str, vision: str) -> int:
@@ -92,7 +92,7 @@ def any_retagged(connection: Connection) -> bool:
 def take_retagged(connection: Connection, scope: Scope) -> list[int]:
     """The files whose tags a verdict or a lesson has changed since this was last asked."""
     changed = files.c.picture_id.in_(select(retagged.c.picture_id))
-    ids = connection.scalars(select(files.c.id).where(changed, func.likely(scope.where))).all()
+    ids = connection.scalars(select(files.c.id).where(changed, scope.holds)).all()
     connection.execute(retagged.delete())
     return list(ids)
 

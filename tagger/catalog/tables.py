@@ -234,6 +234,7 @@ files = Table(
     ),
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
+    Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),
     Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
     Index("files_by_picture", "picture_id", "missing"),
     Index("files_by_taken", "taken", "id", "path", *_FILTERED),

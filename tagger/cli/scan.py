@@ -1,5 +1,6 @@
 """`scan` and `watch`."""
 
+import gc
 import os
 import signal
 import threading
@@ -117,6 +118,7 @@ def watch(
 def _until_stopped(work: Callable[[threading.Event], "Summary"]) -> tuple["Summary | None", int]:
     """Works on a thread, so that a lock or a dead share cannot keep a signal waiting."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are the workers'
+    gc.set_threshold(50_000)  # imports and walks make many objects, and next to no garbage
     stop = threading.Event()
     outcome: Future[Summary] = Future()
     signals: list[int] = []

@@ -1,10 +1,10 @@
 """One folder's photos, videos and sidecars, found without opening any of them."""
 
-import errno
 import marshal
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 import xxhash
@@ -17,7 +17,7 @@ from tagger.media.sidecars import Sidecars
 
 _STUBS = (".icloud", ".nextcloud")  # stand in for a file that is only in the cloud
 _MEDIA = PHOTO_EXTENSIONS | VIDEO_EXTENSIONS
-_NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_WANTED = _MEDIA | {SIDECAR}
 
 # Name, size, mtime, ctime and whether it is a placeholder. A plain tuple: rescans make millions.
 # The ctime gives away an edit that kept the size and put the mtime back.
@@ -57,12 +57,13 @@ def storable(nanoseconds: int) -> int:
 def matters(name: str) -> bool:
     """Whether a change to a file of this name can change a listing."""
     suffix = name[name.rfind(".") :].lower()
-    return suffix in _STUBS or (name[:1] != "." and (suffix in _MEDIA or suffix == SIDECAR))
+    return suffix in _STUBS or (name[:1] != "." and suffix in _WANTED)
 
 
 def list_folder(path: str, rules: Rules, counts_blocks: bool) -> Listing:
     listing = Listing()
-    with os.scandir(path) as entries:
+    prefix = path.rstrip(os.sep) + os.sep
+    with _entries(path) as entries:
         for entry in entries:
             name = entry.name
             suffix = name[name.rfind(".") :].lower()
@@ -72,29 +73,38 @@ def list_folder(path: str, rules: Rules, counts_blocks: bool) -> Listing:
                 return Listing(is_bare=False)
             elif suffix not in _STUBS:
                 continue
-            found = listing.sidecars if suffix == SIDECAR else listing.media
             try:
-                if entry.is_dir():
-                    if rules.enters(entry.path, name, entry.is_symlink()):
-                        listing.folders.append((entry.path, entry.is_symlink()))
-                elif suffix in _MEDIA or suffix == SIDECAR:
-                    info = entry.stat()
-                    if entry.is_file():  # opening a pipe would block for ever
+                if entry.is_file():  # not a pipe, which would block whoever opens it
+                    if suffix in _WANTED:
+                        info = entry.stat()
                         absent = is_placeholder(info, counts_blocks)
-                        found.append(
+                        (listing.sidecars if suffix == SIDECAR else listing.media).append(
                             (name, info.st_size, info.st_mtime_ns, info.st_ctime_ns, absent)
                         )
-                elif suffix in _STUBS and kind_of(meant := name[: -len(suffix)].lstrip(".")):
-                    found.append((meant, 0, 0, 0, True))
+                    elif suffix in _STUBS and kind_of(meant := name[: -len(suffix)].lstrip(".")):
+                        listing.media.append((meant, 0, 0, 0, True))
+                elif entry.is_dir():
+                    if rules.enters(prefix + name, name, entry.is_symlink()):
+                        listing.folders.append((prefix + name, entry.is_symlink()))
+                elif suffix in _MEDIA and entry.is_symlink():  # its drive may be away
+                    listing.media.append((name, 0, 0, 0, True))
             except OSError as error:
-                if error.errno not in _NOTHING_THERE and not entry.is_symlink():
+                if not (isinstance(error, FileNotFoundError) or entry.is_symlink()):
                     raise
-                if suffix in _MEDIA and entry.is_symlink():  # its drive may be away
-                    found.append((name, 0, 0, 0, True))
     if rules.has_excludes:
-        prefix = path.rstrip(os.sep) + os.sep
         listing.media = [entry for entry in listing.media if not rules.excludes(prefix + entry[0])]
     return listing
+
+
+@contextmanager
+def _entries(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor, the system need not follow the whole path again for each file."""
+    with ExitStack() as held:
+        folder: str | int = path
+        if sys.platform != "win32":
+            folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            held.callback(os.close, folder)
+        yield held.enter_context(os.scandir(folder))
 
 
 if sys.platform == "win32":

@@ -23,7 +23,7 @@ class Upkeep:
         self._run, self._scope, self._summary = run, scope, summary
         self._catalog = Catalog(catalog.path, run.settings)
         self._chores = Chores(run.inbox)
-        self._has_stored = False
+        self._has_stored = self._is_untidy = False
         self._relearnt = time.monotonic()
         self._may_lag = True  # sidecars, behind the tags
         self._told: set[str] = set()
@@ -40,6 +40,7 @@ class Upkeep:
 
     def files_touched(self, file_ids: Collection[int]) -> None:
         if file_ids:
+            self._is_untidy = True
             chore = self._write_sidecars if self._run.options.xmp else self._check_sidecars
             self._chores.add(partial(chore, file_ids))
 
@@ -59,7 +60,8 @@ class Upkeep:
 
     def after_sweep(self) -> None:
         self.after_backlog()
-        self._chores.add(self._tidy)
+        self._chores.add(partial(self._tidy, self._is_untidy))
+        self._is_untidy = False
         if self._may_lag and self._run.options.xmp:
             self._may_lag = False
             self._chores.add(partial(self._write_sidecars, None))
@@ -74,9 +76,9 @@ class Upkeep:
             self._catalog.close()
             self._catalog = Catalog(self._catalog.path, self._run.settings)
 
-    def _tidy(self) -> None:
+    def _tidy(self, has_changed: bool) -> None:
         with self._catalog.write() as connection:
-            tidy(connection)
+            tidy(connection, has_changed)
 
     def _relearn(self) -> None:
         with self._catalog.read() as connection:
