@@ -1,0 +1,189 @@
+import json
+import shutil
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+from PIL import Image, ImageOps
+from skimage import data as samples
+
+from tagger.actions.manifest import read_manifest
+from tagger.catalog.database import open_catalog
+from tagger.training.cache import see_photos
+from tagger.training.datasets.read import read_dataset
+from tagger.training.evaluate import cross_validate
+from tagger.training.examples import Run, verdict_examples
+from tagger.training.fit import fit_model
+from tests.support.cli import found, json_records, tagger
+
+
+@pytest.fixture(scope="module", autouse=True)
+def features(tmp_path_factory):
+    """The networks stay where they are cached. The features go to a scratch folder."""
+    folder = tmp_path_factory.mktemp("cache")
+    with mock.patch("tagger.training.cache.cache_folder", return_value=folder):
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    """Two made-up actions: crops of the astronaut, and crops of the man with the camera."""
+    root = tmp_path_factory.mktemp("labelled")
+    for action, pixels in (("Floating", samples.astronaut()), ("filming", samples.camera())):
+        for number in range(7):
+            folder = root / ("train" if number < 5 else "test") / action
+            folder.mkdir(parents=True, exist_ok=True)
+            crop = ImageOps.crop(Image.fromarray(pixels), (0, 0, 12 * number, 9 * number))
+            crop.save(folder / f"{action}{number}.jpg")
+    return root
+
+
+@pytest.fixture(scope="module")
+def model(labelled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    result = tagger("train", labelled, "--out", folder)
+    assert result.exit_code == 0, result.stderr
+    return folder
+
+
+def figures(*arguments):
+    result = tagger("evaluate", *arguments, "--format", "json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_a_trained_model_tags_new_photos_in_a_scan(labelled, model):
+    assert tagger("scan", labelled / "test", "--model", model, "--workers", 1).exit_code == 0
+    assert sorted(found("--action", "floating")) == ["Floating5.jpg", "Floating6.jpg"]
+
+
+def test_evaluate_measures_the_test_split_alone(labelled, model):
+    measured = figures(labelled, "--model", model)
+    assert (measured["photos"], measured["map"]["value"]) == (4, 1)
+    assert measured["actions"]["filming"]["photos"] == 2
+    assert "mAP        100.0 (100.0-100.0)" in tagger("evaluate", labelled, "--model", model).lines
+
+
+def test_training_again_analyses_nothing_and_the_seed_decides_the_model(labelled, model, tmp_path):
+    copy = shutil.copytree(labelled, tmp_path / "copy")
+    again = tagger("train", copy, "--out", tmp_path / "again")
+    assert "Analysing" not in again.stderr
+    assert read_manifest(tmp_path / "again").version == read_manifest(model).version
+    tagger("train", copy, "--out", tmp_path / "again", "--seed", 1)
+    assert read_manifest(tmp_path / "again").version != read_manifest(model).version
+
+
+def test_a_damaged_cache_entry_is_made_again(labelled, features):
+    paths = [labelled / "test/filming/filming5.jpg"]
+    before = set(features.rglob("*"))
+    scenes = see_photos(paths, "mirrored")
+    (entry,) = (path for path in set(features.rglob("*")) - before if path.is_file())
+    entry.write_bytes(b"")
+    assert see_photos(paths, "mirrored") == scenes
+
+
+def test_a_bad_photo_is_named_and_the_rest_are_measured(labelled, model, tmp_path):
+    copy = shutil.copytree(labelled / "test", tmp_path / "copy")
+    (copy / "filming/[red].jpg").write_text("not a photo")
+    result = tagger("evaluate", copy, "--model", model)
+    assert result.exit_code == 0
+    assert f"Left out {copy}/filming/[red].jpg: " in result.stderr
+    assert "4 photos" in result.stdout
+
+
+def test_the_report_shows_mistakes_and_scans_pass_it_by(labelled, model, tmp_path):
+    copy = shutil.copytree(labelled / "test", tmp_path / "copy")
+    wrong = (copy / "filming/filming5.jpg").rename(copy / "Floating/$\\x$ 写真.jpg")
+    report = tmp_path / "report"
+    measured = figures(copy, "--model", model, "--report", report)
+    assert (measured["precision"]["value"], measured["recall"]["value"]) == (0.75, 0.75)
+    mistakes = map(json.loads, (report / "mistakes.jsonl").read_text().splitlines())
+    assert [(it["path"], it["mistake"], it["action"]) for it in mistakes] == [
+        (str(wrong), "false", "filming"),
+        (str(wrong), "missed", "floating"),
+    ]
+    for name in ("confusion", "precision-recall", "mistakes"):
+        assert len(Image.open(report / f"{name}.png").convert("L").getcolors()) > 10
+    assert tagger("scan", tmp_path, "--workers", 1).exit_code == 0
+    assert len(found()) == 4
+
+
+def test_no_fold_trains_on_a_photo_that_it_is_measured_on(labelled, tmp_path):
+    photos = read_dataset(labelled / "train")
+    copies = read_dataset(shutil.copytree(labelled / "train", tmp_path / "copies"))
+    seen = []
+
+    def fit(examples):
+        seen.append({photo.path.name for photo, _ in examples})
+        return fit_model(examples)
+
+    results = cross_validate(photos, 2, "default", Run(), copies, fit)
+    assert [result.photo for result in results] == photos
+    assert seen[0].isdisjoint(seen[1])
+    assert len(seen[0]) == len(seen[1]) == 5
+
+
+def test_folds_retrain_and_leave_the_test_split_alone(labelled):
+    measured = figures(labelled, "--folds", 2)
+    assert (measured["photos"], measured["folds"], measured["map"]["value"]) == (10, 2, 1)
+
+
+def test_verdicts_train_a_model_without_the_photos(labelled, tmp_path):
+    library = shutil.copytree(labelled / "train", tmp_path / "library")
+    tagger("scan", library, "--workers", 1)
+    astronauts, cameramen = (list((library / it).iterdir()) for it in ("Floating", "filming"))
+    assert tagger("confirm", "waving", *astronauts).exit_code == 0
+    assert tagger("reject", "waving", *cameramen, "--person", 1).exit_code == 0
+    shutil.rmtree(library)
+    with open_catalog() as catalog:
+        examples = verdict_examples(catalog, Run())
+    assert {(photo.shows("waving"), photo.shows("running")) for photo, _ in examples} == {
+        (True, None),
+        (False, None),
+    }
+    assert tagger("train", "--verdicts", "--out", tmp_path / "model").exit_code == 0
+    tagger("scan", labelled / "test", "--model", tmp_path / "model", "--workers", 1)
+    tagged = found("--action", "waving", "--in", labelled)
+    assert sorted(tagged) == ["Floating5.jpg", "Floating6.jpg"]
+
+
+def test_an_export_reads_back_as_labels_and_scores_are_those_of_a_scan(labelled, model, tmp_path):
+    tagger("scan", labelled / "test", "--model", model, "--workers", 1)
+    assert tagger("export", "coco", tmp_path / "labels.json").exit_code == 0
+    records = {record["path"]: record for record in json_records()}
+    photos = read_dataset(tmp_path / "labels.json")
+    assert len(photos) == 4
+    for photo, scene in zip(photos, see_photos([it.path for it in photos]), strict=True):
+        record = records[str(photo.path.resolve())]
+        assert photo.actions == {tag["action"] for tag in record["tags"]}
+        assert photo.people[0].joints
+        assert photo.people[0].box == pytest.approx(record["people"][0]["box"], abs=0.002)
+        assert scene.people[0].box == pytest.approx(record["people"][0]["box"], abs=0.002)
+
+
+@pytest.mark.parametrize(("command", "option"), [("train", "--out"), ("evaluate", "--report")])
+def test_a_folder_of_other_files_is_not_written_into(labelled, tmp_path, command, option):
+    (tmp_path / "holiday.jpg").touch()
+    result = tagger(command, labelled, option, tmp_path)
+    assert (result.exit_code, "holds other files" in result.stderr) == (1, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["holiday.jpg"]
+
+
+def test_mistaken_commands_say_what_is_wrong(labelled, tmp_path):
+    for arguments, code, message in [
+        (["train", "--out", tmp_path], 2, "Give labelled photos"),
+        (["train", tmp_path / "gone", "--out", tmp_path], 1, "gone: No such file"),
+        (["train", labelled, "--kind", "paper", "--out", tmp_path], 1, "two or more of"),
+        (["train", "--verdicts", "--out", tmp_path], 1, "Training needs"),
+        (["evaluate", labelled, "--split", "validation"], 1, "no validation split"),
+        (["evaluate", labelled, "--also", labelled], 2, "needs --folds"),
+        (["evaluate", labelled, "--folds", 11], 1, "too few for 11 folds"),
+    ]:
+        result = tagger(*arguments)
+        assert (result.exit_code, message in result.stderr) == (code, True), result.stderr
+
+
+def test_training_needs_no_pytorch():
+    code = "import sys, tagger.training.evaluate; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
