@@ -5,7 +5,7 @@ from pytest import approx
 from tagger.export.clips import clip_suffix, cut
 from tagger.media.opening import open_media
 from tests.support.pictures import exiftool
-from tests.support.videos import follow, paint, tagged
+from tests.support.videos import camcorder_video, follow, paint, tagged
 
 
 def packets(path, kind):
@@ -46,20 +46,9 @@ def test_a_phone_clip_stays_upright_and_tells_its_place_only_when_asked(data, tm
 
 
 def test_the_position_that_camcorders_write_into_the_picture_stream_is_left_out(tmp_path):
-    log = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM\x01\xb1N\x01\x01\x01"
-    message = b"\0\0\1\x06\x05" + bytes([len(log)]) + log + b"\x80"
-    with (
-        av.open(str(paint(tmp_path / "a.mts", 8, (0, 8)))) as plain,
-        av.open(str(tmp_path / "b.mts"), "w") as logged,
-    ):
-        stream = logged.add_stream_from_template(plain.streams.video[0])
-        for packet in filter(lambda packet: packet.size, plain.demux()):
-            copy = av.Packet(bytes(packet)[:6] + message + bytes(packet)[6:])
-            copy.pts, copy.dts, copy.time_base = packet.pts, packet.dts, packet.time_base
-            copy.stream = stream
-            logged.mux(copy)
+    video = camcorder_video(tmp_path)
     for keep_location in (True, False):
-        cut(tmp_path / "b.mts", 1, 7, tmp_path / "clip.mts", keep_location)
+        cut(video, 1, 7, tmp_path / "clip.mts", keep_location)
         assert (b"MDPM" in (tmp_path / "clip.mts").read_bytes()) == keep_location
         assert tagged(follow(tmp_path / "clip.mts")) == approx([0, 6], abs=0.6)
 

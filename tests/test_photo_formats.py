@@ -8,9 +8,13 @@ import pi_heif
 import pillow_jxl
 import pytest
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from pytest import approx
 
+from tagger.media.capture import Capture
 from tagger.media.embedded import read_embedded
+from tagger.media.exif import read_exif
+from tagger.media.formats.raw_blocks import raw_blocks
 from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import (
@@ -161,6 +165,27 @@ def test_a_raw_is_read_through_its_preview_only_where_that_is_large_and_of_its_s
     assert not comes_from_preview((512, 512))
 
 
+def test_cr3_metadata_is_gathered_from_its_separate_directories():
+    def box(kind, *parts):
+        return (8 + sum(map(len, parts))).to_bytes(4) + kind + b"".join(parts)
+
+    def directory(tags, group=None):
+        table = ImageFileDirectory_v2(prefix=b"II", group=group)
+        table.update(tags)
+        return b"II*\0\x08\0\0\0" + table.tobytes(8)
+
+    canon = box(
+        b"uuid",
+        bytes.fromhex("85c0b687820f11e08111f4ce462b6a48"),
+        box(b"CMT1", directory({0x010F: "Canon", 0x0110: "Canon EOS R6"})),
+        box(b"CMT2", directory({0x9003: "2024:07:14 10:30:00"})),
+        box(b"CMT4", directory({1: "S", 2: (33, 30, 0), 3: "E", 4: (25, 45, 0)}, 0x8825)),
+    )
+    embedded, more = raw_blocks(box(b"ftyp", b"crx ") + box(b"moov", canon))
+    capture = Capture(datetime(2024, 7, 14, 10, 30), "Canon EOS R6", (-33.5, 25.75))
+    assert read_exif(embedded.exif, *more) == capture
+
+
 def test_a_heic_thumbnail_is_used_only_where_it_is_large_enough():
     photo = open_media(encoded(astronaut().resize((1024, 768)), "HEIF", thumbnails=[400]))
     assert photo.image(320).size == (400, 300)
@@ -195,6 +220,7 @@ def test_turning_a_photo_by_its_exif_makes_it_another_picture():
     assert len({open_media(data).identity for data in turned}) == 8
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_damaged_exif_never_costs_a_photo_its_picture(data):
     whole = (data / "formats/jpeg-gps-nikon.jpg").read_bytes()
     start, expected = whole.index(b"Exif\0\0") + 6, open_media(whole).pixels()

@@ -44,10 +44,16 @@ def test_nor_is_a_cut_off_jpeg_that_something_has_closed():
     assert "cut off" in reason(whole[: len(whole) // 2] + b"\xff\xd9")
 
 
-def test_a_jpeg_with_a_grey_border_is_whole():
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}]
+)
+def test_a_jpeg_with_a_grey_border_is_whole(mode, options):
     framed = Image.new("RGB", (640, 480), (128, 128, 128))
     framed.paste(astronaut())
-    assert difference(open_media(encoded(framed, "JPEG")).image(480), framed) < 3
+    framed = framed.convert(mode)
+    image = open_media(encoded(framed, "JPEG", **options)).image(480)
+    assert difference(image, framed.convert("RGB")) < 3
 
 
 def test_a_jpeg_that_lacks_only_its_end_marker_is_whole():

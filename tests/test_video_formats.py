@@ -12,7 +12,7 @@ from benchmarks.filming import film, silence
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import astronaut, difference, exiftool
-from tests.support.videos import follow, paint, tagged
+from tests.support.videos import camcorder_video, follow, paint, tagged
 
 
 def ten_bit(stream):
@@ -129,7 +129,11 @@ def test_hdr_video_looks_like_the_ordinary_picture(tmp_path, transfer, curve):
         stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, transfer
 
     video = film(
-        tmp_path / "a.mp4", [(0, coded)], codec="libx265", options={"crf": "8"}, set_up=hdr
+        tmp_path / "a.mp4",
+        [(index / 10, coded) for index in range(5)],
+        codec="libx265",
+        options={"crf": "8"},
+        set_up=hdr,
     )
     assert difference(read_picture(video, 160), photo) < 7 < difference(coded, photo) / 2
 
@@ -152,6 +156,19 @@ def test_date_camera_and_position_are_read(tmp_path, location, position):
     metadata = open_media(paint(tmp_path / "a.mkv", 1, tags=tags)).metadata
     assert (metadata.taken, metadata.camera) == (datetime(2024, 7, 14, 10, 30), "Acme Z1")
     assert (metadata.latitude, metadata.longitude) == approx(position)
+
+
+def test_a_camcorders_log_is_read_as_exiftool_reads_it(tmp_path):
+    video = camcorder_video(tmp_path)
+    found = open_media(video).metadata
+    fields = "$DateTimeOriginal|$Make|$GPSLatitude#|$GPSLongitude#"
+    taken, *rest = exiftool(video, "-p", fields).strip().split("|")
+    assert taken.startswith(f"{found.taken:%Y:%m:%d %H:%M:%S}")
+    assert (
+        rest
+        == [found.camera, str(found.latitude), str(found.longitude)]
+        == ["Sony", "48.5", "-3.25"]
+    )
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "fragments.mp4", "h264.mkv", "mpeg4.avi", "h264.mts"])

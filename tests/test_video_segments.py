@@ -30,7 +30,7 @@ def test_close_and_distant_key_frames_may_alternate(tmp_path):
 
 @pytest.mark.parametrize("key_gap", [1, 2, 10])
 def test_odd_frames_are_no_tag_even_where_they_are_the_ones_looked_at(tmp_path, key_gap):
-    odd = [(time, time + 0.1) for time in (0, 10, 20, 31, 39.9)]
+    odd = [(time, time + 0.1) for time in (0, 10, 20, 31, 38)]
     timeline = follow(paint(tmp_path / "a.mp4", 40, *odd, key_gap=lambda _: key_gap))
     assert timeline.segments == ()
 
@@ -42,8 +42,8 @@ def test_a_short_clip_gets_its_tag(tmp_path, seconds, key_gap):
 
 
 def test_an_odd_frame_is_no_tag_in_a_short_clip_either(tmp_path):
-    for key_gap in (1, 10):
-        video = paint(tmp_path / "a.mp4", 2, (0, 0.1), key_gap=lambda _, gap=key_gap: gap)
+    for key_gap, odd in ((1, 0), (1, 1), (10, 0), (10, 0.8)):
+        video = paint(tmp_path / "a.mp4", 2, (odd, odd + 0.1), key_gap=lambda _, gap=key_gap: gap)
         assert tagged(follow(video)) == []
 
 

@@ -10,9 +10,12 @@ from tagger.analysis.results import Moment, Segment
 FLOOR = 0.15
 """Weaker stretches are kept down to this, so that a lower threshold needs no new analysis."""
 SUPPORT_SECONDS = 2.5
-"""How long an action must be seen. It is more than one frame ever stands for."""
+"""How long an action must be seen. In a short clip, half the clip will do."""
 BRIDGED_SECONDS = 2.5
 """An action that is lost from sight for no longer than this has gone on."""
+
+_MOST_FROM_ONE_FRAME = 0.9
+"""As a share of the support: one frame is never enough, unless there is no other."""
 
 
 @dataclass(slots=True)
@@ -23,12 +26,15 @@ class _Run:
     end: float
     best: Moment
     peak: float = 0.0
+    unseen: float = 0.0
+    """The seconds in its dips."""
     seen: list[tuple[float, float]] = field(default_factory=list)
     """Score and seconds."""
 
     def score(self, support: float) -> float:
         """What it reaches for half of its length, and for `support` seconds at least."""
-        needed = max(support, (self.end - self.start) / 2)
+        length = sum(seconds for _, seconds in self.seen) + self.unseen
+        needed = max(support, length / 2)
         for score, seconds in sorted(self.seen, reverse=True):
             if (needed := needed - seconds) <= 1e-6:
                 return score
@@ -49,6 +55,7 @@ class Smoother:
         floor = np.minimum(self._thresholds, FLOOR)
         self._levels = np.stack([self._thresholds / 2, self._thresholds, floor])
         self._support = min(SUPPORT_SECONDS, duration / 2)
+        self._frames = 0
         self._open: dict[tuple[int, int], _Run] = {}
         self._closed: list[tuple[int, Segment, Moment]] = []
 
@@ -56,11 +63,14 @@ class Smoother:
         """The moment stands for the time from `start` to `end`."""
         for key in [key for key, run in self._open.items() if start - run.end > BRIDGED_SECONDS]:
             self._close(*key)
+        self._frames += 1
+        seconds = min(end - start, _MOST_FROM_ONE_FRAME * self._support)
         scores = moment.scores.max(axis=0, initial=0)
         for level, action in np.argwhere((scores >= self._levels) & (scores > 0)).tolist():
             run = self._open.setdefault((level, action), _Run(start, end, moment))
+            run.unseen += max(0.0, start - run.end)
             run.end = end
-            run.seen.append((score := float(scores[action]), end - start))
+            run.seen.append((score := float(scores[action]), seconds))
             if score > run.peak:
                 run.best, run.peak = moment, score
 
@@ -80,7 +90,7 @@ class Smoother:
 
     def _close(self, level: int, action: int) -> None:
         run = self._open.pop((level, action))
-        score = run.score(self._support)
+        score = run.score(self._support) if self._frames > 1 else run.peak
         if score and (level == len(self._levels) - 1 or score >= self._thresholds[action]):
             person = int(run.best.scores[:, action].argmax())
             times = round(run.start, 2), round(run.end, 2)

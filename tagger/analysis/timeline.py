@@ -22,6 +22,7 @@ KEY_GAP_SECONDS = 2.1
 
 _STRIDE = 2.25
 _SAMPLES_IN_A_SHORT_CLIP = 6
+_KEY_GAP_IN_A_SHORT_CLIP = 0.6
 _SPREAD_MOMENTS = 6
 
 
@@ -42,7 +43,7 @@ def follow_video(
     spread: dict[int, Moment] = {}
     first_damage = None
     start = 0.0
-    with video.sampler(spacing, min(KEY_GAP_SECONDS, length / 2)) as sampler:
+    with video.sampler(spacing, min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)) as sampler:
         looks = Looker(video, see, thresholds).looks(
             sampler.samples(on_progress), _STRIDE * spacing
         )

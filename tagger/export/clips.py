@@ -1,6 +1,5 @@
 """Cuts a stretch out of a video without re-encoding it."""
 
-import re
 from pathlib import Path
 
 import av
@@ -8,6 +7,7 @@ import av
 from tagger.errors import TaggerError
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
+from tagger.media.video import camcorder
 from tagger.media.video.file import Video
 from tagger.media.video.reel import TOLERANCE, Packet, Reel
 
@@ -26,10 +26,6 @@ _LOCATION_TAGS = dict.fromkeys(
     ["location", "LOCATION", "com.apple.quicktime.location.ISO6709"], "location"
 )
 _INTERLEAVE_SECONDS = 5
-# AVCHD camcorders write date and position into the picture stream, in a message of its own.
-_CAMCORDER_MESSAGE = re.compile(
-    rb"\0\0\x01\x06.{2,4}\x17\xee\x8c\x60.{12}MDPM.*?(?=\0\0\x01|\Z)", re.S
-)
 
 
 def clip_suffix(source: Path) -> str:
@@ -104,10 +100,11 @@ def _copy(
 
 
 def _without_camcorder_message(packet: Packet) -> Packet:
+    """It holds the position."""
     data = bytes(packet)
     if not data.startswith((b"\0\0\1", b"\0\0\0\1")) or b"MDPM" not in data:
         return packet
-    bare = av.Packet(_CAMCORDER_MESSAGE.sub(b"", data))
+    bare = av.Packet(camcorder.MESSAGE.sub(b"", data))
     bare.stream, bare.time_base = packet.stream, packet.time_base
     bare.pts, bare.dts, bare.duration = packet.pts, packet.dts, packet.duration
     bare.is_keyframe = packet.is_keyframe

@@ -1,5 +1,8 @@
 """Videos in which red stands for riding and blue for running, so that the truth is exact."""
 
+import re
+
+import av
 import numpy as np
 from PIL import Image
 
@@ -28,6 +31,25 @@ def painted(seconds, *red, blue=(), rate=10, moving=True):
 
 def paint(path, seconds, *red, blue=(), rate=10, moving=True, **how):
     return film(path, painted(seconds, *red, blue=blue, rate=rate, moving=moving), rate=rate, **how)
+
+
+def camcorder_video(folder):
+    """An MTS with an AVCHD log in each frame: 14 July 2024, a Sony, at 48.5 N 3.25 W."""
+    log = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM" + bytes.fromhex(
+        "0b 1802202407 1914103005 b14e000000 b200300001 b3001e0001 b400000001"
+        "b557000000 b600030001 b7000f0001 b800000001 e001080000"
+    )  # fmt: skip
+    escaped = re.sub(rb"\0\0(?=[\0-\3])", b"\0\0\3", log)
+    message = b"\0\0\1\x06\x05" + bytes([len(log)]) + escaped + b"\x80"
+    source, target = paint(folder / "plain.mts", 8, (0, 8)), folder / "logged.mts"
+    with av.open(str(source)) as plain, av.open(str(target), "w") as logged:
+        stream = logged.add_stream_from_template(plain.streams.video[0])
+        for packet in filter(lambda packet: packet.size, plain.demux()):
+            copy = av.Packet(bytes(packet)[:6] + message + bytes(packet)[6:])
+            copy.pts, copy.dts, copy.time_base = packet.pts, packet.dts, packet.time_base
+            copy.stream = stream
+            logged.mux(copy)
+    return target
 
 
 class Viewer:

@@ -6,7 +6,7 @@ import struct
 from PIL import Image
 
 from tagger.media.formats.heif_items import Item, primary_item
-from tagger.media.formats.still import Still, check_filled, digest_of
+from tagger.media.formats.still import Still, check_filled, digest_of, exif_block
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, orientation_of, reduced
 
@@ -101,5 +101,4 @@ def _orientation(picture: Item) -> int | None:
 
 def _embedded(picture: Item) -> Embedded:
     blocks = {item.kind: item.data for item in picture.attachments(b"cdsc")}
-    exif = blocks.get(b"Exif", b"")
-    return Embedded(exif[4 + int.from_bytes(exif[:4]) :] or None, blocks.get(b"mime"))
+    return Embedded(exif_block(blocks.get(b"Exif", b"")), blocks.get(b"mime"))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from PIL import Image
 
 from tagger.media.formats.boxes import boxes
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.still import Still, digest_of, exif_block
 from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, reduced
@@ -40,8 +40,7 @@ def read_jxl(data: bytes) -> Still:
                 blocks[bytes(body[:4])] = brotli.Decompressor().process(
                     body[4:], output_buffer_limit=_MAX_METADATA_BYTES
                 )
-    exif = blocks.get(b"Exif", b"")
-    embedded = Embedded(exif[4 + int.from_bytes(exif[:4]) :] or None, blocks.get(b"xml "))
+    embedded = Embedded(exif_block(blocks.get(b"Exif", b"")), blocks.get(b"xml "))
     return Still(
         (width, height), digest_of([stream]), decode, 24 * width * height, embedded, orientation
     )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from PIL.PngImagePlugin import PngImageFile
 
 from tagger.media.formats.photoshop import iptc_records
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.still import Still, digest_of, exif_block
 from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
@@ -48,7 +48,7 @@ def read_png(data: bytes) -> Still:
         lambda long_side: reduced(PngImageFile(io.BytesIO(bare)), long_side),
         4 * width * height,
         Embedded(
-            exif.removeprefix(b"Exif\0\0") or None,
+            exif_block(exif),
             blocks.get(b"xmp"),
             iptc_records(blocks.get(b"iptc") or blocks.get(b"8bim", b"")),
         ),

@@ -1,5 +1,6 @@
 """What every format's reader returns."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 
 _UNFILLED = bytes(256)
+_TIFF_HEADER = re.compile(rb"II\*\0|MM\0\*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +31,15 @@ class Still:
 
 
 def check_filled(coded: bytes | memoryview) -> None:
-    """A copy that sets its space aside first ends in zeros, which some decoders make a picture of."""
+    """A copy that sets its space aside first ends in zeros, and some decoders take those."""
     if coded[-len(_UNFILLED) :] == _UNFILLED:
         raise FormatError(CUT_OFF)
+
+
+def exif_block(wrapped: bytes) -> bytes | None:
+    """Without the offset or the label that some writers put before it."""
+    found = _TIFF_HEADER.search(wrapped)
+    return wrapped[found.start() :] if found else None
 
 
 def digest_of(pieces: Iterable[bytes | memoryview]) -> bytes:

@@ -6,7 +6,7 @@ import struct
 from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from tagger.media.formats.still import Still, check_filled, digest_of
+from tagger.media.formats.still import Still, check_filled, digest_of, exif_block
 from tagger.media.limits import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
@@ -36,6 +36,5 @@ def read_webp(data: bytes) -> Still:
     def decode(long_side: int) -> Image.Image:
         return reduced(WebPImageFile(io.BytesIO(data)), long_side)
 
-    exif = blocks.get(b"EXIF", b"").removeprefix(b"Exif\0\0")
-    embedded = Embedded(exif or None, blocks.get(b"XMP "))
+    embedded = Embedded(exif_block(blocks.get(b"EXIF", b"")), blocks.get(b"XMP "))
     return Still((width, height), digest_of(picture), decode, 16 * width * height, embedded)

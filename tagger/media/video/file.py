@@ -18,6 +18,7 @@ from tagger.media.frames import frame_image
 from tagger.media.limits import FormatError, reading
 from tagger.media.metadata import Embedded, Metadata
 from tagger.media.pixels import turned_size, upright
+from tagger.media.video.camcorder import read_log
 from tagger.media.video.payload import read_payload
 from tagger.media.video.reel import TOLERANCE, Packet, Reel, open_binary, open_reel
 from tagger.media.video.sampling import Sampler
@@ -25,7 +26,7 @@ from tagger.media.video.tags import read_capture
 from tagger.timecode import clock
 
 _PACKETS_TO_FIRST_FRAME = 1000
-_COVER_SECONDS = 1.0
+_COVER_SECONDS = 2.5
 _MISSING_SECONDS = 1.5
 # By the signs of a, b, c and d in the display matrix.
 _ORIENTATIONS = {
@@ -51,15 +52,18 @@ class Video:
             raise FormatError("the video has no index: it is cut off or still being written")
         with self.reel() as reel:
             tags = reel.container.metadata
-            frame = next(_frames(reel, islice(reel.pictures(), _PACKETS_TO_FIRST_FRAME)), None)
+            packets = islice(reel.pictures(), _PACKETS_TO_FIRST_FRAME)
+            first = list(islice(packets, 1))
+            frame = next(_frames(reel, chain(first, packets)), None)
             if frame is None:
                 raise FormatError("no picture in it can be decoded: it is damaged or cut off")
+            capture = read_log(bytes(first[0])) or read_capture(tags)
             self._pixel_shape = float(reel.stream.sample_aspect_ratio or 1)
             orientation = _orientation(frame)
             size = turned_size(round(frame.width * self._pixel_shape), frame.height, orientation)
             picture = Metadata("video", *size, orientation, duration=_duration(reel))
         self.embedded = Embedded(xmp=tags.get("xmp", "").encode() or None)
-        self.metadata = described(picture, read_capture(tags), self.embedded)
+        self.metadata = described(picture, capture, self.embedded)
         shape = size, orientation, round(picture.duration or 0, 1)
         self.identity = digest_of([self._payload.digest, repr(shape).encode()])
 
@@ -81,19 +85,20 @@ class Video:
         return (declared if read - declared < _MISSING_SECONDS else read), problem
 
     def image(self, long_side: int, time: float | None = None) -> Image.Image:
-        """The frame on screen at `time`. Without one, an early frame that is past any fade-in."""
-        if time is None:
-            time = min(_COVER_SECONDS, (self.metadata.duration or 0) / 2)
+        """The frame on screen at `time`. Without one, an early key frame, past any fade-in."""
         with reading(self.name), self.reel() as reel:
-            key = reel.seek(time)
+            early = min(_COVER_SECONDS, (self.metadata.duration or 0) / 2)
+            key = reel.seek(early if time is None else time)
+            time = max(key, 0) if time is None else time
             packets = dropwhile(
                 lambda packet: not packet.is_keyframe or reel.time(packet) < key, reel.pictures()
             )
             shown = None
             for frame in _frames(reel, packets):
-                if shown and reel.seconds(frame.pts, reel.stream) > time + TOLERANCE:
+                early_by = time - reel.seconds(frame.pts, reel.stream)
+                shown = frame if early_by > -TOLERANCE or not shown else shown
+                if early_by < TOLERANCE:
                     break
-                shown = frame
             if shown is None:
                 raise FormatError(f"the video is damaged or cut off at {clock(time)}")
             return self.upright_image(shown, long_side)

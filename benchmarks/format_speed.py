@@ -1,0 +1,141 @@
+"""Sets the cost of scanning each photo format beside its floor: decoding plus the networks.
+
+    python benchmarks/format_speed.py DATA
+
+All figures are milliseconds of CPU a photo. The scan is a whole process with one worker, less a
+scan of the first few photos, which takes out the start. `video_speed.py` covers 4K HEVC.
+"""
+
+import argparse
+import io
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import av
+import numpy as np
+import pillow_heif
+import rawpy
+import tifffile
+from PIL import Image, ImageChops, ImageOps
+from scanning import scan
+
+from tagger.actions.model import load_model
+from tagger.analysis.analyser import Analyser
+from tagger.media.formats.heif_items import primary_item
+from tagger.media.opening import open_media
+from tagger.training.datasets.read import read_dataset
+from tagger.vision.prepare import prepare_networks
+
+FULL = (4032, 3024)
+WARM_UP = 2
+
+
+def enlarged(photo: Image.Image, size: tuple[int, int], grain: int) -> Image.Image:
+    noise = np.random.default_rng(0).integers(0, grain, size[::-1], np.uint8)
+    return ImageChops.add(ImageOps.fit(photo, size), Image.fromarray(noise).convert("RGB"))
+
+
+def save_heic(photo: Image.Image, path: Path) -> None:
+    """A grid of tiles with a small thumbnail, as an iPhone writes it."""
+    heif = pillow_heif.from_pillow(enlarged(photo, FULL, 10))
+    heif.save(path, quality=50, tile_size=512, thumbnails=[320], enc_params={"preset": "ultrafast"})
+
+
+def save_raw(photo: Image.Image, path: Path) -> None:
+    """24 MB of sensor data behind a 1620 x 1215 preview."""
+    preview = io.BytesIO()
+    enlarged(photo, (1620, 1215), 10).save(preview, "JPEG", quality=90)
+    mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
+    tags = [(50706, "B", 4, (1, 4, 0, 0)), (271, "s", 0, "Acme"), (272, "s", 0, "Z1")]
+    with tifffile.TiffWriter(path) as dng:
+        dng.write(
+            iter([preview.getvalue()]), shape=(1215, 1620, 3), dtype="uint8", rowsperstrip=1215,
+            compression="jpeg", photometric="ycbcr", subfiletype=1, subifds=1, extratags=tags,
+        )  # fmt: skip
+        sensor = np.asarray(ImageOps.fit(photo.convert("L"), FULL)).astype(np.uint16) << 8
+        dng.write(sensor, photometric="cfa", extratags=mosaic)
+
+
+def decode_with_pillow(data: bytes) -> None:
+    image = Image.open(io.BytesIO(data))
+    factor = max(1, max(image.size) // 480)
+    image.draft(None, (image.width // factor, image.height // factor))
+    image.load()
+
+
+def decode_heic(data: bytes) -> None:
+    tiles = primary_item(data).sources
+    decoder = av.CodecContext.create("hevc", "r")
+    decoder.extradata, decoder.thread_count = bytes(tiles[0].properties[b"hvcC"]), 1
+    decoder.options = {"skip_loop_filter": "all"}
+    for packet in (*(av.Packet(tile.data) for tile in tiles), None):
+        decoder.decode(packet)
+
+
+def decode_raw(data: bytes) -> None:
+    with rawpy.imread(io.BytesIO(data)) as raw:
+        decode_with_pillow(raw.extract_thumb().data)
+
+
+FORMATS = {
+    "heic": ("HEIC, 12 MP", save_heic, decode_heic),
+    "dng": ("RAW, 12 MP", save_raw, decode_raw),
+    "png": (
+        "PNG, 3 MP",
+        lambda photo, path: enlarged(photo, (2048, 1536), 4).save(path, compress_level=3),
+        decode_with_pillow,
+    ),
+    "jpg": (
+        "JPEG, 640 px",
+        lambda photo, path: enlarged(photo, (640, 480), 4).save(path),
+        decode_with_pillow,
+    ),
+    "webp": (
+        "WebP, 640 px",
+        lambda photo, path: enlarged(photo, (640, 480), 4).save(path),
+        decode_with_pillow,
+    ),
+}
+
+
+def milliseconds(work: Callable, inputs: list) -> float:
+    work(inputs[0])
+    start = time.process_time()
+    for each in inputs:
+        work(each)
+    return 1000 * (time.process_time() - start) / len(inputs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds everyday/")
+    parser.add_argument("--photos", type=int, default=40, help="of each format")
+    parser.add_argument("--formats", nargs="*", choices=FORMATS, default=list(FORMATS))
+    options = parser.parse_args()
+    sources = read_dataset(options.data / "everyday")[: options.photos + WARM_UP]
+    analyser = Analyser(prepare_networks(), load_model())
+    print(f"{'':14}{'MB':>6}{'decode':>8}{'networks':>10}{'scan':>7}{'over the floor':>16}")
+    for suffix in options.formats:
+        title, save, decode = FORMATS[suffix]
+        with tempfile.TemporaryDirectory() as many, tempfile.TemporaryDirectory() as few:
+            paths = [Path(many, f"{index}.{suffix}") for index in range(len(sources))]
+            for source, path in zip(sources, paths, strict=True):
+                save(Image.open(source.path).convert("RGB"), path)
+            for path in paths[:WARM_UP]:
+                shutil.copy(path, few)
+            paths = paths[WARM_UP:]
+            decoding = milliseconds(lambda path, decode=decode: decode(path.read_bytes()), paths)
+            networks = milliseconds(analyser.look, [open_media(path).pixels() for path in paths])
+            start, whole = (scan(Path(it), "--workers", "1") for it in (few, many))
+            assert len(whole.records) == len(sources)
+            cost = 1000 * (whole.cpu_seconds - start.cpu_seconds) / len(paths)
+            size = sum(path.stat().st_size for path in paths) / len(paths) / 1e6
+        excess = cost / (decoding + networks) - 1
+        print(f"{title:14}{size:6.1f}{decoding:8.1f}{networks:10.1f}{cost:7.1f}{excess:16.0%}")
+
+
+if __name__ == "__main__":
+    main()
