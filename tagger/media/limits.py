@@ -16,6 +16,7 @@ HUGE_DECODING_BYTES = 200_000_000
 """Photos past either of these take turns, across all processes."""
 
 CUT_OFF = "the file is cut off"
+DAMAGED = "the file is damaged or cut off"
 
 
 class UnreadableError(TaggerError):
@@ -46,16 +47,20 @@ def reading(name: str) -> Iterator[None]:
     except MemoryError as error:
         raise UnreadableError(name, "there is not enough memory to read it") from error
     except Exception as error:
-        raise UnreadableError(name, _reason(error)) from error
+        # Only the system's own errors are kept as the cause, since those may pass by themselves.
+        from_ffmpeg = type(error).__module__.startswith("av.")
+        if isinstance(error, OSError) and error.strerror and not from_ffmpeg:
+            raise UnreadableError(name, error.strerror.lower()) from error
+        raise UnreadableError(name, _reason(error)) from None
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
+    if isinstance(error, LookupError):
+        return DAMAGED
     detail = " ".join(str(getattr(error, "strerror", None) or error).split())
     if "truncated" in detail.lower():
         return CUT_OFF
-    return f"the file is damaged or cut off ({detail or type(error).__name__})"
+    return f"{DAMAGED} ({detail or type(error).__name__})"
 
 
 def check_pixels(width: int, height: int, limit: int = MAX_PIXELS) -> None:

@@ -1,5 +1,6 @@
 """From a decoded picture of any mode and size to a small upright RGB one."""
 
+import logging
 import warnings
 
 import numpy as np
@@ -15,6 +16,7 @@ ANALYSIS_SIDE = 480
 # Our own limits apply instead, before anything is decoded.
 Image.MAX_IMAGE_PIXELS = None
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+logging.getLogger("PIL").addHandler(logging.NullHandler())
 
 _TURNS = {
     2: Transpose.FLIP_LEFT_RIGHT,

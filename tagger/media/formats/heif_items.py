@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tagger.media.formats.boxes import Fields, boxes
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.limits import CUT_OFF, DAMAGED, FormatError
 
 
 @dataclass(eq=False, slots=True)
@@ -42,7 +42,7 @@ def primary_item(data: bytes) -> Item:
     meta = next((body for kind, body in boxes(file) if kind == b"meta"), file[:0])
     tables = dict(boxes(meta[4:]))
     if not tables.keys() >= {b"pitm", b"iinf", b"iloc", b"iprp"}:
-        raise FormatError("the file is damaged or cut off")
+        raise FormatError(DAMAGED)
     items: Items = defaultdict(Item)
     _read_locations(Fields(tables[b"iloc"]), [file, tables.get(b"idat", file[:0])], items)
     _read_kinds(Fields(tables[b"iinf"]), items)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from tagger.media.formats.heif_items import Item
 from tagger.media.frames import frame_image
-from tagger.media.limits import FormatError
+from tagger.media.limits import DAMAGED, FormatError
 from tagger.media.pixels import reduction
 
 _CODECS = {b"hvc1": ("hevc", b"hvcC"), b"av01": ("libdav1d", b"av1C")}
@@ -63,5 +63,5 @@ class _TileDecoder:
         frames = self._codec.decode(av.Packet(tile.data)) + self._codec.decode(None)
         self._codec.flush_buffers()
         if not frames or frames[0].is_corrupt:
-            raise FormatError("the file is damaged or cut off")
+            raise FormatError(DAMAGED)
         return frames[0]

@@ -42,7 +42,7 @@ def read_jxl(data: bytes) -> Still:
                 )
     embedded = Embedded(exif_block(blocks.get(b"Exif", b"")), blocks.get(b"xml "))
     return Still(
-        (width, height), digest_of([stream]), decode, 24 * width * height, embedded, orientation
+        (width, height), digest_of([stream]), decode, 12 * width * height, embedded, orientation
     )
 
 

@@ -9,7 +9,7 @@ from PIL.PngImagePlugin import PngImageFile
 
 from tagger.media.formats.photoshop import iptc_records
 from tagger.media.formats.still import Still, digest_of, exif_block
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.limits import CUT_OFF, DAMAGED, FormatError
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
 
@@ -29,7 +29,7 @@ def read_png(data: bytes) -> Still:
             raise FormatError(CUT_OFF)
         length, kind = struct.unpack_from(">I4s", data, at)
         if not kind.isalpha():
-            raise FormatError("the file is damaged or cut off")
+            raise FormatError(DAMAGED)
         chunk = memoryview(data)[at : at + length + 12]
         if kind in _PICTURE_CHUNKS:
             picture.append(chunk)

@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from tagger.media.limits import (
+    DAMAGED,
     MAX_FRAME_PIXELS,
     FormatError,
     UnreadableError,
@@ -39,11 +40,7 @@ class Reel:
         still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
         pictures = [stream for stream in container.streams.video if not stream.disposition & still]
         if not pictures:
-            raise FormatError(
-                "the file holds sound only"
-                if container.streams.audio
-                else "the file holds no picture"
-            )
+            raise FormatError("the file holds sound only" if container.streams.audio else DAMAGED)
         decodable = [stream for stream in pictures if stream.codec_context]
         if not decodable:
             raise FormatError("its video codec is not one that FFmpeg can decode")
@@ -56,7 +53,7 @@ class Reel:
 
     def packets(self) -> Iterator[Packet]:
         """Of all streams, each with a `pts`, for as long as the file can be read."""
-        with reading(self.name), suppress(av.InvalidDataError, av.EOFError, IndexError):
+        with reading(self.name), suppress(av.FFmpegError, IndexError):
             for packet in self.container.demux():
                 if packet.pts is None:
                     packet.pts = packet.dts
