@@ -1,0 +1,140 @@
+"""Taught actions, their examples, and the library's features that they learn against."""
+
+import time
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import asdict, dataclass, fields
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from tagger.catalog.evidence import batches
+from tagger.catalog.packing import pack_scene, unpack_scene
+from tagger.catalog.scores import note_retagged, reindex, store_taught_scores
+from tagger.catalog.tables import (
+    appearances,
+    models,
+    pictures,
+    taught_actions,
+    taught_examples,
+    taught_scores,
+    unindexed,
+    verdicts,
+)
+from tagger.catalog.tagged import Tagged
+from tagger.scene import Scene
+
+
+@dataclass(frozen=True, slots=True)
+class TaughtAction:
+    name: str
+    within: str | None
+    classifier: bytes
+    vision: str
+    library_size: int
+    """How many pictures it had to learn against."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """Kept whole, so that a lesson outlives its files."""
+
+    identity: bytes
+    name: str
+    vision: str
+    scene: Scene
+    preview: bytes
+    """A small JPEG, for a later version of vision to look at."""
+    positive: bool = True
+
+
+def load_taught(connection: Connection) -> dict[str, TaughtAction]:
+    """The earliest first, so that each comes after the one that it is a kind of."""
+    columns = [column for column in taught_actions.c if column.name != "taught_at"]
+    rows = connection.execute(select(*columns).order_by(taught_actions.c.taught_at))
+    return {row.name: TaughtAction(*row) for row in rows}
+
+
+def add_taught(connection: Connection, action: TaughtAction) -> None:
+    connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
+    # Verdicts from before an undo count again.
+    _retag(connection, _judged(connection, action.name))
+
+
+def update_taught(connection: Connection, action: TaughtAction) -> None:
+    own = taught_actions.c.name == action.name
+    connection.execute(update(taught_actions).where(own), asdict(action))
+
+
+def remove_taught(connection: Connection, name: str) -> int:
+    """Its verdicts are kept, with no effect until it is taught again. Returns their number."""
+    store_taught_scores(connection, name, {}, replace_all=True)
+    connection.execute(delete(taught_actions).where(taught_actions.c.name == name))
+    _retag(connection, judged := _judged(connection, name))
+    return len(judged)
+
+
+def load_examples(connection: Connection, action: str) -> list[Example]:
+    own = select(taught_examples).where(taught_examples.c.action == action)
+    return [
+        Example(it.identity, it.name, it.vision, unpack_scene(it.scene), it.preview, it.positive)
+        for it in connection.execute(own.order_by(taught_examples.c.identity))
+    ]
+
+
+def store_examples(connection: Connection, action: str, examples: Iterable[Example]) -> None:
+    rows = [
+        {field.name: getattr(it, field.name) for field in fields(it)}
+        | {"action": action, "scene": pack_scene(it.scene)}
+        for it in examples
+    ]
+    connection.execute(insert(taught_examples).prefix_with("OR REPLACE"), rows)
+
+
+def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
+    """For each picture that is an example or a counter-example, which of the two."""
+    same = pictures.c.identity == taught_examples.c.identity
+    found = select(pictures.c.id, taught_examples.c.positive)
+    rows = connection.execute(found.where(same, taught_examples.c.action == action))
+    return {row.id: row.positive for row in rows}
+
+
+def candidates(
+    connection: Connection,
+    vision: str,
+    within: Tagged | None,
+    among: Collection[int] | None = None,
+) -> list[int]:
+    """The pictures that a taught action can tag: seen by this vision, and with people."""
+    seen = pictures.c.model_id.in_(select(models.c.id).where(models.c.vision == vision))
+    found = select(pictures.c.id).where(unindexed(seen), unindexed(pictures.c.people > 0))
+    if within:
+        found = found.where(within.test(pictures.c.id))
+    parts = [found.where(pictures.c.id.in_(batch)) for batch in batches(among or ())]
+    return [
+        id_
+        for part in ([found] if among is None else parts)
+        for id_ in connection.scalars(part).all()
+    ]
+
+
+def scored_pictures(connection: Connection, action: str) -> list[int]:
+    own = select(taught_scores.c.picture_id).where(taught_scores.c.action == action)
+    return list(connection.scalars(own))
+
+
+def appearances_of(
+    connection: Connection, picture_ids: Collection[int]
+) -> Iterator[tuple[list[int], list[bytes]]]:
+    """In batches, the whole picture's features for each stored moment with people."""
+    own = select(appearances.c.picture_id, appearances.c.appearance)
+    for batch in batches(picture_ids):
+        if rows := connection.execute(own.where(appearances.c.picture_id.in_(batch))).all():
+            yield [row[0] for row in rows], [row[1] for row in rows]
+
+
+def _judged(connection: Connection, action: str) -> set[int]:
+    return set(connection.scalars(select(verdicts.c.picture_id).where(verdicts.c.action == action)))
+
+
+def _retag(connection: Connection, picture_ids: Collection[int]) -> None:
+    reindex(connection, picture_ids)
+    note_retagged(connection, picture_ids)

@@ -1,0 +1,82 @@
+"""Kernel ridge regression from a few positives and many unlabelled pictures.
+
+Unlabelled pictures start as negatives. Each is scored as if it had been left out, which ridge
+regression gives in closed form, and those that score like the examples become positives for the
+next round. The examples are scored in the same way, and their mean is the unit of all scores.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagger.teaching.vectors import Floats
+
+SHARPNESS = 1.3
+RIDGE = 0.12
+ROUNDS = 6
+SOFTNESS = 0.07
+# The threshold of an action that is rare in the library. It falls as more turns up.
+RARE_THRESHOLD = 0.62
+COMMON_THRESHOLD = 0.3
+THRESHOLD_FALL = 0.25
+CLEAR_SCORE = 0.6
+PROMOTION_MARGIN = 0.1
+# So many hidden positives may start as negatives. More would drown the examples.
+HIDDEN_POSITIVES = 15
+THRESHOLD_DOUBT = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    weights: Floats
+    own_pull: Floats
+    threshold: float
+
+
+def similarity(cosines: Floats) -> Floats:
+    """Nothing for unrelated pictures, so an empty library is no reason to tag them."""
+    return np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS)
+
+
+def logistic(values: Floats) -> Floats:
+    return (1 + np.tanh(values / 2)) / 2
+
+
+def fit(vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_]) -> Fit:
+    """`labels` are those of the first rows. `sampled` marks which of the others are a fair draw."""
+    known, positives = len(labels), np.flatnonzero(labels)
+    gram = similarity(vectors @ vectors.T)
+    inverse = np.linalg.inv(gram + RIDGE * np.eye(len(gram), dtype=np.float32))
+
+    guesses = logistic((likeness(vectors[known:], vectors[positives]) - 1) / 0.1)
+    guesses *= max(0, 1 - HIDDEN_POSITIVES / max(guesses.sum(), 1))
+    for _ in range(ROUNDS):
+        targets = np.concatenate([labels, guesses], dtype=np.float32)
+        weights = inverse @ targets
+        left_out = targets - weights / inverse.diagonal()
+        typical = max(float(left_out[positives].mean()), 0.02)
+        scores = left_out / typical
+        found = np.count_nonzero(scores[known:][sampled] > CLEAR_SCORE)
+        threshold = max(RARE_THRESHOLD * (1 + found / 10) ** -THRESHOLD_FALL, COMMON_THRESHOLD)
+        threshold = _heeding(threshold, scores[:known], labels)
+        guesses = logistic((scores[known:] - threshold - PROMOTION_MARGIN) / SOFTNESS)
+    return Fit(weights / typical, gram @ weights / typical - scores, threshold)
+
+
+def likeness(vectors: Floats, examples: Floats) -> Floats:
+    """The mean cosine to the examples, where theirs to each other is 1."""
+    count, total = len(examples), examples.sum(axis=0)
+    mutual = (total @ total - count) / max(count * (count - 1), 1)
+    scaled: Floats = vectors @ total / (count * max(mutual, 0.02))
+    return scaled
+
+
+def _heeding(threshold: float, scores: Floats, labels: NDArray[np.bool_]) -> float:
+    """Moves the threshold towards one that agrees with what the user has said."""
+    choices = np.linspace(COMMON_THRESHOLD, 1, 141, dtype=np.float32)
+    agreement = logistic(np.where(labels, 1, -1) * (scores - choices[:, None]) / SOFTNESS)
+    # No one odd picture counts for much.
+    cost = ((choices - threshold) / THRESHOLD_DOUBT) ** 2 / 2 - np.log(agreement + 0.2).sum(axis=1)
+    return float(choices[cost.argmin()])

@@ -1,0 +1,100 @@
+"""One round of learning: from examples, verdicts and the library to every picture's scores."""
+
+import random
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from tagger.actions.features import TOKEN
+from tagger.catalog import taught
+from tagger.catalog.pictures import find_picture, scenes_of
+from tagger.catalog.scores import store_taught_scores
+from tagger.catalog.taught import Example, TaughtAction
+from tagger.catalog.verdicts import judged_scenes
+from tagger.errors import TaggerError
+from tagger.settings import Settings
+from tagger.teaching.arrivals import apply_lesson, parent_of, score_pictures, sift
+from tagger.teaching.learning import Labelled, learn, sieve_for
+from tagger.teaching.vectors import picture_vectors, view, whitening_for
+from tagger.vision.version import VISION_VERSION
+
+SAMPLED = 3000
+CLOSEST_SAMPLED = 500
+CLOSEST_OF_ALL = 300
+MOST_VERDICTS = 1500
+
+
+@dataclass(frozen=True, slots=True)
+class Learnt:
+    action: TaughtAction
+    considered: Collection[int]
+    scores: dict[int, list[float]]
+
+
+def study(
+    connection: Connection,
+    settings: Settings,
+    name: str,
+    within: str | None,
+    examples: Sequence[Example],
+) -> Learnt:
+    """Only reads, so that a watcher can go on writing meanwhile."""
+    library = taught.candidates(connection, VISION_VERSION, parent_of(connection, within, settings))
+    labelled, seen = _labelled(connection, name, examples)
+    unseen = sorted(set(library) - seen)
+    sample = random.Random(0).sample(unseen, min(len(unseen), SAMPLED))
+    pictures = [picture_vectors(batch) for _, batch in taught.appearances_of(connection, sample)]
+    whitening = whitening_for(np.concatenate([np.zeros((0, TOKEN), np.float32), *pictures]))
+
+    # Only what resembles the examples can tell where the action ends.
+    closest = sift(connection, library, sieve_for(labelled, whitening))
+    ranked = sorted(closest.keys() - seen, key=lambda it: (-closest[it], it))
+    drawn = set(sample)
+    chosen = [it for it in ranked if it in drawn][:CLOSEST_SAMPLED]
+    chosen = list(dict.fromkeys(chosen + ranked[:CLOSEST_OF_ALL]))
+    moments = scenes_of(connection, chosen)
+    scenes = [next(scene for _, scene in moments[it] if scene.people) for it in chosen]
+    classifier = learn(labelled, scenes, [it in drawn for it in chosen], whitening)
+
+    action = TaughtAction(name, within, classifier.to_bytes(), VISION_VERSION, len(library))
+    places = {find_picture(connection, it.identity) or 0: it.positive for it in examples}
+    known = {it: places[it] for it in places.keys() & library}
+    return Learnt(action, library, score_pictures(connection, classifier, closest.keys(), known))
+
+
+def publish(connection: Connection, settings: Settings, learnt: Learnt) -> None:
+    """Pictures that await a newer vision keep the scores that they have."""
+    name, vision = learnt.action.name, learnt.action.vision
+    earlier = taught.candidates(connection, vision, None, taught.scored_pictures(connection, name))
+    store_taught_scores(connection, name, dict.fromkeys(earlier, ()) | learnt.scores)
+    within = parent_of(connection, learnt.action.within, settings)
+    arrived = set(taught.candidates(connection, vision, within)).difference(learnt.considered)
+    apply_lesson(connection, learnt.action, arrived, settings)
+
+
+def _labelled(
+    connection: Connection, name: str, examples: Sequence[Example]
+) -> tuple[list[Labelled], set[int]]:
+    """Also the ids of these pictures. A verdict on an example takes its place, if it has to."""
+    verdicts = [it for it in judged_scenes(connection, name) if it.vision == VISION_VERSION]
+    usable = [
+        it
+        for it in verdicts
+        # A confirmed video does not say which of its frames show the action.
+        if it.scene.people and not (it.confirmed and it.time is not None and it.person is None)
+    ]
+    labelled = [Labelled(view(it.scene), it.confirmed, it.person) for it in usable[-MOST_VERDICTS:]]
+    places = {it.identity: find_picture(connection, it.identity) for it in examples}
+    overruled = {it.picture_id for it in usable if it.confirmed or it.person is None}
+    labelled += [
+        Labelled(view(it.scene), it.positive)
+        for it in examples
+        if it.scene.people and places[it.identity] not in overruled
+    ]
+    if not any(it.positive for it in labelled):
+        raise TaggerError(
+            f"Every example of {name} is rejected, so there is nothing to learn from."
+        )
+    return labelled, {it.picture_id for it in verdicts} | set(filter(None, places.values()))

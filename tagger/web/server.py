@@ -1,0 +1,66 @@
+"""Runs the page on the loopback interface."""
+
+import errno
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+
+import uvicorn
+
+from tagger.catalog.database import Catalog
+from tagger.errors import TaggerError
+from tagger.web.app import create_app
+from tagger.web.guards import Keys
+
+HOST = "127.0.0.1"
+USUAL_PORT = 8742
+
+
+class Page:
+    """Listens from the start, so its address can be opened before `serve` is called."""
+
+    def __init__(self, catalog: Catalog, thumbnails: Path, port: int | None = None) -> None:
+        keys = Keys()
+        self._socket = _listen(port)
+        origin = f"http://{HOST}:{self._socket.getsockname()[1]}"
+        self.address = f"{origin}/{keys.token}/"
+        self._one_time_address = f"{origin}/{keys.ticket}"
+        config = uvicorn.Config(
+            create_app(catalog, keys, thumbnails),
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+
+    def open_in_browser(self) -> None:
+        # With no display, the browser would be a text one that takes over the terminal.
+        if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+            address = [self._one_time_address]
+            threading.Thread(target=webbrowser.open, args=address, daemon=True).start()
+
+    def serve(self) -> None:
+        """Until a signal or `stop`."""
+        self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        listener = socket.create_server((HOST, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise TaggerError(f"Cannot listen on port {port}: {cause}. Try another --port.") from error
+    # Or each answer on a kept connection waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

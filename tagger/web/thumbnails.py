@@ -1,0 +1,68 @@
+"""Upright JPEGs of catalogued files, in a cache of bounded size."""
+
+import io
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
+# Just under an eighth, a quarter and a half of a 12 MP photo, which JPEG decodes cheaply.
+LONG_SIDES = {"tile": 500, "cover": 1000, "large": 2000}
+CACHE_BYTES = 500_000_000
+# Trimming lists the whole cache, so it makes room for many more at once.
+TRIMMED_SHARE = 0.8
+
+
+def as_jpeg(image: Image.Image, long_side: int) -> bytes:
+    """Keeps the colour profile, without which wide-gamut photos look dull, and nothing else."""
+    profile = image.info.get("icc_profile") or b""
+    image.thumbnail((long_side, long_side), Image.Resampling.LANCZOS)
+    image.info.clear()
+    encoded = io.BytesIO()
+    image.save(
+        encoded, "JPEG", quality=85, icc_profile=profile if profile[16:19] == b"RGB" else b""
+    )
+    return encoded.getvalue()
+
+
+class ThumbnailCache:
+    """Drops what was used longest ago. A cache that cannot be written only costs time."""
+
+    def __init__(self, folder: Path, most_bytes: int = CACHE_BYTES) -> None:
+        self._folder = folder
+        self._most_bytes = most_bytes
+        self._bytes: int | None = None
+        self._counting = threading.Lock()
+
+    def get(self, key: str, make: Callable[[], bytes]) -> bytes:
+        path = self._folder / f"{key}.jpg"
+        with suppress(OSError):
+            os.utime(path)
+            return path.read_bytes()
+        jpeg = make()
+        with suppress(OSError), self._counting:
+            self._store(path, jpeg)
+        return jpeg
+
+    def _store(self, path: Path, jpeg: bytes) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self._bytes is None or self._bytes + len(jpeg) > self._most_bytes:
+            self._bytes = self._trim(self._most_bytes * TRIMMED_SHARE - len(jpeg))
+        self._bytes += len(jpeg)
+        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+            draft.write(jpeg)
+        Path(draft.name).replace(path)
+
+    def _trim(self, most_bytes: float) -> int:
+        stats = {path: path.stat() for path in self._folder.iterdir()}
+        total = sum(stat.st_size for stat in stats.values())
+        for path in sorted(stats, key=lambda path: stats[path].st_mtime_ns):
+            if total <= most_bytes:
+                break
+            path.unlink(missing_ok=True)
+            total -= stats[path].st_size
+        return total
