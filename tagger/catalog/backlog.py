@@ -1,6 +1,5 @@
 """Files that wait to be read. They are rows, so a killed scan loses no part of its list."""
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,10 +59,6 @@ class Job:
     sidecar_names: str
     sidecar_stamp: int
     due: int
-
-    @property
-    def folder(self) -> str:
-        return os.path.dirname(self.path)  # noqa: PTH120
 
     @property
     def is_fresh(self) -> bool:

@@ -27,6 +27,7 @@ class Display:
         self._live: Live | None = None
         self._history: deque[tuple[float, int]] = deque()
         self._logged = time.monotonic()
+        self._tagged = 0
         self._is_closed = False
 
     def __call__(self, news: Notice | Finished | Progress) -> None:
@@ -41,8 +42,10 @@ class Display:
         elif news.problem:
             verb = "Cannot read" if news.outcome == "unreadable" else "Read only part of"
             self.log(f"{verb} {news.path}: {news.problem}")
-        elif news.fresh and news.outcome == "analysed":
-            self.log(f"Tagged {news.path}")
+        elif news.outcome == "analysed":
+            self._tagged += 1
+            if news.fresh:
+                self.log(f"Tagged {news.path}")
 
     def log(self, text: str) -> None:
         if self._is_watching:
@@ -70,16 +73,16 @@ class Display:
         now = time.monotonic()
         if progress.done == progress.total and progress.listed is None:
             self._history.clear()
-            self._stop_live()
             self._logged = now
+            if self._is_terminal and self._is_watching:
+                self._draw(f"Watching. {plural(self._tagged, 'file')} analysed. Ctrl-C stops.")
             return
         if progress.done:  # the rate counts from the first result, not from loading the networks
             self._history.append((now, progress.done))
             while now - self._history[0][0] > _RATE_SECONDS and self._history[1][1] < progress.done:
                 self._history.popleft()
         if self._is_terminal:
-            with suppress(OSError):
-                self._draw(progress)
+            self._draw(self._bars(progress))
         elif now - self._logged > (_WATCHER_LOG_SECONDS if self._is_watching else _LOG_SECONDS):
             self._logged = now
             videos = (f"{path} at {part:.0%}" for path, part in progress.videos.items())
@@ -97,13 +100,14 @@ class Display:
             words.append(f"{plural(progress.listed, 'file')} listed so far")
         return ", ".join(words)
 
-    def _draw(self, progress: Progress) -> None:
+    def _draw(self, view: "RenderableType") -> None:
         from rich.live import Live
 
-        if not self._live:
-            self._live = Live(console=console(stderr=True), auto_refresh=False, transient=True)
-            self._live.start()
-        self._live.update(self._bars(progress), refresh=True)
+        with suppress(OSError):
+            if not self._live:
+                self._live = Live(console=console(stderr=True), auto_refresh=False, transient=True)
+                self._live.start()
+            self._live.update(view, refresh=True)
 
     def _bars(self, progress: Progress) -> "RenderableType":
         from rich.progress_bar import ProgressBar

@@ -6,14 +6,15 @@ from collections.abc import Callable, Hashable
 
 from tagger.library.messages import Inbox
 
-_LONGEST_REST = 5.0
+_LONGEST_REST = 30.0
 
 
 class Chores:
     """Done in order on one thread, which a dead share may block without blocking an exit."""
 
-    def __init__(self, inbox: Inbox, delay: float = 0.0) -> None:
-        self._inbox, self._delay = inbox, delay
+    def __init__(self, inbox: Inbox, delay: float = 0.0, share: float = 1.0) -> None:
+        """`share` of a core is the most that a flood of chores gets."""
+        self._inbox, self._delay, self._share = inbox, delay, share
         self._pending: dict[Hashable, Callable[[], None]] = {}
         self._changed = threading.Condition()
         self._is_busy = self._is_closed = False
@@ -51,5 +52,4 @@ class Chores:
                     self._inbox.put(error)
             self._is_busy = False
             self._inbox.put(None)
-            if self._delay:  # a flood of requests gets half a core at most
-                time.sleep(min(time.thread_time() - start, _LONGEST_REST))
+            time.sleep(min((time.thread_time() - start) * (1 / self._share - 1), _LONGEST_REST))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,14 +16,17 @@ from tagger.library.messages import (
     Drop,
     Exited,
     Failed,
+    Fetched,
     Inbox,
     Load,
+    News,
     Open,
     Opened,
     Started,
     Worker,
 )
 from tagger.library.options import ScanOptions
+from tagger.library.post import Post
 from tagger.library.process import WorkerProcess
 from tagger.library.reports import Notice, Report
 
@@ -31,40 +34,8 @@ if TYPE_CHECKING:
     from tagger.catalog.backlog import Job
     from tagger.library.waiting import WaitingFiles
 
-_START_SECONDS = 600.0
 _FAILED_STARTS = 3
-_SLOWEST_READ = 500_000  # bytes a second
-
-
-@dataclass(slots=True)
-class _Post:
-    worker: Worker
-    kinds: tuple[str, ...]
-    is_local: bool = True
-    jobs: dict[int, Job] = field(default_factory=dict)
-    opening: dict[int, float] = field(default_factory=dict)
-    """When each file that is being read was handed over."""
-    heard: float = field(default_factory=time.monotonic)
-    starts_awaited: int = 1
-    has_networks: bool = False
-
-    def kinds_wanted(self) -> tuple[str, ...]:
-        """One video at a time. It is streamed, so it takes no room."""
-        sizes = [job.size for job in self.jobs.values() if job.kind == "photo"]
-        if not self.worker.has_room(len(self.jobs), sum(sizes)):
-            return ()
-        has_video = len(sizes) < len(self.jobs)
-        return tuple(kind for kind in self.kinds if kind == "photo" or not has_video)
-
-    def is_overdue(self, deadline: float) -> bool:
-        now = time.monotonic()
-        if self.starts_awaited:
-            return now - self.heard > _START_SECONDS
-        is_analysing = len(self.jobs) > len(self.opening)
-        reading = sum(job.size for job in self.jobs.values() if job.kind == "photo") / _SLOWEST_READ
-        return (is_analysing and now - self.heard > deadline) or any(
-            now - since > deadline + reading for since in self.opening.values()
-        )
+_TRIALS_WHEN_KILLED = 3
 
 
 class Crew:
@@ -72,8 +43,9 @@ class Crew:
 
     def __init__(self, options: ScanOptions, inbox: Inbox, report: Report) -> None:
         self._options, self._inbox, self._report = options, inbox, report
-        self._posts: dict[Worker, _Post] = {}
+        self._posts: dict[Worker, Post] = {}
         self._suspects: dict[int, Job] = {}
+        self._strikes: Counter[int] = Counter()
         self._failed_starts = 0
         self._local_kinds = ("video",) if options.cluster else ("photo", "video")
 
@@ -81,7 +53,7 @@ class Crew:
         from tagger.library.cluster import Cluster
 
         cluster = Cluster(self._options, self._inbox)
-        self._posts[cluster] = _Post(cluster, ("photo",), is_local=False, has_networks=True)
+        self._posts[cluster] = Post(cluster, ("photo",), is_local=False, has_networks=True)
 
     def warm_up(self, count: int) -> None:
         """Has that many workers ready before there is work."""
@@ -115,18 +87,25 @@ class Crew:
             else:
                 return
 
-    def hear(self, worker: Worker, news: Answer | Started | Exited) -> Iterator[tuple[Job, Answer]]:
+    def hear(self, worker: Worker, news: News) -> Iterator[tuple[Job, Answer]]:
         if not (post := self._posts.get(worker)):
             return  # from one that has been dismissed
         if isinstance(news, Exited):
-            yield from self._lose(post, f"it crashed the decoder ({news.how})", news.how)
+            trials = _TRIALS_WHEN_KILLED if news.was_killed else 1
+            for job in self._lose(post, news.how, trials):
+                yield job, Failed(job.id, f"it crashed the decoder ({news.how})")
             return
         if isinstance(news, Started):
             post.starts_awaited -= 1
+            if post.has_networks and not post.starts_awaited:
+                self._failed_starts = 0
             post.heard = time.monotonic()
             post.opening = dict.fromkeys(post.opening, post.heard)
             return
         job = post.jobs[news.file_id]
+        if isinstance(news, Fetched):
+            post.fetched.add(job.id)
+            return
         if post.opening.pop(job.id, None) is None or len(post.jobs) == len(post.opening) + 1:
             post.heard = time.monotonic()
         if not isinstance(news, Opened | Advanced):
@@ -146,7 +125,10 @@ class Crew:
         seconds = self._options.deadline
         for post in self._local_posts():
             if post.is_overdue(seconds):
-                yield from self._lose(post, f"reading it hung for {seconds:g} s", "it hung")
+                for job in self._lose(post, "they hang", trials=1):
+                    is_decoders = job.id in post.fetched
+                    cause = "its decoder hung" if is_decoders else "its disk did not answer"
+                    yield job, Failed(job.id, f"{cause} for {seconds:g} s", lasting=is_decoders)
 
     def dismiss_idle(self, seconds: float, keep: int) -> None:
         for post in self._local_posts()[keep:]:
@@ -157,30 +139,32 @@ class Crew:
         while self._posts:
             self._posts.popitem()[0].kill()
 
-    def _local_posts(self) -> list[_Post]:
+    def _local_posts(self) -> list[Post]:
         return [post for post in self._posts.values() if post.is_local]
 
-    def _free_post(self) -> _Post | None:
+    def _free_post(self) -> Post | None:
         posts = self._local_posts()
         if idle := next((post for post in posts if not post.jobs), None):
             return idle
         return self._hire() if len(posts) < (self._options.workers or 1) else None
 
-    def _hire(self) -> _Post:
+    def _hire(self) -> Post:
         worker = WorkerProcess(self._inbox)
-        return self._posts.setdefault(worker, _Post(worker, self._local_kinds))
+        return self._posts.setdefault(worker, Post(worker, self._local_kinds))
 
-    def _hand(self, post: _Post, job: Job) -> None:
+    def _hand(self, post: Post, job: Job) -> None:
         post.jobs[job.id] = job
         post.opening[job.id] = time.monotonic()
         sidecars = tuple(filter(None, job.sidecar_names.split("/")))
         post.worker.send(Open(job.id, job.path, job.size, job.mtime_ns, sidecars))
 
-    def _release(self, post: _Post, job: Job) -> None:
+    def _release(self, post: Post, job: Job) -> None:
         del post.jobs[job.id]
+        post.fetched.discard(job.id)
         self._suspects.pop(job.id, None)
+        del self._strikes[job.id]
 
-    def _load(self, post: _Post) -> None:
+    def _load(self, post: Post) -> None:
         if not post.has_networks:
             post.worker.send(self._load_order)
             post.has_networks = True
@@ -198,7 +182,8 @@ class Crew:
         )
         return Load(networks, self._options.model or "default")
 
-    def _lose(self, post: _Post, reason: str, how: str) -> Iterator[tuple[Job, Answer]]:
+    def _lose(self, post: Post, how: str, trials: int) -> Iterator[Job]:
+        """Yields the file to blame, if there is one yet."""
         self._posts.pop(post.worker).worker.kill()
         if post.starts_awaited:
             self._failed_starts += 1
@@ -206,7 +191,8 @@ class Crew:
                 raise TaggerError(f"the workers cannot start ({how}). Is there enough memory?")
         for job in post.jobs.values():
             if job.id in self._suspects and not post.starts_awaited:
-                del self._suspects[job.id]
-                yield job, Failed(job.id, reason)
-            else:
-                self._suspects[job.id] = job
+                self._strikes[job.id] += 1
+            self._suspects[job.id] = job
+            if self._strikes[job.id] >= trials:
+                del self._suspects[job.id], self._strikes[job.id]
+                yield job

@@ -14,6 +14,8 @@ from watchdog.observers.api import BaseObserver
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.listing import matters
 from tagger.library.volumes import Volumes, absence_of
+from tagger.library.walks import Walks
+from tagger.media.sidecars import is_sidecar
 
 # Not opening and closing: reading a photo must not look like news.
 _KINDS: list[type[events.FileSystemEvent]] = [
@@ -38,11 +40,11 @@ class Events(events.FileSystemEventHandler, logging.Handler):
     def __init__(
         self,
         tops: Sequence[str],
-        hint: Callable[[str, bool, bool], None],
+        walks: Walks,
         on_failure: Callable[[str], None],
     ) -> None:
         logging.Handler.__init__(self, logging.WARNING)
-        self._tops, self._hint, self._on_failure = tops, hint, on_failure
+        self._tops, self._walks, self._on_failure = tops, walks, on_failure
         self._observers: dict[str, BaseObserver] = {}
         self._places: dict[str, tuple[object, object]] = {}
         """For each top, the mounts around it and its inode."""
@@ -80,16 +82,16 @@ class Events(events.FileSystemEventHandler, logging.Handler):
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             folder, name = os.path.split(path)
             if path in self._tops:
-                self._hint(path, True, False)
+                self._walks.hint(path, deep=True, witnessed=False)
             elif name == IGNORE_MARKER:
-                self._hint(folder, True, True)
+                self._walks.hint(folder, deep=True)
             elif not event.is_directory and matters(name):
-                self._hint(folder, False, True)
+                self._walks.hint(folder, deep=False, in_haste=not is_sidecar(name))
             elif event.is_synthetic or name.startswith("."):
                 continue
             elif event.is_directory or event.event_type in ("created", "deleted", "moved"):
                 # A link to a folder counts as a file, and on Windows so does a deleted folder.
-                self._hint(path, True, True)
+                self._walks.hint(path, deep=True)
 
     def emit(self, record: logging.LogRecord) -> None:
         """watchdog logs a line for each new folder that it cannot observe."""

@@ -46,6 +46,13 @@ class Drop:
 
 
 @dataclass(frozen=True, slots=True)
+class Fetched:
+    """The disk has answered, so a hang from here on is a decoder's."""
+
+    file_id: int
+
+
+@dataclass(frozen=True, slots=True)
 class Opened:
     file_id: int
     identity: bytes
@@ -96,6 +103,8 @@ class Started:
 @dataclass(frozen=True, slots=True)
 class Exited:
     how: str
+    was_killed: bool = False
+    """From outside, which may have nothing to do with what it was reading."""
 
 
 Order = Load | Open | Analyse | Drop
@@ -112,6 +121,9 @@ class Surveyed:
     """Files that have moved, or whose sidecars have changed."""
 
 
+News = Answer | Fetched | Started | Exited
+
+
 class Worker(Protocol):
     def has_room(self, files: int, size: int) -> bool:
         """For one more, while it holds so many files of so many bytes."""
@@ -122,4 +134,4 @@ class Worker(Protocol):
 
 
 # An exception ends the run. `None` only wakes it.
-Inbox = SimpleQueue[tuple[Worker, Answer | Started | Exited] | Surveyed | Notice | Exception | None]
+Inbox = SimpleQueue[tuple[Worker, News] | Surveyed | Notice | Exception | None]

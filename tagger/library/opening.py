@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +28,9 @@ class InHand:
     opened: Opened
 
 
-def open_file(order: Open) -> InHand | Failed | Changed | Ours:
+def open_file(
+    order: Open, on_fetched: Callable[[], None] = lambda: None
+) -> InHand | Failed | Changed | Ours:
     path = Path(order.path)
     if has_changed(order):
         return Changed(order.file_id)
@@ -35,6 +38,7 @@ def open_file(order: Open) -> InHand | Failed | Changed | Ours:
         with reading(order.path):
             at_once = kind_of(path) == "photo" and order.size <= HUGE_FILE_BYTES
             source = path.read_bytes() if at_once else path
+            on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024]:
                 return Ours(order.file_id)
             media = open_media(source, order.path)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from tagger.library.messages import FILES_IN_HAND, Exited, Inbox, Order
 
 _BYTES_IN_HAND = 64 << 20
+_KILL_AND_TERM = (9, 15)  # Windows has no name for the first
 
 # One core each: libraries that spread over all cores would only contend.
 _ONE_THREAD = dict.fromkeys(
@@ -65,4 +66,5 @@ class WorkerProcess:
                 message = pickle.load(pipe)
                 inbox.put(message if isinstance(message, Exception) else (self, message))
         code = self._process.wait()
-        inbox.put((self, Exited((code < 0 and signal.strsignal(-code)) or f"exit code {code}")))
+        how = signal.strsignal(-code) if code < 0 else None
+        inbox.put((self, Exited(how or f"exit code {code}", was_killed=-code in _KILL_AND_TERM)))

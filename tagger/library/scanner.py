@@ -26,6 +26,7 @@ from tagger.vision.version import VISION_VERSION
 
 _TICK = 0.2
 _RESCORE_BATCH = 50
+_RESCORE_PAUSE = 0.02  # lets other writers in
 _LOOKS_AT_A_CHANGING_FILE = 3
 _GRACE_SECONDS = 3.0  # an arrival that cannot be read may only be pausing
 
@@ -54,8 +55,9 @@ class Scanner:
 
     def step(self, patience: float = _TICK) -> bool:
         """Handles what has happened, waiting a little for it. True if all work is done."""
+        self.listen(_RESCORE_PAUSE if self._outdated else patience)
         walks_were_idle = self.walks.is_idle
-        self.listen(0.0 if self._outdated else patience if self._crew.is_idle else _TICK)
+        self.listen(0)  # all that those walks found
         for job, answer in self._crew.end_overdue():
             self._on_answer(None, job, answer)
         self.waiting.wake()
@@ -137,6 +139,7 @@ class Scanner:
                 self._on_changed(job)
             elif isinstance(answer, Failed) and seconds_since_arrival(job) < _GRACE_SECONDS:
                 self.waiting.put_off(job, _GRACE_SECONDS - seconds_since_arrival(job))
+                self.waiting.refresh()
             else:
                 self._recorder.add(Result(job, answer))
 
@@ -161,6 +164,7 @@ class Scanner:
 
     def _on_changed(self, job: Job) -> None:
         self.waiting.put_off(job)
+        self.waiting.refresh()
         self.waiting.changes[job.id] += 1
         if self._run.is_watching or self.waiting.changes[job.id] < _LOOKS_AT_A_CHANGING_FILE:
             self.walks.look_again(job.path)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -15,6 +16,7 @@ from tagger.errors import TaggerError, UsageError
 from tagger.library.reports import Notice, Report
 from tagger.library.skipped import Rules, is_within
 from tagger.media.kinds import kind_of
+from tagger.media.sidecars import folded
 
 
 def catalogued_path(path: Path) -> str:
@@ -50,8 +52,9 @@ def _sorted_out(
     connection: Connection, paths: Sequence[Path], roots: list[Root], report: Report
 ) -> tuple[set[str], set[str]]:
     folders, files = set(), set()
+    spellings = {folded(root.path): root.path for root in roots}
     for given in paths:
-        path = catalogued_path(given)
+        path = _as_spelt_before(catalogued_path(given), spellings)
         if os.path.isfile(path):  # noqa: PTH113
             if kind_of(path):
                 files.add(path)
@@ -69,6 +72,15 @@ def _sorted_out(
     if not folders and not files:
         raise TaggerError("there is nothing to scan")
     return folders, files
+
+
+def _as_spelt_before(path: str, spellings: dict[str, str]) -> str:
+    """Where case does not matter, as on a Mac, ~/photos must not become a second library."""
+    before = spellings.get(folded(path), path)
+    with suppress(OSError):
+        if Path(before).samefile(path):
+            return before
+    return path
 
 
 def _add_root(

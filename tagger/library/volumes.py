@@ -56,7 +56,10 @@ class Volumes:
             return parent
         path = Path(os.path.realpath(folder))
         mount = str(next((p for p in (path, *path.parents) if str(p) in self._types), path.anchor))
-        serial = path.stat().st_dev if sys.platform == "win32" else os.statvfs(mount).f_fsid
+        if sys.platform == "win32":
+            serial = path.stat().st_dev
+        else:
+            serial = os.statvfs(mount).f_fsid
         return Volume(mount, serial, self._types.get(mount) in _COUNT_BLOCKS)
 
 

@@ -21,7 +21,8 @@ class WaitingFiles:
         self._pages: dict[str, deque[Job]] = {}
         self._is_last_page: dict[str, bool] = {}
         self._taken: set[int] = set()
-        self._put_off: dict[Job, float] = {}
+        self._put_off: set[Job] = set()
+        self._alarms: dict[Job, float] = {}
         self.changes: Counter[int] = Counter()
         """How often each file was found to have changed under a worker's hands."""
 
@@ -42,25 +43,31 @@ class WaitingFiles:
     def finish(self, job: Job) -> None:
         self._taken.discard(job.id)
 
-    def put_off(self, job: Job, seconds: float = math.inf) -> None:
-        """It is offered sooner if a walk finds that it has changed."""
+    def put_off(self, job: Job, seconds: float | None = None) -> None:
+        """By default until the next sweep. It is offered sooner if a walk finds it changed."""
         self._taken.discard(job.id)
-        self._put_off[job] = time.monotonic() + seconds
-        self.refresh()
+        self._put_off.add(job)
+        if seconds is not None:
+            self._alarms[job] = time.monotonic() + seconds
 
-    def wake(self, everything: bool = False) -> None:
-        now = math.inf if everything else time.monotonic()
-        for job in [job for job, until in self._put_off.items() if until <= now]:
-            del self._put_off[job]
+    def wake(self) -> None:
+        for job in [job for job, at in self._alarms.items() if at <= time.monotonic()]:
+            del self._alarms[job]
+            self._put_off.discard(job)
             self.refresh()
+
+    def start_afresh(self) -> None:
+        self._put_off = set(self._alarms)
+        self.changes.clear()
+        self.refresh()
 
     @property
     def expects_more(self) -> bool:
-        return any(until < math.inf for until in self._put_off.values())
+        return bool(self._alarms)
 
     def _page(self, kind: str) -> deque[Job]:
         if kind not in self._pages or not (self._pages[kind] or self._is_last_page[kind]):
-            limit = _PAGE + len(self._taken) + len(self._put_off)
+            limit = _PAGE + len(self._taken) + 2 * len(self._put_off)
             with self._catalog.read() as connection:
                 jobs = next_jobs(connection, self._scope, kind, limit)
             self._is_last_page[kind] = len(jobs) < limit
@@ -71,5 +78,5 @@ class WaitingFiles:
         if job.id in self._taken or job in self._put_off:
             return False
         if job.kind == "video" and (age := seconds_since_arrival(job)) < _VIDEO_QUIET_SECONDS:
-            self._put_off[job] = time.monotonic() + _VIDEO_QUIET_SECONDS - age
+            self.put_off(job, _VIDEO_QUIET_SECONDS - age)
         return job not in self._put_off

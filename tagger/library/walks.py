@@ -15,6 +15,7 @@ from tagger.library.reports import Notice
 from tagger.library.run import Run
 from tagger.library.skipped import is_within
 from tagger.library.survey import Survey
+from tagger.library.volumes import absence_of
 
 _HINT_DELAY = 0.2  # gathers the many events of one copy
 _HEAD_START = 1.0  # lets the first walk find the newest files before any is handed out
@@ -26,7 +27,9 @@ class Walks:
     def __init__(self, run: Run, catalog: Catalog, scope: Scope) -> None:
         self._run, self._catalog, self._scope = run, catalog, scope
         self._sweeps = Chores(run.inbox)
-        self._hints = Chores(run.inbox, _HINT_DELAY)
+        self._hints = Chores(run.inbox, _HINT_DELAY, share=0.5)
+        # With --xmp, a first scan causes one of these for each photo that it tags.
+        self._sidecar_hints = Chores(run.inbox, _HINT_DELAY, share=0.05)
         self._survey: Survey | None = None
         self._began = time.monotonic()
         self._offline: set[str] = set()
@@ -35,7 +38,7 @@ class Walks:
 
     @property
     def is_idle(self) -> bool:
-        return self._sweeps.is_idle and self._hints.is_idle
+        return self._hints.is_idle and self._sweeps.is_idle
 
     @property
     def is_sweeping(self) -> bool:
@@ -53,23 +56,30 @@ class Walks:
     def sweep(self, first: Callable[[], None] | None = None) -> None:
         self._sweeps.add(partial(self._sweep, first), "sweep")
 
-    def hint(self, folder: str, deep: bool, witnessed: bool) -> None:
+    def hint(self, folder: str, deep: bool, witnessed: bool = True, in_haste: bool = True) -> None:
         def look() -> None:
             self._new_survey(fresh=self._run.is_watching).folder(folder, deep, witnessed)
 
-        self._hints.add(look, (folder, deep, witnessed))
+        (self._hints if in_haste else self._sidecar_hints).add(look, (folder, deep, witnessed))
 
     def look_again(self, path: str) -> None:
         """At a file that is not as it was listed."""
         folder = str(Path(path).parent)
         if any(is_within(folder, top) for top in self._scope.folders):
             self.hint(folder, deep=False, witnessed=False)
+            self._hints.add(partial(self._sweep_if_gone, folder), folder)
         else:
             self._hints.add(lambda: self._new_survey(False).files(folder, {path}, ()), path)
 
     def close(self) -> None:
         self._sweeps.close()
         self._hints.close()
+        self._sidecar_hints.close()
+
+    def _sweep_if_gone(self, folder: str) -> None:
+        """Its drive may have been pulled, with much of the backlog on it."""
+        if absence_of(folder) and not self.is_sweeping:
+            self.sweep()
 
     def _new_survey(self, fresh: bool) -> Survey:
         return Survey(self._run, self._catalog, fresh)
@@ -77,7 +87,9 @@ class Walks:
     def _sweep(self, first: Callable[[], None] | None) -> None:
         if first:
             first()
-        survey = self._survey = self._new_survey(fresh=self.sweeps_done > 0)
+        survey = self._survey = self._new_survey(
+            fresh=self._run.is_watching and self.sweeps_done > 0
+        )
         try:
             for top in self._scope.folders:
                 survey.tree(top)

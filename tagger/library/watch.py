@@ -45,8 +45,6 @@ def watch(
             raise UsageError("there is no folder to watch yet. Name one, such as ~/Pictures")
         if options.cluster:
             run.crew.join_cluster()
-        else:
-            run.crew.warm_up(1)
         with closing(Scanner(run, catalog, scope)) as scanner:
             with closing(_Watcher(run, catalog, scope, scanner)) as watcher:
                 while not stop.is_set():
@@ -60,8 +58,10 @@ def watch(
 class _Watcher:
     def __init__(self, run: Run, catalog: Catalog, scope: Scope, scanner: Scanner) -> None:
         self._run, self._catalog, self._scope, self._scanner = run, catalog, scope, scanner
-        self._events = Events(scope.folders, scanner.walks.hint, self._on_no_events)
+        self._events = Events(scope.folders, scanner.walks, self._on_no_events)
         self._lookouts = Chores(run.inbox)
+        self._ready_workers = 0 if run.options.cluster else 1  # so that an arrival need not wait
+        run.crew.warm_up(self._ready_workers)
         self._sweeps_tidied = 0
         self._trouble: str | None = None
         self._is_idle = False
@@ -87,8 +87,7 @@ class _Watcher:
 
     def _sweep(self) -> None:
         self._swept = time.monotonic()
-        self._scanner.waiting.wake(everything=True)
-        self._scanner.waiting.changes.clear()
+        self._scanner.waiting.start_afresh()
         self._scanner.walks.sweep(first=self._events.renew)
 
     def _when_idle(self) -> None:
@@ -123,7 +122,8 @@ class _Watcher:
         else:
             self._lookouts.add(self._look_for_drives)
         self._scanner.upkeep.follow_user()
-        self._run.crew.dismiss_idle(_SPARE_WORKER_SECONDS, keep=1)
+        self._run.crew.dismiss_idle(_SPARE_WORKER_SECONDS, keep=self._ready_workers)
+        self._run.crew.warm_up(self._ready_workers)
 
     def _look_for_drives(self) -> None:
         if self._events.has_any_moved():

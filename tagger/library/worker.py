@@ -19,9 +19,10 @@ from tagger.library.messages import (
     Advanced,
     Analyse,
     Analysed,
-    Answer,
     Drop,
+    Fetched,
     Load,
+    News,
     Open,
     Started,
 )
@@ -71,7 +72,7 @@ class _Worker:
             os._exit(0)  # the main process has gone
 
     def _open(self, order: Open) -> None:
-        result = open_file(order)
+        result = open_file(order, lambda: self._answer(Fetched(order.file_id)))
         if isinstance(result, InHand):
             self._in_hand[order.file_id] = result
         self._answer(result.opened if isinstance(result, InHand) else result)
@@ -110,7 +111,7 @@ class _Worker:
             else:
                 self._put_off.append(task)
 
-    def _answer(self, answer: Answer | Started | TaggerError) -> None:
+    def _answer(self, answer: News | TaggerError) -> None:
         data = pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
         with self._answering, suppress(OSError):
             self._answers.write(data)

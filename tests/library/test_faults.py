@@ -3,9 +3,11 @@ import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from tagger.library.reports import Finished
 from tests.support.cli import json_records, tagger
 from tests.support.library import (
     FAULTY_DECODER,
@@ -48,7 +50,37 @@ def test_a_decoder_that_hangs_costs_that_one_file(library, faulty_decoder):
     put(library / "a.jpg", 0)
     put(library / "hang.jpg", 1)
     scan(library, deadline=3)
-    assert (listed(library), failures()) == ({"a.jpg": 0}, {"hang.jpg": "reading it hung for 3 s"})
+    assert (listed(library), failures()) == ({"a.jpg": 0}, {"hang.jpg": "its decoder hung for 3 s"})
+
+
+def test_a_share_that_stops_answering_costs_no_tags_and_is_tried_again(library, faulty_decoder):
+    pythonpath = os.environ.pop("PYTHONPATH")
+    put(library / "stall.jpg", 0)
+    scan(library)
+    os.utime(library / "stall.jpg")
+    with mock.patch.dict(os.environ, PYTHONPATH=pythonpath):
+        scan(library, deadline=0.5)
+    assert listed(library) == {"stall.jpg": 0}
+    assert "its disk did not answer" in failures()["stall.jpg"]
+    assert scan(library).outcomes == {"recognised": 1}
+    assert failures() == {}
+
+
+def test_a_drive_pulled_during_a_scan_blames_no_file(library, tmp_path):
+    for number in range(600):
+        put(library / str(number % 3) / f"{number}.jpg", 0)
+
+    def pull(news):
+        if isinstance(news, Finished) and library.exists():
+            library.rename(tmp_path / "away")
+
+    summary = scan(library, report=pull)
+    assert (summary.failed, summary.gone) == (0, 0)
+    assert 0 < len(listed(library)) < 600
+    assert status()["folders"][0]["offline"]
+    (tmp_path / "away").rename(library)
+    scan(library)
+    assert len(listed(library)) == 600
 
 
 def test_workers_that_cannot_start_are_an_error_and_no_file_is_blamed(

@@ -27,12 +27,17 @@ KNOWN_PHOTOS = 6
 FAULTY_DECODER = """
 import ctypes, os, sys
 
+def hang():
+    open(os.environ["TAGGER_CATALOG"] + ".hung", "w").close()
+    ctypes.PyDLL(None).sleep(600)
+
 def on_event(event, arguments):
     if event == "open" and str(arguments[0]).endswith("crash.jpg"):
         ctypes.string_at(0)
     if event == "open" and str(arguments[0]).endswith("hang.jpg"):
-        open(os.environ["TAGGER_CATALOG"] + ".hung", "w").close()
-        ctypes.PyDLL(None).sleep(600)
+        sys.setprofile(lambda frame, *_: frame.f_code.co_name == "open_media" and hang())
+    if event == "open" and str(arguments[0]).endswith("stall.jpg"):
+        hang()
 
 sys.addaudithook(on_event)
 """
