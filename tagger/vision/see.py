@@ -13,8 +13,8 @@ from tagger.vision.prepare import Networks
 from tagger.vision.session import open_session, view_inputs
 from tagger.vision.views import Pixels, View, person_view, picture_view
 
-PERSON_FLOOR = 0.45
-OBJECT_FLOOR = 0.4
+PERSON_FLOOR = 0.7
+OBJECT_FLOOR = 0.6
 MOST_PEOPLE = 12
 MOST_PROMINENT = 4
 PROMINENT_SHARE = 0.55

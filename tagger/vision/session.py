@@ -8,6 +8,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from tagger.errors import TaggerError
+from tagger.shipped import MODELS
 from tagger.vision.views import GRIDS, Grid, Pixels, View
 
 PROVIDERS = {
@@ -16,6 +17,8 @@ PROVIDERS = {
     "coreml": "CoreMLExecutionProvider",
     "directml": "DmlExecutionProvider",
 }
+OVERFLOW_PROBE = MODELS / "vision" / "overflow.onnx"
+"""One MatMulInteger of its input by a (64, 16) matrix of 127s."""
 
 
 def open_session(
@@ -25,8 +28,8 @@ def open_session(
     options.intra_op_num_threads = 1  # One photo a core beats all cores on one photo.
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
-    # Without VNNI, x86 sums u8 x s8 products in 16 bits. This has it use exact u8 x u8 there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if _products_saturate():  # The exact u8 x u8 kernels are slower, so only where needed.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(
         graph,
         options,
@@ -36,6 +39,16 @@ def open_session(
     if PROVIDERS[device] not in session.get_providers():
         raise TaggerError(f"ONNX Runtime could not start its {device} provider on this machine.")
     return session
+
+
+@cache
+def _products_saturate() -> bool:
+    """x86 without VNNI sums u8 x s8 products in 16 bits, where they overflow. Try it and see."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    probe = onnxruntime.InferenceSession(OVERFLOW_PROBE, options, providers=[PROVIDERS["cpu"]])
+    total = probe.run(None, {"a": np.full((8, 64), 255, np.uint8)})[0]
+    return bool((total != 64 * 255 * 127).any())
 
 
 def view_inputs(pixels: Pixels, view: View) -> dict[str, NDArray[np.generic]]:

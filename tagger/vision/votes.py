@@ -17,3 +17,4 @@ JOINT_SHOWN = slice(JOINT_STEP.stop, JOINT_STEP.stop + JOINTS)
 VOTES = JOINT_SHOWN.stop
 
 BOX_STEP = 2.0
+OUTWARD = (-1.0, -1.0, 1.0, 1.0)

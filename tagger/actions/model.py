@@ -1,0 +1,32 @@
+"""Loads a model of either kind."""
+
+from pathlib import Path
+from typing import Protocol
+
+from safetensors import SafetensorError
+
+from tagger.actions.appearance_model import AppearanceModel
+from tagger.actions.features import Floats
+from tagger.actions.manifest import Manifest, model_folder, read_manifest
+from tagger.errors import TaggerError
+from tagger.scene import Scene
+
+
+class ActionModel(Protocol):
+    @property
+    def manifest(self) -> Manifest: ...
+
+    def score(self, scene: Scene) -> Floats:
+        """(people, actions) probabilities."""
+
+
+def load_model(name_or_folder: str | Path = "default") -> ActionModel:
+    manifest, folder = read_manifest(name_or_folder), model_folder(name_or_folder)
+    try:
+        if manifest.kind == "paper":
+            from tagger.actions.paper import PaperModel
+
+            return PaperModel.load(folder, manifest)
+        return AppearanceModel.load(folder, manifest)
+    except (OSError, KeyError, SafetensorError) as error:
+        raise TaggerError(f"{folder}: cannot read the model's weights: {error}") from error

@@ -1,0 +1,69 @@
+"""The default model's network: features are squeezed, run through a DBN, and actions compete."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagger.actions.dbn import DBN
+from tagger.actions.features import BLOCKS, SEEN_CLOSELY
+from tagger.actions.rbm import Array, sigmoid
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """From a person's features to the DBN's visible units."""
+
+    mean: Array
+    scale: Array
+    axes: Mapping[str, Array]
+    """For each block of features in use: (features, units)."""
+
+    def encode(self, features: Array) -> Array:
+        rows = standardised(features, self.mean, self.scale)
+        return np.hstack([rows[:, BLOCKS[name]] @ self.axes[name] for name in sorted(self.axes)])
+
+
+def standardised(features: Array, mean: Array, scale: Array) -> Array:
+    rows: Array = (features - mean) / scale
+    rows[:, BLOCKS["layout"]] = 4 * sigmoid(rows[:, BLOCKS["layout"]]) - 2
+    rows[:, BLOCKS["close"]] *= features[:, SEEN_CLOSELY, None]
+    return rows
+
+
+@dataclass(frozen=True)
+class Network:
+    encoder: Encoder
+    dbn: DBN
+    rivals: Array
+    """(actions, actions): 1 where nobody does both at once."""
+
+    def log_odds(self, features: Array) -> Array:
+        return compete(self.dbn.logits(self.encoder.encode(features)), self.rivals)[0]
+
+    def tensors(self) -> dict[str, Array]:
+        encoder = self.encoder
+        return {
+            "mean": encoder.mean,
+            "scale": encoder.scale,
+            "rivals": self.rivals,
+            **{f"axes.{name}": axes for name, axes in encoder.axes.items()},
+            **self.dbn.tensors(),
+        }
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Array]) -> "Network":
+        axes = {name: tensors[f"axes.{name}"] for name in BLOCKS if f"axes.{name}" in tensors}
+        encoder = Encoder(tensors["mean"], tensors["scale"], axes)
+        return cls(encoder, DBN.from_tensors(tensors), tensors["rivals"])
+
+
+def compete(logits: Array, rivals: Array) -> tuple[Array, Array, Array]:
+    """Each action's log odds in a softmax over itself, its rivals and "none".
+
+    So skiing takes from snowboarding, while walking leaves phoning alone. Also gives each action's
+    strength and its rivals', which the gradient needs.
+    """
+    strength = np.exp(logits.clip(-40, 40))
+    against = 1 + strength @ rivals
+    return logits - np.log(against), strength, against

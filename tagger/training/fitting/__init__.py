@@ -1,0 +1,1 @@
+"""Fitting the default kind of model to labelled scenes."""

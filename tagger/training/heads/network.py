@@ -1,0 +1,57 @@
+"""The head in PyTorch, layer for layer as `tagger.vision.graphs.head` runs it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tagger.vision import votes
+from tagger.vision.graphs import dinov2
+from tagger.vision.graphs.head import BLOCKS, WIDTH
+from tagger.vision.graphs.transformer import EPSILON, HEAD_WIDTH
+from tagger.vision.views import CUES, Grid
+
+
+class Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.neighbours = nn.Conv2d(WIDTH, WIDTH, 3, padding=1, groups=WIDTH)
+        self.attention_norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.query_key_value = nn.Linear(WIDTH, 3 * WIDTH)
+        self.attention_out = nn.Linear(WIDTH, WIDTH)
+        self.mlp_norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.mlp_in = nn.Linear(WIDTH, 2 * WIDTH)
+        self.mlp_out = nn.Linear(2 * WIDTH, WIDTH)
+
+    def forward(self, x: Tensor, grid: Grid) -> Tensor:
+        planes = x.unflatten(1, grid).permute(0, 3, 1, 2)
+        x = x + self.neighbours(planes).permute(0, 2, 3, 1).flatten(1, 2)
+        projected = self.query_key_value(self.attention_norm(x))
+        query, key, value = projected.unflatten(2, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        # Written out, since PyTorch's fused attention is several times slower on a CPU.
+        mixed = (query * HEAD_WIDTH**-0.5 @ key.transpose(2, 3)).softmax(3) @ value
+        x = x + self.attention_out(mixed.transpose(1, 2).flatten(2))
+        update: Tensor = self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(x))))
+        return x + update
+
+
+class Head(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.taps = nn.Linear(dinov2.WIDTH * len(dinov2.TAPS), WIDTH)
+        self.cues = nn.Linear(CUES, WIDTH)
+        self.blocks = nn.ModuleList(Block() for _ in range(BLOCKS))
+        self.norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.votes = nn.Linear(WIDTH, votes.VOTES)
+        with torch.no_grad():  # Most tokens show nothing, and most boxes span a few tokens.
+            self.votes.weight *= 0.2
+            self.votes.bias[votes.PERSON_SCORE] = -3
+            self.votes.bias[votes.OBJECT_SCORES] = -8
+            self.votes.bias[votes.PERSON_BOX] = self.votes.bias[votes.OBJECT_BOX] = 1.0
+
+    def forward(self, taps: Tensor, cues: Tensor, grid: Grid) -> Tensor:
+        x = self.taps(taps) + self.cues(cues)
+        for block in self.blocks:
+            x = block(x, grid)
+        with torch.autocast("cpu", enabled=False):
+            said: Tensor = self.votes(self.norm(x.float()))
+        return said
