@@ -19,7 +19,7 @@ from tagger.catalog.database import open_catalog
 from tagger.catalog.pictures import store_picture
 from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
-from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
+from tagger.scene import OBJECTS, Object, Part, Person, Scene
 
 ACTIONS = tuple(vocabulary())
 MANIFEST = Manifest("appearance", "generated", "generated", dict.fromkeys(ACTIONS, 0.5))
@@ -74,13 +74,18 @@ INSERT INTO file_keywords SELECT id, 3 + folder % 497, 0 FROM photo WHERE luck %
 """
 
 
-def generate(path, photos, full_scenes=False):
-    """With `full_scenes`, features have about their real size: 5 KB a photo in all."""
+def generate(path, photos):
+    """Scenes hold no features, which queries never read."""
     random = np.random.default_rng(0)
     originals = min(photos, ORIGINALS)
     with open_catalog(path) as catalog, catalog.write() as connection:
         for number in range(originals):
-            store_picture(connection, _analysis(random, number, full_scenes), MANIFEST)
+            store_picture(connection, _analysis(random, number), MANIFEST)
+    multiply(path, originals, photos)
+
+
+def multiply(path, originals, photos):
+    """Fills a catalog that holds pictures 1 to `originals`, and no files yet."""
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         made = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL"
         indexes = database.execute(made).fetchall()
@@ -93,13 +98,10 @@ def generate(path, photos, full_scenes=False):
         )
 
 
-def _analysis(random, number, full):
+def _analysis(random, number):
     count = random.choice(6, p=[0.3, 0.35, 0.17, 0.1, 0.05, 0.03])
     box = Box(0.2, 0.1, 0.6, 0.9)
-    parts = {name: Part(Line(*box), box, 0.9) for name in (PARTS if full else PARTS[:1])}
-    people = tuple(
-        Person(box, 0.9, parts, (), random.bytes(1536 * (full and n < 3))) for n in range(count)
-    )
+    people = (Person(box, 0.9, {"head": Part(Line(*box), box, 0.9)}, (), b""),) * count
     names = [OBJECTS[min(random.geometric(0.12), len(OBJECTS)) - 1] for _ in range(number % 4)]
     scene = Scene(4 / 3, people, tuple(Object(name, box, 0.9) for name in names), b"")
     scores = (random.random((count, len(ACTIONS))) ** 4 * 0.03).astype(np.float32)
@@ -116,6 +118,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalog", type=Path)
     parser.add_argument("photos", type=int)
-    parser.add_argument("--full-scenes", action="store_true")
     arguments = parser.parse_args()
-    generate(arguments.catalog, arguments.photos, arguments.full_scenes)
+    generate(arguments.catalog, arguments.photos)
