@@ -1,8 +1,8 @@
 """Times `tagger export xmp` beside one batch run of ExifTool that writes the same keywords.
 
-Both are whole processes on the same photos. ExifTool gets its keywords from a JSON file in a single
-command, its quickest way to give each file its own. It only adds keywords, while tagger also reads
-each photo's embedded metadata to copy it into the new sidecar.
+Both are whole processes on the same photos. ExifTool gets each file's keywords from one JSON file.
+It is timed twice on new sidecars: doing tagger's job, which includes copying each photo's embedded
+metadata, and writing bare keywords without opening the photos.
 """
 
 import argparse
@@ -23,6 +23,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support.catalogs import ACTIONS, make_catalog, photo
 from tests.support.sidecars import bag, exiftool_read, xmp
+
+FROM_PHOTOS, BARE, EXISTING = "new, from the photos", "new, bare keywords", "existing sidecars"
 
 # As long as a raw developer's sidecar.
 EDITED = xmp(
@@ -54,27 +56,33 @@ def make_library(folder: Path, photos: int) -> dict[Path, list[str]]:
     }
 
 
-def exiftool_command(folder: Path, sidecars: dict[Path, list[str]], existing: bool) -> list[str]:
+def exiftool_command(folder: Path, sidecars: dict[Path, list[str]], job: str) -> list[str]:
     rows = [
         {
-            "SourceFile": str(path),
+            "SourceFile": str(path.with_suffix("") if job == FROM_PHOTOS else path),
             "XMP-dc:Subject": words,
             "XMP-lr:HierarchicalSubject": [f"Actions|{word}" for word in words],
         }
         for path, words in sidecars.items()
     ]
     (folder / "keywords.json").write_text(json.dumps(rows))
-    (folder / "files.txt").write_text("".join(f"{path}\n" for path in sidecars))
-    values = f"-json{'+' * existing}={folder / 'keywords.json'}"
-    return ["exiftool", "-q", "-overwrite_original", values, "-@", str(folder / "files.txt")]
+    (folder / "files.txt").write_text("".join(f"{row['SourceFile']}\n" for row in rows))
+    values = f"-json{'+' * (job == EXISTING)}={folder / 'keywords.json'}"
+    output = ["-o", "%d%f.%e.xmp"] if job == FROM_PHOTOS else ["-overwrite_original"]
+    return ["exiftool", "-q", *output, values, "-@", str(folder / "files.txt")]
 
 
 def timed(
     command: list[str], sidecars: dict[Path, list[str]], existing: bool
 ) -> tuple[float, float]:
     """Seconds on the clock and of CPU."""
+    # Moved aside: just after many deletions, ext4 is slow to create files.
+    aside = Path(tempfile.mkdtemp(dir=next(iter(sidecars)).parents[1]))
     for path in sidecars:
-        path.write_bytes(EDITED) if existing else path.unlink(missing_ok=True)
+        if path.exists():
+            path.rename(aside / path.name)
+        if existing:
+            path.write_bytes(EDITED)
     os.sync()
     start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(command, check=True, capture_output=True)
@@ -90,7 +98,7 @@ def timed(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=int, default=5000)
+    parser.add_argument("--photos", type=int, default=10_000)
     photos = parser.parse_args().photos
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
@@ -98,11 +106,12 @@ def main() -> None:
         os.environ["TAGGER_SETTINGS"] = str(folder / "settings.toml")
         sidecars = make_library(folder, photos)
         print(f"{photos:,} photos, seconds on the clock (of CPU)")
-        for name, existing in (("new sidecars", False), ("existing sidecars", True)):
+        for name in (BARE, FROM_PHOTOS, EXISTING):
+            existing = name == EXISTING
             ours = timed([sys.executable, "-m", "tagger", "export", "xmp"], sidecars, existing)
-            theirs = timed(exiftool_command(folder, sidecars, existing), sidecars, existing)
+            theirs = timed(exiftool_command(folder, sidecars, name), sidecars, existing)
             print(
-                f"{name:18} tagger {ours[0]:.2f} ({ours[1]:.2f})"
+                f"{name:21} tagger {ours[0]:.2f} ({ours[1]:.2f})"
                 f"   ExifTool {theirs[0]:.2f} ({theirs[1]:.2f})"
                 f"   {theirs[0] / ours[0]:.1f}x ({theirs[1] / ours[1]:.1f}x)"
             )

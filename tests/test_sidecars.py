@@ -108,6 +108,13 @@ def test_a_raw_and_its_jpeg_share_a_sidecar_in_any_order(tmp_path, order):
     assert sidecars(tmp_path) == []
 
 
+def test_a_broken_partner_does_not_keep_a_photo_from_its_sidecar(tmp_path):
+    library(tmp_path, "a.jpg")
+    (tmp_path / "a.mov").write_bytes(b"not a video")
+    export("xmp", "--naming", "stem")
+    assert read(tmp_path / "a.xmp") == ["riding horse"]
+
+
 def test_a_keyword_that_the_user_typed_stays_though_spelled_like_ours(tmp_path):
     library(tmp_path, "before.jpg", "twice.jpg", "nested.jpg")
     (tmp_path / "before.xmp").write_bytes(xmp(bag("dc:subject", "riding horse")))

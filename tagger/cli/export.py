@@ -1,5 +1,6 @@
 """`tagger export`."""
 
+import gc
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,7 @@ def xmp(
     """Write the tags as keywords into XMP sidecars, for photo apps."""
     from tagger.export.xmp.sync import export_xmp
 
+    gc.set_threshold(50_000)  # The list of files is many small objects, and none is garbage.
     with _working("Checking sidecars") as catalog:
         options = catalog.settings.xmp
         chosen = naming.value if naming else options.naming

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tagger.media.kinds import kind_of
 
@@ -22,6 +22,7 @@ def extension(name: str) -> str:
     return name.rpartition(".")[2]
 
 
+@lru_cache(maxsize=64)  # Each name is asked about several times in a row.
 def folded(name: str) -> str:
     """One spelling for all letter cases and all ways of storing accents."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -104,7 +104,7 @@ def _overlaid(notes: Notes, packet: Packet) -> Notes:
 
 
 def _unique(keywords: Iterable[str]) -> tuple[str, ...]:
-    words = (unicodedata.normalize("NFC", keyword.strip()) for keyword in keywords)
+    words = (unicodedata.normalize("NFC", " ".join(keyword.split())) for keyword in keywords)
     return tuple(dict.fromkeys(filter(None, words)))
 
 

@@ -32,6 +32,7 @@ from tagger.export.xmp.regions import regions_of
 from tagger.export.xmp.seeds import Source
 from tagger.export.xmp.wanted import Wanted, wanted_by_id, wanted_by_query
 from tagger.media.embedded import read_embedded
+from tagger.media.limits import UnreadableError
 from tagger.media.sidecars import SUFFIX, Sidecars, extension, folded, stem
 from tagger.media.xmp import Element, XmpError, read_sidecar
 from tagger.settings import Settings
@@ -130,7 +131,8 @@ class _Job:
             if any(file.name not in names and file.keywords for file in shot):
                 self.outcome.problems.append(f"{folder}: some files are offline or have moved")
             files = [file for file in shot if file.name in names]
-            if any(sidecars.of(file.name) for file in files):
+            # Not in a watcher, whose exit a pool's threads would hold up.
+            if self.mode in ("restore", "remove") and any(sidecars.of(it.name) for it in files):
                 updates.append(files)
             else:
                 self._sync_shot(folder, sidecars, files)
@@ -164,7 +166,7 @@ class _Job:
     def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[Wanted]) -> Merged:
         sharing = tuple(map(extension, sidecars.sharing(path.name)))
         writes = self.mode in ("restore", "follow")
-        sources = partial(self._sources, path, sidecars) if writes else None
+        sources = partial(self._sources, path, sidecars, files) if writes else None
         for _ in range(_ATTEMPTS):
             old = storage.current_bytes(path)
             wishes = tuple(self._wish(file, path.name, old is not None) for file in files)
@@ -191,7 +193,9 @@ class _Job:
     def _regions(self, file: Wanted) -> list[Element]:
         return regions_of(record_of(self.catalog, file.id), self.settings)
 
-    def _sources(self, sidecar: Path, sidecars: Sidecars) -> tuple[Source, ...]:
+    def _sources(
+        self, sidecar: Path, sidecars: Sidecars, files: list[Wanted]
+    ) -> tuple[Source, ...]:
         """Every file that shares the sidecar, tagged or not, and its other sidecars."""
         sources, sharing = [], sidecars.sharing(sidecar.name)
         # A sidecar of just one of several files does not speak for the rest.
@@ -201,7 +205,12 @@ class _Job:
                     sources.append(Source(read_sidecar(sidecar.with_name(other))))
         for path in map(sidecar.with_name, sharing):
             check_local(path, self._in_cloud)
-            sources.append(Source.of(read_embedded(path)))
+            try:
+                sources.append(Source.of(read_embedded(path)))
+            except UnreadableError:
+                # A broken clip is no reason to leave its Live Photo's still without tags.
+                if any(file.name == path.name for file in files):
+                    raise
         return tuple(sources)
 
     @cached_property

@@ -1,0 +1,84 @@
+"""The keywords, rating, date and position that users gave their photos."""
+
+import csv
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from tagger.media.opening import open_media
+from tagger.media.xmp_notes import Notes, embedded_notes, with_sidecars
+from tests.support.sidecars import bag, embed, exiftool_read, export, library, xmp
+
+EMBEDDED = Notes(("Emma",), 2, datetime(2020, 5, 4, 18, 39), 52.0, 13.0)
+
+
+def corrected(folder, body="", attributes=""):
+    (folder / "a.xmp").write_bytes(xmp(body, attributes))
+    return with_sidecars(EMBEDDED, [folder / "a.xmp"])
+
+
+def test_embedded_keywords_are_read_from_real_photos(data):
+    with (data / "formats/expected.tsv").open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["embedded_keywords"]]
+    assert len(rows) > 5
+    for row in rows:
+        found = open_media(data / "formats" / row["file"]).metadata.keywords
+        assert set(row["embedded_keywords"].split("|")) <= set(found), row["file"]
+
+
+def test_real_sidecars_are_read_as_exiftool_reads_them(data):
+    paths = sorted((data / "sidecars").glob("*.xmp"))
+    for path, seen in zip(paths, exiftool_read(*paths), strict=True):
+        notes = with_sidecars(Notes(), [path])
+        assert set(seen.get("XMP-dc:Subject", ())) - {""} <= set(notes.keywords), path
+        assert notes.rating == seen.get("XMP-xmp:Rating"), path
+        if taken := seen.get("XMP-exif:DateTimeOriginal"):
+            assert taken.startswith(f"{notes.taken:%Y:%m:%d %H:%M:%S}"), path
+        if latitude := seen.get("XMP-exif:GPSLatitude"):
+            sign = -1 if seen.get("XMP-exif:GPSLatitudeRef") == "S" else 1
+            assert notes.latitude == approx(sign * float(latitude)), path
+
+
+def test_a_sidecar_adds_keywords_and_corrects_the_rest(tmp_path):
+    notes = corrected(
+        tmp_path,
+        bag("lr:hierarchicalSubject", "People|Zoe\N{COMBINING DIAERESIS}"),
+        'xmp:Rating="5" exif:DateTimeOriginal="1999-12-31T23:59:58+09:00" '
+        'exif:GPSLatitude="33,27,36S" exif:GPSLongitude="70,39.6W"',
+    )
+    taken = datetime(1999, 12, 31, 23, 59, 58)
+    assert notes == Notes(("Emma", "People", "Zoë"), 5, taken, -33.46, -70.66)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        'photoshop:DateCreated="2020-05-04"',
+        'xmp:CreateDate="2024-01-01T10:00:00"',
+        'exif:DateTimeOriginal="0000-00-00T00:00:00"',
+        'exif:GPSLatitude="0,0N" exif:GPSLongitude="0,0E"',
+        'exif:GPSLatitude="95,0N" exif:GPSLongitude="1,0E"',
+        'exif:GPSLatitude="1/0N" exif:GPSLongitude="1,0E"',
+        'xmp:Rating="99"',
+        "not XML",
+    ],
+)
+def test_vague_or_impossible_values_correct_nothing(tmp_path, attributes):
+    assert corrected(tmp_path, attributes=attributes) == EMBEDDED
+
+
+def test_our_keywords_and_our_stale_copies_are_not_the_users(tmp_path):
+    embed(tmp_path / "a.jpg", xmp(bag("dc:subject", "old"), 'xmp:Rating="1"'))
+    library(tmp_path, "a.jpg")
+    export("xmp")
+    assert with_sidecars(EMBEDDED, [tmp_path / "a.jpg.xmp"]) == EMBEDDED
+
+
+@given(st.integers(0, 600), st.binary(max_size=40))
+def test_damaged_blocks_raise_nothing_and_cost_no_other_blocks_keywords(cut, noise):
+    iptc = b"\x1c\x02\x19\x00\x04Emma" + noise
+    exif = b"II*\0\x08\0\0\0" + noise
+    assert "Emma" in embedded_notes(xmp(bag("dc:subject", "a"))[:cut] + noise, iptc, exif).keywords
