@@ -1,10 +1,11 @@
 """The actions that a catalog knows, and how many files carry each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import func, select
 
+from tagger.actions.manifest import read_manifest
 from tagger.actions.vocabulary import vocabulary
 from tagger.catalog.database import Catalog
 from tagger.catalog.rules import load_rules
@@ -25,9 +26,11 @@ class ActionCount:
 
 def action_counts(catalog: Catalog) -> list[ActionCount]:
     """By name."""
-    counts = []
+    counts, settings = [], catalog.settings
     with catalog.read() as connection:
-        rules = load_rules(connection, catalog.settings)
+        rules = load_rules(connection, settings)
+        if not rules.models:
+            rules = replace(rules, models={0: read_manifest(settings.model).thresholds})
         for name in sorted(rules.known):
             tag = Tagged(rules, [name])
             found = tag.pictures()
