@@ -102,7 +102,7 @@ WEIGHTS = {
 def contents():
     status = json.loads(tagger("status", "--format", "json"))
     records = tagger("query", "--format", "jsonl", "--sort", "path").splitlines()
-    return records, status["failed"], status["counts"]["waiting"]
+    return {*records, *map(json.dumps, status["failed"]), f"{status['counts']['waiting']} waiting"}
 
 
 def main():
@@ -127,15 +127,16 @@ def main():
         os.environ["TAGGER_CATALOG"] = watched
         # No rescan comes to the watcher's aid: the first is due after a quarter of an hour.
         patience = time.monotonic() + 60
-        while not (is_equal := contents() == fresh) and time.monotonic() < patience:
+        while (differences := contents() ^ fresh) and time.monotonic() < patience:
             time.sleep(2)
+        assert soak.watcher.poll() is None, soak.watcher.said()
         is_sound = sql("PRAGMA integrity_check") == [("ok",)] and not sql(
             "PRAGMA foreign_key_check"
         )
-    print(
-        f"{len(fresh[0])} photos, {len(fresh[1])} unreadable. Sound: {is_sound}. Equal: {is_equal}"
-    )
-    sys.exit(not (is_sound and is_equal))
+        for line in sorted(differences):
+            print("Fresh scan only:" if line in fresh else "Watcher only:", line[:200])
+    print(f"{len(fresh) - 1} files. Sound: {is_sound}. Equal to a fresh scan: {not differences}")
+    sys.exit(bool(differences) or not is_sound)
 
 
 if __name__ == "__main__":

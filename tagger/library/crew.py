@@ -38,6 +38,10 @@ _FAILED_STARTS = 3
 _TRIALS_WHEN_KILLED = 3
 
 
+class StartError(TaggerError):
+    """Worker after worker has died before it was ready."""
+
+
 class Crew:
     """A file is blamed for a crash or a hang only once it has caused one alone in a worker."""
 
@@ -186,11 +190,13 @@ class Crew:
         """Yields the file to blame, if there is one yet."""
         self._posts.pop(post.worker).worker.kill()
         if post.starts_awaited:
+            self._suspects |= post.jobs
             self._failed_starts += 1
             if self._failed_starts > _FAILED_STARTS + (self._options.workers or 1):
-                raise TaggerError(f"the workers cannot start ({how}). Is there enough memory?")
+                raise StartError(f"the workers cannot start ({how}). Memory may be short")
+            return
         for job in post.jobs.values():
-            if job.id in self._suspects and not post.starts_awaited:
+            if job.id in self._suspects:
                 self._strikes[job.id] += 1
             self._suspects[job.id] = job
             if self._strikes[job.id] >= trials:

@@ -11,6 +11,7 @@ from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.failures import CatalogError
 from tagger.errors import TaggerError, UsageError
 from tagger.library.chores import Chores
+from tagger.library.crew import StartError
 from tagger.library.events import Events
 from tagger.library.options import ScanOptions
 from tagger.library.presence import sole_watcher
@@ -75,7 +76,7 @@ class _Watcher:
                 self._when_idle()
             if time.monotonic() > self._next_round:
                 self._make_round()
-        except CatalogError as error:
+        except (CatalogError, StartError) as error:
             self._tell_once(f"{error}. The watcher keeps trying.")
             self._run.stop.wait(_RETRY_SECONDS)
             self._sweep()

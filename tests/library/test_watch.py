@@ -22,6 +22,7 @@ from tests.support.library import (
     put,
     put_video,
     status,
+    with_site_module,
 )
 
 
@@ -218,3 +219,13 @@ def test_arrivals_get_an_action_taught_while_the_watcher_runs(library, data):
             shutil.copy(photo, library / f"arrival {photo.name}")
         eventually(lambda: sum(name.startswith("arrival") for name in found()) == 6)
         assert sum(name.startswith("arrival") for name in found("--action", "bowling")) >= 3
+
+
+def test_a_watcher_outlasts_workers_that_cannot_start(library, tmp_path, monkeypatch):
+    dying = with_site_module(tmp_path, "import os; os._exit(3)")
+    monkeypatch.setenv("PYTHONPATH", dying["PYTHONPATH"])
+    put(library / "a.jpg", 0)
+    with watching(library) as news:
+        eventually(lambda: any("cannot start" in text for text in notices(news)))
+        (tmp_path / "sitecustomize.py").unlink()
+        eventually(lambda: listed(library) == {"a.jpg": 0})
