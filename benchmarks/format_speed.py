@@ -51,23 +51,28 @@ def save_raw(photo: Image.Image, path: Path) -> None:
     mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (271, "s", 0, "Acme"), (272, "s", 0, "Z1")]
     with tifffile.TiffWriter(path) as dng:
-        dng.write(
-            iter([preview.getvalue()]), shape=(1215, 1620, 3), dtype="uint8", rowsperstrip=1215,
-            compression="jpeg", photometric="ycbcr", subfiletype=1, subifds=1, extratags=tags,
-        )  # fmt: skip
+        room = np.zeros((1215, 1620, 3), np.uint8)
+        dng.write(room, rowsperstrip=len(room), subfiletype=1, subifds=1, extratags=tags)
         sensor = np.asarray(ImageOps.fit(photo.convert("L"), FULL)).astype(np.uint16) << 8
         dng.write(sensor, photometric="cfa", extratags=mosaic)
+    with tifffile.TiffFile(path, mode="r+") as dng:  # tifffile has no JPEG encoder of its own
+        page = dng.pages[0]
+        dng.filehandle.seek(page.dataoffsets[0])
+        dng.filehandle.write(preview.getvalue())
+        page.tags["StripByteCounts"].overwrite(preview.tell())
+        page.tags["Compression"].overwrite(tifffile.COMPRESSION.JPEG)
+        page.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.YCBCR)
 
 
-def decode_with_pillow(data: bytes) -> None:
-    image = Image.open(io.BytesIO(data))
+def decode_with_pillow(file: Path | io.BytesIO) -> None:
+    image = Image.open(file)
     factor = max(1, max(image.size) // 480)
     image.draft(None, (image.width // factor, image.height // factor))
     image.load()
 
 
-def decode_heic(data: bytes) -> None:
-    tiles = primary_item(data).sources
+def decode_heic(path: Path) -> None:
+    tiles = primary_item(path.read_bytes()).sources
     decoder = av.CodecContext.create("hevc", "r")
     decoder.extradata, decoder.thread_count = bytes(tiles[0].properties[b"hvcC"]), 1
     decoder.options = {"skip_loop_filter": "all"}
@@ -75,9 +80,9 @@ def decode_heic(data: bytes) -> None:
         decoder.decode(packet)
 
 
-def decode_raw(data: bytes) -> None:
-    with rawpy.imread(io.BytesIO(data)) as raw:
-        decode_with_pillow(raw.extract_thumb().data)
+def decode_raw(path: Path) -> None:
+    with rawpy.imread(str(path)) as raw:
+        decode_with_pillow(io.BytesIO(raw.extract_thumb().data))
 
 
 FORMATS = {
@@ -127,7 +132,7 @@ def main() -> None:
             for path in paths[:WARM_UP]:
                 shutil.copy(path, few)
             paths = paths[WARM_UP:]
-            decoding = milliseconds(lambda path, decode=decode: decode(path.read_bytes()), paths)
+            decoding = milliseconds(decode, paths)
             networks = milliseconds(analyser.look, [open_media(path).pixels() for path in paths])
             start, whole = (scan(Path(it), "--workers", "1") for it in (few, many))
             assert len(whole.records) == len(sources)

@@ -7,7 +7,7 @@ import numpy as np
 import pi_heif
 import pillow_jxl
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from pytest import approx
 
@@ -163,6 +163,32 @@ def test_a_raw_is_read_through_its_preview_only_where_that_is_large_and_of_its_s
     assert comes_from_preview((512, 384))
     assert not comes_from_preview((160, 120))
     assert not comes_from_preview((512, 512))
+
+
+@pytest.mark.parametrize("name", ["a.DNG", "a\udcff.dng", "a.jpg"])
+def test_a_raw_reads_the_same_in_place_as_from_its_bytes(tmp_path, name):
+    (path := tmp_path / "large.dng").write_bytes(astronaut_as("preview.dng"))
+    exiftool(path, "-XMP:Rating=4", "-DateTimeOriginal=2020:01:02 03:04:05")
+    in_place = open_media(path := path.rename(tmp_path / name))
+    whole = open_media(path.read_bytes())
+    assert (in_place.identity, in_place.metadata) == (whole.identity, whole.metadata)
+    assert (whole.metadata.rating, whole.metadata.taken.year) == (4, 2020)
+    assert np.array_equal(in_place.pixels(), whole.pixels())
+
+
+def test_metadata_that_an_editor_put_at_the_end_of_a_raw_is_found(tmp_path):
+    data = astronaut_as("preview.dng")
+    start = int.from_bytes(data[4:8], "little")
+    moved = data[:4] + len(data).to_bytes(4, "little") + data[8:] + data[start : start + 1000]
+    (tmp_path / "a.dng").write_bytes(moved)
+    assert open_media(tmp_path / "a.dng").metadata.camera == "Acme Z1"
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
+def test_the_colour_profile_comes_with_the_picture(format):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    data = encoded(astronaut().resize((128, 96)), format, icc_profile=profile)
+    assert read_picture(data, 64).info["icc_profile"] == profile
 
 
 def test_cr3_metadata_is_gathered_from_its_separate_directories():

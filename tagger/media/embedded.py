@@ -7,8 +7,6 @@ from tagger.media.limits import MAX_PHOTO_BYTES, FormatError, reading
 from tagger.media.metadata import Embedded
 
 _JPEG_HEAD_BYTES = 1 << 17
-_RAW_HEAD_BYTES = 1 << 20
-_NEAR_THE_START = 4096
 
 
 def read_embedded(path: Path) -> Embedded:
@@ -27,19 +25,9 @@ def read_embedded(path: Path) -> Embedded:
             from tagger.media.video.file import Video
 
             return Video(str(path), path, container).embedded
-        if blocks := _raw_head_blocks(data + file.read(_RAW_HEAD_BYTES)):
-            return blocks
+        from tagger.media.formats.raw_blocks import raw_blocks, read_head
+
         if path.stat().st_size > MAX_PHOTO_BYTES:
             raise FormatError("it is past the limit for a photo")
-        return read_still(path.read_bytes()).embedded
-
-
-def _raw_head_blocks(head: bytes) -> Embedded | None:
-    """Cameras write their directories first. Editors may put theirs anywhere."""
-    from tagger.media.formats.raw_blocks import raw_blocks
-
-    first_directory = int.from_bytes(head[4:8], "little" if head[:2] == b"II" else "big")
-    if head[4:8] != b"ftyp" and first_directory > _NEAR_THE_START:
-        return None
-    blocks, _ = raw_blocks(head)
-    return blocks if blocks.exif else None
+        blocks, _ = raw_blocks(read_head(file))
+        return blocks if blocks.exif else read_still(path).embedded

@@ -29,7 +29,8 @@ class Embedded:
     """The blocks of metadata in a file, unparsed."""
 
     exif: bytes | None = None
-    """In TIFF layout. For a TIFF or a RAW built on it, this is the whole file."""
+    """In TIFF layout. For a TIFF or a RAW built on it, this is the file or its start."""
     xmp: bytes | None = None
     iptc: bytes | None = None
     """IIM records."""
+    icc: bytes | None = None

@@ -27,7 +27,7 @@ def open_media(source: Path | bytes, name: str | None = None) -> Photo | Video:
             from tagger.media.video.file import Video
 
             return Video(name, source, container)
-        return Photo(name, size, source.read_bytes if isinstance(source, Path) else lambda: source)
+        return Photo(name, source, size)
 
 
 def read_picture(source: Path | bytes, long_side: int, time: float | None = None) -> Image.Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -29,20 +30,20 @@ def _wait_quietly() -> None:
 
 
 class Photo:
-    def __init__(self, name: str, file_size: int, read: Callable[[], bytes]) -> None:
+    def __init__(self, name: str, source: Path | bytes, file_size: int) -> None:
         if file_size > MAX_PHOTO_BYTES:
             raise FormatError(
                 f"{file_size // 10**6} MB is past the limit of "
                 f"{MAX_PHOTO_BYTES // 10**6} MB for a photo"
             )
         self.name = name
-        self._read = read
+        self._source = source
         huge_file = file_size > HUGE_FILE_BYTES
         with turn(_wait_quietly) if huge_file else nullcontext():
-            still = read_still(read())
+            still = read_still(source)
             _check_size(still, file_size)
             self.metadata = _metadata(still)
-        self._digest = still.digest
+        self._digest, self._profile = still.digest, still.embedded.icc or b""
         self.identity = digest_of(
             [still.digest, repr((still.size, self.metadata.orientation)).encode()]
         )
@@ -53,7 +54,10 @@ class Photo:
     def image(self, long_side: int, on_wait: Callable[[], None] = _wait_quietly) -> Image.Image:
         """Upright RGB from the cheapest decode with at least that long side. Never enlarged."""
         with turn(on_wait) if self.huge else nullcontext(), reading(self.name):
-            return upright(self._loaded().decode(long_side), self.metadata.orientation)
+            image = upright(self._loaded().decode(long_side), self.metadata.orientation)
+        # Not applied, since that would slow scans. Whoever shows the picture can pass it on.
+        image.info = {"icc_profile": self._profile} if self._profile[16:20] == b"RGB " else {}
+        return image
 
     def pixels(
         self, long_side: int = ANALYSIS_SIDE, on_wait: Callable[[], None] = _wait_quietly
@@ -61,7 +65,7 @@ class Photo:
         return np.asarray(self.image(long_side, on_wait))
 
     def _loaded(self) -> Still:
-        still = self._still or read_still(self._read())
+        still = self._still or read_still(self._source)
         if still.digest != self._digest:
             raise FormatError("the file changed while it was being read")
         return still

@@ -1,6 +1,9 @@
 """Tells a file's format from its first bytes, and loads only that format's reader."""
 
+from pathlib import Path
+
 from tagger.media.formats.still import Still
+from tagger.media.kinds import RAW_EXTENSIONS
 from tagger.media.limits import FormatError
 
 HEAD_BYTES = 400
@@ -29,7 +32,13 @@ def video_container(head: bytes) -> str | None:
     return next((name for start, name in _VIDEO_SIGNATURES.items() if head.startswith(start)), None)
 
 
-def read_still(data: bytes) -> Still:
+def read_still(source: Path | bytes) -> Still:
+    if isinstance(source, bytes):
+        return _read_bytes(source)
+    return _read_raw_in_place(source) or _read_bytes(source.read_bytes())
+
+
+def _read_bytes(data: bytes) -> Still:
     if data.startswith(b"\xff\xd8\xff"):
         from tagger.media.formats.jpeg import read_jpeg
 
@@ -55,6 +64,19 @@ def read_still(data: bytes) -> Still:
 
         return read_jxl(data)
     return _read_raw_or_tiff(data)
+
+
+def _read_raw_in_place(path: Path) -> Still | None:
+    """Of a file named as RAW, only the metadata and the preview need be read. None if it is not."""
+    if path.suffix.lower() not in RAW_EXTENSIONS:
+        return None
+    from tagger.media.formats.raw import read_raw
+    from tagger.media.formats.raw_blocks import read_head
+    from tagger.media.formats.tiff import is_plain_tiff
+
+    with path.open("rb") as file:
+        head = read_head(file)
+    return None if head.startswith(b"\xff\xd8") or is_plain_tiff(head) else read_raw(head, path)
 
 
 def _read_raw_or_tiff(data: bytes) -> Still:

@@ -35,7 +35,7 @@ def read_png(data: bytes) -> Still:
             picture.append(chunk)
         elif kind == b"eXIf":
             blocks[b"exif"] = bytes(chunk[8:-4])
-        elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+        elif kind in (b"tEXt", b"zTXt", b"iTXt", b"iCCP"):
             with suppress(ValueError, IndexError, zlib.error):
                 blocks = _text_block(kind, bytes(chunk[8:-4])) | blocks
         at += len(chunk)
@@ -51,12 +51,15 @@ def read_png(data: bytes) -> Still:
             exif_block(exif),
             blocks.get(b"xmp"),
             iptc_records(blocks.get(b"iptc") or blocks.get(b"8bim", b"")),
+            blocks.get(b"icc"),
         ),
     )
 
 
 def _text_block(kind: bytes, body: bytes) -> dict[bytes, bytes]:
     keyword, _, text = body.partition(b"\0")
+    if kind == b"iCCP":
+        return {b"icc": zlib.decompressobj().decompress(text[1:], _MAX_TEXT_BYTES)}
     if keyword != _XMP and not keyword.startswith(_PROFILE):
         return {}
     compressed = kind == b"zTXt" or (kind == b"iTXt" and text[0] == 1)

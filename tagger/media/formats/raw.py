@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import rawpy
@@ -16,11 +17,15 @@ from tagger.media.pixels import ANALYSIS_SIDE, reduced
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # by LibRaw's `flip`
 
 
-def read_raw(data: bytes) -> Still | None:
-    """None where LibRaw does not take it for a RAW file."""
+def read_raw(data: bytes, path: Path | None = None) -> Still | None:
+    """None where LibRaw does not take it for a RAW file. Given a path, `data` is its start."""
+
+    def opened() -> Any:
+        return rawpy.imread(str(path) if path else io.BytesIO(data))
+
     try:
-        raw = rawpy.imread(io.BytesIO(data))
-    except rawpy.LibRawError:
+        raw = opened()
+    except (rawpy.LibRawError, UnicodeError):
         return None
     with raw:
         sizes = raw.sizes
@@ -33,7 +38,9 @@ def read_raw(data: bytes) -> Still | None:
     def decode(long_side: int) -> Image.Image:
         if usable:
             return usable.decode(long_side)
-        return _develop(data, long_side)
+        with opened() as raw:
+            pixels = raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
+        return reduced(Image.fromarray(pixels.squeeze()), long_side)
 
     embedded, more_exif = raw_blocks(data)
     if preview and preview.embedded.exif:
@@ -59,9 +66,3 @@ def _stands_in(preview: Still, size: tuple[int, int]) -> bool:
     """An editor's cropped or turned preview would put the boxes in the wrong place."""
     stretch = preview.size[0] / preview.size[1] / (size[0] / size[1])
     return max(preview.size) >= ANALYSIS_SIDE and abs(stretch - 1) < 0.03
-
-
-def _develop(data: bytes, long_side: int) -> Image.Image:
-    with rawpy.imread(io.BytesIO(data)) as raw:
-        pixels = raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
-    return reduced(Image.fromarray(pixels.squeeze()), long_side)

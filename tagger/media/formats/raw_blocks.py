@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import BinaryIO
 
 from PIL import TiffImagePlugin as Tiff
 
@@ -14,15 +15,36 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFF_VARIANTS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0")  # Olympus and Panasonic
 _CANON_BOX = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
 _XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
-_GPS_DIRECTORY = 0x8825
+_EXIF_DIRECTORY, _GPS_DIRECTORY = 0x8769, 0x8825
+_METADATA_TAGS = (_EXIF_DIRECTORY, _GPS_DIRECTORY, Tiff.XMP, Tiff.IPTC_NAA_CHUNK)
+_HEAD_BYTES = 1 << 20
+
+
+def read_head(file: BinaryIO) -> bytes:
+    """As much of a RAW file as holds its metadata: the start, unless an editor has moved it."""
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    if head.startswith(TIFF_SIGNATURES + _TIFF_VARIANTS) and _reach(head) > _HEAD_BYTES // 2:
+        return head + file.read()
+    return head
+
+
+def _reach(head: bytes) -> int:
+    """How far into the file its first directory and the metadata that it points to lie."""
+    order = "<" if head.startswith(b"II") else ">"
+    try:
+        (start,) = struct.unpack_from(order + "I", head, 4)
+        (count,) = struct.unpack_from(order + "H", head, start)
+        entries = struct.iter_unpack(order + "HHII", head[start + 2 : start + 2 + 12 * count])
+        return max([start, *(at + size for tag, _, size, at in entries if tag in _METADATA_TAGS)])
+    except struct.error:
+        return _HEAD_BYTES
 
 
 def raw_blocks(data: bytes) -> tuple[Embedded, tuple[bytes, ...]]:
     """The blocks, and any further EXIF."""
-    if data.startswith(TIFF_SIGNATURES):
-        return tiff_blocks(data), ()
-    if data.startswith(_TIFF_VARIANTS):
-        return tiff_blocks((b"II*\0" if data[:2] == b"II" else b"MM\0*") + data[4:]), ()
+    if data.startswith(TIFF_SIGNATURES + _TIFF_VARIANTS):
+        return tiff_blocks(_as_tiff(data)), ()
     found = dict(_canon_blocks(memoryview(data))) if data[4:8] == b"ftyp" else {}
     more = found.get(b"CMT2"), _as_gps_directory(found.get(b"CMT4", b""))
     return Embedded(found.get(b"CMT1"), found.get(b"xmp")), tuple(filter(None, more))
@@ -56,3 +78,9 @@ def tiff_blocks(data: bytes) -> Embedded:
         directory.load(file)
         tags = directory._tagdata  # unconverted: IPTC is often declared as 32-bit numbers
     return Embedded(data, tags.get(Tiff.XMP), tags.get(Tiff.IPTC_NAA_CHUNK))
+
+
+def _as_tiff(data: bytes) -> bytes:
+    if data.startswith(TIFF_SIGNATURES):
+        return data
+    return (b"II*\0" if data.startswith(b"II") else b"MM\0*") + data[4:]

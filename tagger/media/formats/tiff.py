@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from dataclasses import replace
 
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
@@ -51,7 +52,13 @@ def read_tiff(data: bytes) -> Still:
     memory = 4 * width * height
     if tags.get(Tag.Compression, 1) != 1:  # libtiff unpacks a whole strip at a time
         memory += width * height * sum(tags.get(Tag.BitsPerSample, [1])) // (8 * len(strips))
-    return Still((width, height), digest_of([colours, *coded]), decode, memory, tiff_blocks(data))
+    return Still(
+        (width, height),
+        digest_of([colours, *coded]),
+        decode,
+        memory,
+        replace(tiff_blocks(data), icc=tags.get(Tiff.ICCPROFILE)),
+    )
 
 
 def _leave_as_stored(image: Tiff.TiffImageFile) -> None:

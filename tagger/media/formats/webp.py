@@ -36,5 +36,7 @@ def read_webp(data: bytes) -> Still:
     def decode(long_side: int) -> Image.Image:
         return reduced(WebPImageFile(io.BytesIO(data)), long_side)
 
-    embedded = Embedded(exif_block(blocks.get(b"EXIF", b"")), blocks.get(b"XMP "))
+    embedded = Embedded(
+        exif_block(blocks.get(b"EXIF", b"")), blocks.get(b"XMP "), icc=blocks.get(b"ICCP")
+    )
     return Still((width, height), digest_of(picture), decode, 16 * width * height, embedded)
