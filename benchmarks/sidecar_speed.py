@@ -59,17 +59,17 @@ def make_library(folder: Path, photos: int) -> dict[Path, list[str]]:
 def exiftool_command(folder: Path, sidecars: dict[Path, list[str]], job: str) -> list[str]:
     rows = [
         {
-            "SourceFile": str(path.with_suffix("") if job == FROM_PHOTOS else path),
+            "SourceFile": str(path),
             "XMP-dc:Subject": words,
             "XMP-lr:HierarchicalSubject": [f"Actions|{word}" for word in words],
         }
         for path, words in sidecars.items()
     ]
     (folder / "keywords.json").write_text(json.dumps(rows))
-    (folder / "files.txt").write_text("".join(f"{row['SourceFile']}\n" for row in rows))
+    (folder / "files.txt").write_text("".join(f"{path}\n" for path in sidecars))
     values = f"-json{'+' * (job == EXISTING)}={folder / 'keywords.json'}"
-    output = ["-o", "%d%f.%e.xmp"] if job == FROM_PHOTOS else ["-overwrite_original"]
-    return ["exiftool", "-q", *output, values, "-@", str(folder / "files.txt")]
+    copy = ["-tagsFromFile", "%d%f", "-all"] if job == FROM_PHOTOS else []
+    return ["exiftool", "-q", "-overwrite_original", *copy, values, "-@", str(folder / "files.txt")]
 
 
 def timed(
