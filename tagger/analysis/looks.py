@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -35,7 +37,10 @@ class Look:
 
 
 class Looker:
-    def __init__(self, video: Video, see: See, thresholds: Mapping[str, float]) -> None:
+    def __init__(
+        self, video: Video, see: See, thresholds: Mapping[str, float], decoder: Executor
+    ) -> None:
+        self._decoder = decoder
         self._video = video
         self._see = see
         self._thresholds = np.array(list(thresholds.values()))
@@ -43,17 +48,19 @@ class Looker:
     def looks(self, samples: Iterable[Sample], stride: float) -> Iterator[Look]:
         """At most `stride` seconds apart, and at every sample where an action starts or ends."""
         last: Look | None = None
-        passed: list[Sample] = []
-        for sample, following in pairwise(chain(samples, [None])):
-            assert sample is not None
-            if last and following and following.time - last.time <= stride:
-                passed.append(sample)
-                continue
+        # One ahead, so that a frame is decoded while the networks look at the one before.
+        decoding = ((self._decoded(sample), passed) for sample, passed in _strides(samples, stride))
+        for step, _ in pairwise(chain(decoding, [None])):
+            assert step is not None
+            sample, passed = step
             look = self._look(sample, [last] if last else [])
-            if last and passed and self._changes(last, look):
-                yield from (self._look(between, [last, look]) for between in passed)
+            if last and self._changes(last, look):
+                yield from (self._look(self._decoded(it), [last, look]) for it in passed)
             yield look
-            last, passed = look, []
+            last = look
+
+    def _decoded(self, sample: Sample) -> Sample:
+        return replace(sample, decode=self._decoder.submit(sample.decode).result)
 
     def _look(self, sample: Sample, neighbours: list[Look]) -> Look:
         if (frame := sample.decode()) is None:
@@ -81,3 +88,16 @@ class Looker:
         )
         present = scores.max(axis=0) >= self._thresholds
         return bool((present & (scores.min(axis=0) < _CLEAR_CHANGE * self._thresholds)).any())
+
+
+def _strides(samples: Iterable[Sample], stride: float) -> Iterator[tuple[Sample, list[Sample]]]:
+    """The samples to look at, each with those that were passed over on the way to it."""
+    last = -math.inf
+    passed: list[Sample] = []
+    for sample, following in pairwise(chain(samples, [None])):
+        assert sample is not None
+        if following and following.time - last <= stride:
+            passed.append(sample)
+        else:
+            yield sample, passed
+            last, passed = sample.time, []

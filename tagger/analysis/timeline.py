@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -43,10 +44,10 @@ def follow_video(
     spread: dict[int, Moment] = {}
     first_damage = None
     start = 0.0
-    with video.sampler(spacing, min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)) as sampler:
-        looks = Looker(video, see, thresholds).looks(
-            sampler.samples(on_progress), _STRIDE * spacing
-        )
+    key_gap = min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)
+    with video.sampler(spacing, key_gap) as sampler, ThreadPoolExecutor(1) as decoder:
+        looker = Looker(video, see, thresholds, decoder)
+        looks = looker.looks(sampler.samples(on_progress), _STRIDE * spacing)
         for look, following in pairwise(chain(looks, [None])):
             assert look is not None
             end = (look.time + following.time) / 2 if following else max(sampler.end, look.time)

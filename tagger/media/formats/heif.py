@@ -101,7 +101,7 @@ def _orientation(picture: Item) -> int | None:
 
 def _embedded(picture: Item) -> Embedded:
     blocks = {item.kind: item.data for item in picture.attachments(b"cdsc")}
-    profile = picture.properties.get(b"prof") or picture.properties.get(b"rICC", b"")
+    profile = picture.properties.get(b"prof") or picture.properties.get(b"rICC") or b""
     return Embedded(
         exif_block(blocks.get(b"Exif", b"")), blocks.get(b"mime"), icc=bytes(profile) or None
     )

@@ -36,7 +36,8 @@ def _reach(head: bytes) -> int:
         (start,) = struct.unpack_from(order + "I", head, 4)
         (count,) = struct.unpack_from(order + "H", head, start)
         entries = struct.iter_unpack(order + "HHII", head[start + 2 : start + 2 + 12 * count])
-        return max([start, *(at + size for tag, _, size, at in entries if tag in _METADATA_TAGS)])
+        ends: list[int] = [at + size for tag, _, size, at in entries if tag in _METADATA_TAGS]
+        return max([int(start), *ends])
     except struct.error:
         return _HEAD_BYTES
 

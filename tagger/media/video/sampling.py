@@ -16,6 +16,8 @@ _JOINABLE_FORMATS = ("mpegts", "mpeg")
 _MAX_STEP_SECONDS = 10
 _FLEETING_SECONDS = 0.07
 _MAX_WAITING_PACKETS = 600
+_SHRUNK_FROM = 1000
+"""Shrinking a frame this large hides its blocks as well as the decoder's filter would."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Sampler:
     def __init__(self, reel: Reel, key_reel: Reel, spacing: float, key_gap: float) -> None:
         self._reel = reel
         self._keys = key_reel.codec  # a second decoder, since they are asked for out of turn
+        if min(reel.stream.width, reel.stream.height) >= _SHRUNK_FROM:
+            self._keys.options = {**self._keys.options, "skip_loop_filter": "all"}
         self._spacing = spacing
         self._key_gap = key_gap
         self._offered = -float("inf")
