@@ -37,7 +37,10 @@ class Survey:
         self._volumes = Volumes()
 
     def tree(self, top: str) -> None:
-        for start in {top, *(root for root in self._rules if is_within(root, top))}:
+        for start in {
+            top,
+            *(root for root in self._rules if root.startswith(top) and is_within(root, top)),
+        }:
             self.folder(start, deep=True)
             if start in self._rules and not self._stop.is_set():
                 with self._catalog.write() as connection:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from os.path import isdir, isfile
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -14,7 +15,7 @@ from tagger.catalog.overview import loose_files
 from tagger.catalog.roots import Root, drop_root, load_roots, save_root
 from tagger.errors import TaggerError, UsageError
 from tagger.library.reports import Notice, Report
-from tagger.library.skipped import Rules, is_within
+from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of
 from tagger.media.sidecars import folded
 
@@ -22,7 +23,7 @@ from tagger.media.sidecars import folded
 def catalogued_path(path: Path) -> str:
     """One name for a folder, however it is reached. A link to a file is a file of its own."""
     path = path.expanduser()
-    if os.path.isfile(path):  # noqa: PTH113  (false, not an error, where it cannot tell)
+    if isfile(path):  # noqa: PTH113  (false, not an error, where it cannot tell)
         return str(Path(os.path.realpath(path.parent), path.name))
     return os.path.realpath(path)
 
@@ -42,8 +43,7 @@ def register(
             if not folders and not files:
                 raise UsageError("there is no folder to look at yet. Name one, such as ~/Pictures")
     with catalog.write() as connection:
-        for folder in sorted(folders):
-            _add_root(connection, folder, excludes, settings.excludes)
+        _add_roots(connection, folders, excludes, settings.excludes)
     tops = [it for it in folders if folders.isdisjoint(map(str, Path(it).parents))]
     return Scope(tuple(sorted(tops)), tuple(sorted(files)))
 
@@ -55,13 +55,13 @@ def _sorted_out(
     spellings = {folded(root.path): root.path for root in roots}
     for given in paths:
         path = _as_spelt_before(catalogued_path(given), spellings)
-        if os.path.isfile(path):  # noqa: PTH113
+        if isfile(path):  # noqa: PTH113
             if kind_of(path):
                 files.add(path)
             else:
                 report(Notice(f"{given}: skipped, since it is not named as a photo or video"))
         elif (
-            os.path.isdir(path)  # noqa: PTH112
+            isdir(path)  # noqa: PTH112
             or any(root.path == path for root in roots)
             or inventory.load_folders(connection, path)
         ):
@@ -83,19 +83,25 @@ def _as_spelt_before(path: str, spellings: dict[str, str]) -> str:
     return path
 
 
-def _add_root(
-    connection: Connection, folder: str, excludes: tuple[str, ...] | None, always: tuple[str, ...]
+def _add_roots(
+    connection: Connection,
+    folders: set[str],
+    excludes: tuple[str, ...] | None,
+    always: tuple[str, ...],
 ) -> None:
     """A folder that a walk from another root reaches needs no root of its own."""
-    roots = load_roots(connection)
-    above = [root for root in roots if is_within(folder, root.path)]
-    if above and excludes is None:
-        rules = Rules(above[-1].path, (*always, *above[-1].excludes))
-        if rules.reaches(folder) or not os.path.isdir(folder):  # noqa: PTH112
-            return
-    excludes = tuple(filter(None, excludes or ()))
-    save_root(connection, folder, excludes)
-    rules = Rules(folder, (*always, *excludes))
-    for root in roots:
-        if root.path != folder and not root.excludes and rules.reaches(root.path):
-            drop_root(connection, root.path)
+    roots = {root.path: root.excludes for root in load_roots(connection)}
+
+    def is_covered(folder: str) -> bool:
+        above = next((it for it in map(str, Path(folder).parents) if it in roots), None)
+        return bool(above and Rules(above, (*always, *roots[above])).reaches(folder))
+
+    for folder in sorted(folders):
+        if excludes is not None:
+            roots[folder] = tuple(filter(None, excludes))
+        elif isdir(folder) or roots.keys().isdisjoint(map(str, Path(folder).parents)):  # noqa: PTH112
+            roots.setdefault(folder, ())
+        if folder in roots:
+            save_root(connection, folder, roots[folder])
+    for root in [root for root, own in roots.items() if not own and is_covered(root)]:
+        drop_root(connection, root)

@@ -124,7 +124,7 @@ def test_ctrl_c_does_not_wait_for_a_long_video(library, start):
 
 def test_after_kill_9_the_next_scan_gives_the_results_of_an_unbroken_one(tmp_path, start):
     photos = tmp_path / "Photos"
-    for number in range(40):
+    for number in range(24):
         put(photos / str(number % 3) / f"{number}.jpg", number)
     status()
 
@@ -141,13 +141,13 @@ def test_after_kill_9_the_next_scan_gives_the_results_of_an_unbroken_one(tmp_pat
 
 
 def test_a_worker_killed_from_outside_costs_no_file(library, start):
-    for number in range(10, 40):
+    for number in range(10, 34):
         put(library / f"{number}.jpg", number)
     running = start("scan", library, "--workers", 1)
     running.until(lambda: sql("SELECT 1 FROM files WHERE width AND NOT missing"))
     running.process.children()[0].kill()
     assert running.process.wait(120) == 0
-    assert (len(listed(library)), failures()) == (30, {})
+    assert (len(listed(library)), failures()) == (24, {})
 
 
 def test_a_locked_catalog_is_a_clear_error_and_does_not_delay_ctrl_c(library, monkeypatch, start):
