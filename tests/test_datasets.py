@@ -39,12 +39,12 @@ def coco(**changes):
 
 
 def test_folders_name_actions_in_any_spelling_and_clutter_is_ignored(tmp_path):
-    names = ["Riding Horse/A.JPG", "bowling/2024/b.heic", "None/c.png"]
+    names = ["Riding Horse/A.JPG", "bowling/2024/#1.heic", "None/c.png"]
     clutter = ["bowling/._b.jpg", "bowling/@eaDir/b.jpg", "bowling/notes.txt", ".cache/d.jpg"]
     photos = read_dataset(write(tmp_path, {name: name for name in names + clutter}))
     assert {photo.path.name: set(photo.actions) for photo in photos} == {
         "A.JPG": {"riding_horse"},
-        "b.heic": {"bowling"},
+        "#1.heic": {"bowling"},
         "c.png": set(),
     }
 
@@ -116,6 +116,12 @@ def test_coco_from_cvat_gives_boxes_joints_and_actions(tmp_path, attributes):
     labelled = {name: joint for name, joint in zip(JOINTS, person.joints, strict=True) if joint[2]}
     assert labelled == {"right_wrist": Joint(0.5, 0.5, 1)}
     assert [(it.name, it.box) for it in photo.objects] == [("bike", Box(0, 0, 0.25, 0.5))]
+
+
+def test_coco_finds_photos_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write(tmp_path / "home", {"a.jpg": ""})))
+    (photo,) = read_dataset(write(tmp_path, {"annotations/c.json": coco().replace("a.j", "~/a.j")}))
+    assert photo.path == tmp_path / "home/a.jpg"
 
 
 def test_coco_without_actions_is_no_counter_example(tmp_path):

@@ -18,7 +18,7 @@ from tests.support.cli import json_records, tagger
 FACE = [(0.5, 0.2), (0.51, 0.19), (0.49, 0.19), (0.53, 0.2), (0.47, 0.2)]
 BODY = [(0.5 + side * 0.08, y) for y in (0.3, 0.42, 0.54, 0.56, 0.72, 0.88) for side in (1, -1)]
 BOX = Box(0.35, 0.1, 0.65, 0.9)
-QUICK = PaperRecipe(pretraining_epochs=5, epochs=40)
+QUICK = PaperRecipe(pretraining_epochs=5, epochs=80)
 
 
 def scene(*objects, leg_score=0.9, score=0.9):

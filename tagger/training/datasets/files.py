@@ -16,6 +16,8 @@ from tagger.errors import TaggerError
 from tagger.geometry import Box
 from tagger.media.kinds import kind_of
 
+_CLUTTER = ("@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx")
+
 
 class Record(BaseModel):
     """A piece of a JSON label file."""
@@ -28,7 +30,7 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 def is_visible(name: str) -> bool:
     """False for what operating systems and NAS boxes leave among photos."""
-    return not name.startswith((".", "@", "#", "$", "__MACOSX"))
+    return not name.startswith(".") and name.lower() not in _CLUTTER
 
 
 def is_photo(name: str) -> bool:
@@ -59,7 +61,9 @@ class PhotoFinder:
 
     def find(self, name: str) -> Path:
         """A photo that is not there keeps its name, and is reported when it is read."""
-        relative = PurePath(name.strip().replace("\\", "/"))
+        relative = Path(name.strip().replace("\\", "/"))
+        if relative.parts[:1] == ("~",):
+            relative = relative.expanduser()
         for folder in self._folders:
             listing = self._listing(folder / relative.parent)
             if found := listing.get(relative.name) or listing.get(stem_of(relative.name)):

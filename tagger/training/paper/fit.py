@@ -21,7 +21,7 @@ ACTIONS = tuple(name for name, action in vocabulary().items() if action.willow)
 HIDDEN = (200, 50)
 REPEATS = 10
 PRETRAINING_RATE, TUNING_RATE = 0.01, 0.1
-BATCHES = 20
+BATCHES = 10
 """To an epoch. The paper gives no batch size. See docs/paper.md."""
 PRETRAINING_BATCH = 128
 
