@@ -116,16 +116,17 @@ def test_a_broken_partner_does_not_keep_a_photo_from_its_sidecar(tmp_path):
 
 
 def test_a_keyword_that_the_user_typed_stays_though_spelled_like_ours(tmp_path):
-    library(tmp_path, "before.jpg", "twice.jpg", "nested.jpg")
+    library(tmp_path, "before.jpg", "twice.jpg", "nested.jpg", "retyped.jpg")
     (tmp_path / "before.xmp").write_bytes(xmp(bag("dc:subject", "riding horse")))
     export("xmp", "--naming", "stem")
     flat, nested = "<rdf:li>riding horse</rdf:li>", "<rdf:li>Actions|riding horse</rdf:li>"
     rewrite(tmp_path / "twice.xmp", flat, flat * 2)
     rewrite(tmp_path / "nested.xmp", nested, nested + nested.replace("Actions", "Sport"))
+    rewrite(tmp_path / "retyped.xmp", nested, "")
 
     export("xmp", "--remove")
 
-    assert [read(tmp_path / name) for name in sidecars(tmp_path)] == [["riding horse"]] * 3
+    assert [read(tmp_path / name) for name in sidecars(tmp_path)] == [["riding horse"]] * 4
     assert read(tmp_path / "nested.xmp", HIERARCHICAL) == ["Sport|riding horse"]
 
 

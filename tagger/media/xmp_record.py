@@ -85,6 +85,7 @@ def read_record(packet: Packet) -> Record:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise XmpError("its tagger:Record property is damaged") from error
     _claim_respelled(record, packet)
+    _give_up_retyped(record, packet)
     return record
 
 
@@ -96,6 +97,16 @@ def _claim_respelled(record: Record, packet: Packet) -> None:
                 spell(TAGS_LIST, key.split("|")) for key in claim.added.get(HIERARCHICAL, ())
             )
             claim.added.setdefault(TAGS_LIST, [key for key in spelled if key in listed])
+
+
+def _give_up_retyped(record: Record, packet: Packet) -> None:
+    """Where ours has vanished, a flat word like it may be one that the user has typed since."""
+    flat, hierarchical = (set(packet.texts(name)) for name in (FLAT, HIERARCHICAL))
+    for claim in record.claims:
+        gone = set(claim.added.get(HIERARCHICAL, ())) - hierarchical
+        retyped = flat & {key.rpartition("|")[2] for key in gone}
+        if kept := [key for key in claim.added.pop(FLAT, ()) if key not in retyped]:
+            claim.added[FLAT] = kept
 
 
 def spell(name: str, levels: Sequence[str]) -> str:

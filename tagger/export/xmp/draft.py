@@ -119,10 +119,10 @@ class Draft:
         for name in LISTS:
             if name not in self._copies:
                 seeds.add_list(name, self._own[name])
-        parents = {level for key in self._claimed[HIERARCHICAL] for level in key.split("|")[:-1]}
-        parents |= {level for wish in wishes for path in wish.keywords for level in path[:-1]}
+        ours = {level for key in self.record.claimed(HIERARCHICAL) for level in key.split("|")}
+        ours |= {level for wish in wishes for keyword in wish.keywords for level in keyword}
         for name in self._copies & LISTS.keys():
-            self._theirs[name] = seeds.items(name, parents)
+            self._theirs[name] = seeds.items(name, ours)
         if self.record.made:
             self._seed_properties(seeds)
 

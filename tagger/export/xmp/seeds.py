@@ -138,11 +138,11 @@ class Seeds:
             self.paths += (tuple(levels_of(name, key)) for key in items)
             self.has_tags_list |= name == TAGS_LIST
 
-    def items(self, name: str, parents: Iterable[str]) -> dict[str, Element | str]:
-        """All keywords as one list spells them. Apps add `parents` of ours to the flat list."""
+    def items(self, name: str, ours: Iterable[str]) -> dict[str, Element | str]:
+        """All keywords as one list spells them. A hierarchy skips words that `ours` put there."""
         if name == REGIONS:
             return dict(self.regions)
-        placed = {*parents, *(level for path in self.paths for level in path)}
+        placed = {*ours, *(level for path in self.paths for level in path)}
         loose = [(word,) for word in self.words if name == FLAT or word not in placed]
         return {key: key for path in loose + self.paths if (key := spell(name, path).strip())}
 
