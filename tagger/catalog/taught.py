@@ -104,16 +104,18 @@ def candidates(
     among: Collection[int] | None = None,
 ) -> list[int]:
     """The pictures that a taught action can tag: seen by this vision, and with people."""
-    seen = pictures.c.model_id.in_(select(models.c.id).where(models.c.vision == vision))
-    found = select(pictures.c.id).where(unindexed(seen), unindexed(pictures.c.people > 0))
+    outdated = select(models.c.id).where(models.c.vision != vision)
+    found = select(pictures.c.id)
     if within:
         found = found.where(within.test(pictures.c.id))
-    parts = [found.where(pictures.c.id.in_(batch)) for batch in batches(among or ())]
-    return [
-        id_
-        for part in ([found] if among is None else parts)
-        for id_ in connection.scalars(part).all()
-    ]
+    if among is None:
+        # From indexes alone, since the rows are wide.
+        unseen = select(pictures.c.id).where(pictures.c.model_id.in_(outdated)).correlate(None)
+        parts = [found.where(pictures.c.people > 0, pictures.c.id.not_in(unseen))]
+    else:
+        found = found.where(unindexed(pictures.c.people > 0), pictures.c.model_id.not_in(outdated))
+        parts = [found.where(pictures.c.id.in_(batch)) for batch in batches(among)]
+    return [id_ for part in parts for id_ in connection.scalars(part).all()]
 
 
 def scored_pictures(connection: Connection, action: str) -> list[int]:
@@ -126,7 +128,7 @@ def appearances_of(
 ) -> Iterator[tuple[list[int], list[bytes]]]:
     """In batches, the whole picture's features for each stored moment with people."""
     own = select(appearances.c.picture_id, appearances.c.appearance)
-    for batch in batches(picture_ids):
+    for batch in batches(sorted(picture_ids)):
         if rows := connection.execute(own.where(appearances.c.picture_id.in_(batch))).all():
             yield [row[0] for row in rows], [row[1] for row in rows]
 

@@ -14,7 +14,7 @@ from tagger.teaching.vectors import Floats, Viewed, scene_vectors, view
 # Another person does the same if they are this like the actors, as a share of the likest person.
 FELLOW_ACTOR = 0.7
 # From this cosine up, a picture passes more and more for a copy of one that was learnt from.
-NEAR_COPY = 0.5
+NEAR_COPY = 0.6
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,18 +14,22 @@ from numpy.typing import NDArray
 from tagger.teaching.vectors import Floats
 
 SHARPNESS = 1.3
-RIDGE = 0.12
+RIDGE = 0.1
 ROUNDS = 6
 SOFTNESS = 0.07
 # The threshold of an action that is rare in the library. It falls as more turns up.
-RARE_THRESHOLD = 0.62
+RARE_THRESHOLD = 0.63
 COMMON_THRESHOLD = 0.3
 THRESHOLD_FALL = 0.25
 CLEAR_SCORE = 0.6
 PROMOTION_MARGIN = 0.1
 # So many hidden positives may start as negatives. More would drown the examples.
-HIDDEN_POSITIVES = 15
-THRESHOLD_DOUBT = 0.05
+HIDDEN_POSITIVES = 30
+THRESHOLD_DOUBT = 0.04
+"""How far one verdict can move the threshold."""
+# Examples with nothing in common would set so low a bar that anything passed.
+LEAST_COHERENCE = 0.1
+LEAST_TYPICAL = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +41,11 @@ class Fit:
 
 def similarity(cosines: Floats) -> Floats:
     """Nothing for unrelated pictures, so an empty library is no reason to tag them."""
-    return np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS)
+    return np.asarray(np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS))
 
 
 def logistic(values: Floats) -> Floats:
-    return (1 + np.tanh(values / 2)) / 2
+    return np.asarray((1 + np.tanh(values / 2)) / 2)
 
 
 def fit(vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_]) -> Fit:
@@ -50,27 +54,29 @@ def fit(vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_]) 
     gram = similarity(vectors @ vectors.T)
     inverse = np.linalg.inv(gram + RIDGE * np.eye(len(gram), dtype=np.float32))
 
-    guesses = logistic((likeness(vectors[known:], vectors[positives]) - 1) / 0.1)
+    examples = vectors[positives]
+    likeness = vectors[known:] @ examples.mean(axis=0) / max(coherence(examples), LEAST_COHERENCE)
+    guesses = logistic((likeness - 1) / 0.1)
     guesses *= max(0, 1 - HIDDEN_POSITIVES / max(guesses.sum(), 1))
     for _ in range(ROUNDS):
         targets = np.concatenate([labels, guesses], dtype=np.float32)
         weights = inverse @ targets
         left_out = targets - weights / inverse.diagonal()
-        typical = max(float(left_out[positives].mean()), 0.02)
+        typical = max(float(left_out[positives].mean()), LEAST_TYPICAL)
         scores = left_out / typical
         found = np.count_nonzero(scores[known:][sampled] > CLEAR_SCORE)
         threshold = max(RARE_THRESHOLD * (1 + found / 10) ** -THRESHOLD_FALL, COMMON_THRESHOLD)
         threshold = _heeding(threshold, scores[:known], labels)
         guesses = logistic((scores[known:] - threshold - PROMOTION_MARGIN) / SOFTNESS)
-    return Fit(weights / typical, gram @ weights / typical - scores, threshold)
+    own_pull = gram @ weights / typical - scores
+    own_pull[:known] = 0  # What the user said of a picture holds for its near copies too.
+    return Fit(weights / typical, own_pull, threshold)
 
 
-def likeness(vectors: Floats, examples: Floats) -> Floats:
-    """The mean cosine to the examples, where theirs to each other is 1."""
+def coherence(examples: Floats) -> float:
+    """The mean cosine between two of them."""
     count, total = len(examples), examples.sum(axis=0)
-    mutual = (total @ total - count) / max(count * (count - 1), 1)
-    scaled: Floats = vectors @ total / (count * max(mutual, 0.02))
-    return scaled
+    return float(total @ total - count) / (count * (count - 1)) if count > 1 else 1.0
 
 
 def _heeding(threshold: float, scores: Floats, labels: NDArray[np.bool_]) -> float:

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from tagger.actions.vocabulary import canonical_name
+from tagger.actions.vocabulary import canonical_name, with_implied
 from tagger.catalog import taught
 from tagger.catalog.database import Catalog
 from tagger.catalog.rules import load_rules
 from tagger.catalog.taught import TaughtAction
 from tagger.errors import UsageError
 from tagger.teaching.arrivals import parent_of
-from tagger.teaching.examples import ExampleReader, list_examples
-from tagger.teaching.study import publish, study
+from tagger.teaching.examples import ExampleReader, Gathered, list_examples
+from tagger.teaching.learning import are_unrelated
+from tagger.teaching.study import NoExamplesError, publish, study
 from tagger.vision.version import VISION_VERSION
 
 FEWEST_EXAMPLES = 5
@@ -48,12 +49,7 @@ def teach(
     shown, not_shown = list_examples(examples), list_examples(counter_examples)
     reader = ExampleReader(catalog, report)
     yes, no = reader.gather(shown, positive=True), reader.gather(not_shown, positive=False)
-    if len(yes.examples) < FEWEST_EXAMPLES:
-        need = f"Teaching needs at least {FEWEST_EXAMPLES} different photos of people"
-        raise UsageError("\n".join([f"{need}, and got {len(yes.examples)}.", *yes.left_out]))
-    counters = {it.identity for it in no.examples}
-    if both := [it.name for it in yes.examples if it.identity in counters]:
-        raise UsageError(f"{both[0]}: this photo is both an example and a counter-example")
+    _check(yes, no)
 
     with catalog.read() as connection:
         learnt = study(connection, catalog.settings, name, within, yes.examples + no.examples)
@@ -79,7 +75,7 @@ def unteach(catalog: Catalog, name: str) -> int:
 
 def sharpen(catalog: Catalog, action: str) -> None:
     """After verdicts on an action, learns it again, and all that was taught within it."""
-    _learn_again(catalog, lambda it: action in (it.name, it.within))
+    _learn_again(catalog, lambda it: it.name == action or it.within in with_implied([action]))
 
 
 def keep_current(catalog: Catalog) -> None:
@@ -111,7 +107,10 @@ def _relearn(catalog: Catalog, name: str, reader: ExampleReader) -> bool:
         if not (action := taught.load_taught(connection).get(name)):
             return True
         examples = [reader.renewed(it) for it in taught.load_examples(connection, name)]
-        learnt = study(connection, catalog.settings, name, action.within, examples)
+        try:
+            learnt = study(connection, catalog.settings, name, action.within, examples)
+        except NoExamplesError:
+            return True
     with catalog.write() as connection:
         if taught.load_taught(connection).get(name) != action:
             return False
@@ -120,6 +119,20 @@ def _relearn(catalog: Catalog, name: str, reader: ExampleReader) -> bool:
             taught.store_examples(connection, name, examples)
         publish(connection, catalog.settings, learnt)
     return True
+
+
+def _check(yes: Gathered, no: Gathered) -> None:
+    if len(yes.examples) < FEWEST_EXAMPLES:
+        need = f"Teaching needs at least {FEWEST_EXAMPLES} different photos of people"
+        raise UsageError("\n".join([f"{need}, and got {len(yes.examples)}.", *yes.left_out]))
+    counters = {it.identity for it in no.examples}
+    if both := [it.name for it in yes.examples if it.identity in counters]:
+        raise UsageError(f"{both[0]}: this photo is both an example and a counter-example")
+    if are_unrelated([it.scene for it in yes.examples]):
+        raise UsageError(
+            "These photos have too little in common to learn from. "
+            "Choose ones in which the action is plain to see."
+        )
 
 
 def _free_name(catalog: Catalog, connection: Connection, text: str) -> str:

@@ -26,6 +26,10 @@ CLOSEST_OF_ALL = 300
 MOST_VERDICTS = 1500
 
 
+class NoExamplesError(TaggerError):
+    """Verdicts have overruled them all."""
+
+
 @dataclass(frozen=True, slots=True)
 class Learnt:
     action: TaughtAction
@@ -77,7 +81,7 @@ def publish(connection: Connection, settings: Settings, learnt: Learnt) -> None:
 def _labelled(
     connection: Connection, name: str, examples: Sequence[Example]
 ) -> tuple[list[Labelled], set[int]]:
-    """Also the ids of these pictures. A verdict on an example takes its place, if it has to."""
+    """Also the ids of these pictures. A verdict on an example takes its place."""
     verdicts = [it for it in judged_scenes(connection, name) if it.vision == VISION_VERSION]
     usable = [
         it
@@ -94,7 +98,7 @@ def _labelled(
         if it.scene.people and places[it.identity] not in overruled
     ]
     if not any(it.positive for it in labelled):
-        raise TaggerError(
+        raise NoExamplesError(
             f"Every example of {name} is rejected, so there is nothing to learn from."
         )
     return labelled, {it.picture_id for it in verdicts} | set(filter(None, places.values()))

@@ -12,9 +12,9 @@ from tagger.scene import Scene
 
 Floats = NDArray[np.floating]
 
-PERSON_WEIGHT = 0.8
+PERSON_WEIGHT = 0.6
 # In mean variances. Without it, whitening would blow up the directions that hold only noise.
-WHITENING_FLOOR = 4.0
+WHITENING_FLOOR = 2.5
 # A small library says little of how pictures vary, so it is pooled with this many of no pattern.
 PRIOR_PICTURES = 300
 

@@ -10,6 +10,8 @@ import { judge, onVerdict, toast } from "./verdicts.js";
 import { attachViewer } from "./viewer.js";
 import { counted, titled } from "./words.js";
 
+const FIRST_TILES = 20;
+
 function selectionBar(grid, actions, action) {
   const count = h("strong", { "aria-live": "polite" });
   const choice = h("select", { "aria-label": "Action to confirm or reject", onchange: () => choice.blur() }, h("option", { value: "" }, "Action…"), actionOptions(actions));
@@ -83,7 +85,7 @@ export async function showPhotos({ main, parameters, signal, actions }) {
   signal.addEventListener("abort", () => nearEnd.disconnect());
 
   const viewer = attachViewer({ grid, loadMore, action, actions: known.actions, signal });
-  // Counting may read every match, so the grid does not wait for it.
+  // Counting may read every match, so the first pictures go ahead of it.
   const recount = async () => {
     if (!parameters.has("like")) put(total, counted((await get("count", parameters, signal)).count, "shot"));
   };
@@ -100,5 +102,6 @@ export async function showPhotos({ main, parameters, signal, actions }) {
     s: () => grid.focused && grid.toggle(grid.focused),
     "ctrl+a": () => grid.select(grid.shots, true),
   });
-  recount();
+  await Promise.allSettled([...grid.element.querySelectorAll("img")].slice(0, FIRST_TILES).map((image) => image.decode()));
+  await recount();
 }

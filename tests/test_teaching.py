@@ -1,0 +1,263 @@
+import json
+import os
+import shutil
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from PIL import Image
+
+from benchmarks.filming import film
+from tagger.catalog.database import open_catalog
+from tagger.catalog.packing import pack_scene
+from tagger.scene import Scene
+from tests.support.cli import found, json_records, tagger, write_settings
+from tests.support.library import Running, put, scan, sql
+
+SPORTS = {"sumo_wrestling": 16, "olympic_wrestling": 8, "croquet": 5, "luge": 4, "lacrosse": 5}
+
+
+def photos_of(data, sport):
+    return sorted((data / "extra/none").glob(f"{sport}*"))
+
+
+@pytest.fixture(scope="module")
+def scanned(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("library")
+    for sport, count in SPORTS.items():
+        for path in photos_of(data, sport)[:count]:
+            shutil.copy(path, folder)
+    catalog = tmp_path_factory.mktemp("scanned") / "catalog.sqlite"
+    variables = {"TAGGER_CATALOG": str(catalog), "TAGGER_SETTINGS": str(folder / "none.toml")}
+    with mock.patch.dict(os.environ, variables):
+        scan(folder)
+    return folder, catalog
+
+
+@pytest.fixture
+def library(scanned):
+    folder, catalog = scanned
+    with open_catalog(catalog) as original:
+        original.backup(Path(os.environ["TAGGER_CATALOG"]))
+    return folder
+
+
+@pytest.fixture
+def examples(library, tmp_path):
+    """Copies of eight of the library's sumo photos."""
+    (tmp_path / "examples").mkdir()
+    for name in sumo_photos()[:8]:
+        shutil.copy(library / name, tmp_path / "examples")
+    return tmp_path / "examples"
+
+
+def sumo_photos():
+    return [name for name in found("--people", "1+", "--sort", "path") if name.startswith("sumo")]
+
+
+def teach(*arguments):
+    result = tagger("teach", *arguments)
+    assert result.exit_code == 0, result.stderr
+    return result.stderr
+
+
+def scores(action):
+    return {Path(it["path"]).name: it["scores"].get(action, 0) for it in json_records()}
+
+
+def test_a_few_examples_tag_the_rest_of_the_library_without_reading_it(examples, library, tmp_path):
+    library.rename(tmp_path / "away")
+    try:
+        assert "Learnt sumo_bout from 8 examples" in teach("Sumo Bout", examples)
+    finally:
+        (tmp_path / "away").rename(library)
+    records = json_records("--action", "sumo-bout")
+    assert len(records) >= max(len(sumo_photos()) - 2, 11)
+    for record in records:
+        assert Path(record["path"]).name.startswith("sumo")
+        assert {"action": "sumo_bout", "score": mock.ANY, "source": "taught"} in record["tags"]
+        assert any(it["action"] == "sumo_bout" for one in record["people"] for it in one["tags"])
+
+
+def test_teaching_changes_no_built_in_score_and_undo_leaves_no_trace(examples):
+    before = json_records()
+    teach("sumo", examples)
+    for old, new in zip(before, json_records(), strict=True):
+        assert old["scores"].items() <= new["scores"].items()
+    teach("sumo", "--undo")
+    assert json_records() == before
+    assert tagger("query", "--action", "sumo").exit_code == 2
+
+
+def test_verdicts_outlast_an_undo_and_count_again_with_the_next_lesson(examples, library):
+    before, odd = json_records(), next(library.glob("croquet*"))
+    teach("sumo", examples)
+    tagger("confirm", "sumo", odd)
+    assert "verdicts on 1 file" in teach("sumo", "--undo")
+    assert json_records() == before
+    teach("sumo", examples)
+    assert odd.name in found("--action", "sumo")
+
+
+def test_verdicts_sharpen_it_for_photos_that_got_none(examples, library):
+    teach("wrestling", examples)
+    olympic = sorted(library.glob("olympic*"))
+    judged, others = olympic[:5], [path.name for path in olympic[5:]]
+
+    def others_score():
+        return sum(scores("wrestling")[name] for name in others)
+
+    at_first = others_score()
+    tagger("confirm", "wrestling", *judged)
+    assert others_score() > at_first + 1
+    tagger("reject", "wrestling", *judged)
+    assert others_score() <= at_first
+
+
+def test_an_action_stays_usable_when_every_example_is_rejected(examples, library):
+    teach("sumo", examples)
+    rejected = {path.name for path in examples.iterdir()}
+    assert tagger("reject", "sumo", *(library / name for name in rejected)).exit_code == 0
+    assert not rejected & set(found("--action", "sumo"))
+    assert tagger("confirm", "sumo", library / min(rejected), "--person", 1).exit_code == 0
+    assert min(rejected) in found("--action", "sumo")
+
+
+def test_a_video_gets_the_tag_where_its_frames_show_the_action(examples, data, tmp_path):
+    stills = [photos_of(data, "croquet")[0]] * 8 + [min(examples.iterdir())] * 4
+    film(tmp_path / "clip.mp4", enumerate(Image.open(it).convert("RGB") for it in stills), rate=1)
+    scan(tmp_path / "clip.mp4")
+    teach("sumo", examples)
+    (record,) = json_records("--kind", "video", "--action", "sumo")
+    starts = [it["start"] for it in record["segments"] if it["action"] == "sumo"]
+    assert min(starts) >= 6
+
+
+def test_within_and_not_tell_kinds_of_one_action_apart(examples, library):
+    sumo, olympic = sorted(library.glob("sumo*")), sorted(library.glob("olympic*"))
+    teach("wrestling", examples, *olympic[:6])
+    teach("sumo", examples, "--within", "wrestling", *(f"--not={path}" for path in olympic[:3]))
+    tagged = found("--action", "sumo")
+    assert len(tagged) > 10
+    assert set(tagged) <= set(found("--action", "wrestling")) & {path.name for path in sumo}
+
+    tagger("reject", "wrestling", library / tagged[-1])
+    assert tagged[-1] not in found("--action", "sumo")
+    assert "undo that first" in tagger("teach", "wrestling", "--undo").stderr
+
+
+def test_the_settings_can_switch_a_taught_action_off(examples):
+    teach("sumo", examples)
+    write_settings("[actions.sumo]\nenabled = false\n")
+    assert found("--action", "sumo") == []
+
+
+def test_a_running_watcher_tags_arrivals_with_what_was_taught_since(examples, data, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    put(inbox / "first.jpg")
+    watcher = Running(tmp_path / "log", ["watch", inbox, "--workers", "1"])
+    try:
+        watcher.until(lambda: found("--in", inbox))
+        teach("sumo", examples)
+        shutil.rmtree(examples)
+        for path in photos_of(data, "sumo")[16:] + photos_of(data, "croquet")[-1:]:
+            shutil.copy(path, inbox)
+        watcher.until(lambda: len(found("--in", inbox)) == 6)
+    finally:
+        watcher.stop()
+    tagged = found("--in", inbox, "--action", "sumo")
+    assert len(tagged) >= 3
+    assert all(name.startswith("sumo") for name in tagged)
+
+
+def test_an_action_can_be_taught_before_the_first_scan(data, tmp_path):
+    sumo = photos_of(data, "sumo")
+    teach("sumo", *sumo[:8])
+    for path in sumo[8:12] + photos_of(data, "croquet")[:3]:
+        shutil.copy(path, tmp_path)
+    scan(tmp_path)
+    tagged = found("--action", "sumo")
+    assert len(tagged) >= 3
+    assert all(name.startswith("sumo") for name in tagged)
+
+
+def test_a_lesson_outlives_its_example_files_and_a_new_version_of_vision(library, data, tmp_path):
+    gone = [shutil.copy(path, tmp_path) for path in photos_of(data, "lacrosse")[10:18]]
+    teach("lacrosse", *gone)
+    for path in gone:
+        Path(path).unlink()
+    before = set(found("--action", "lacrosse"))
+    sql("UPDATE taught_actions SET vision = 'earlier', classifier = x''")
+    sql(
+        "UPDATE taught_examples SET vision = 'earlier', scene = ?",
+        pack_scene(Scene(1, (), (), b"")),
+    )
+    sql("DELETE FROM scores WHERE action = 'lacrosse'")
+
+    put(tmp_path / "new" / "a.jpg")
+    scan(tmp_path / "new")
+    assert len(before & set(found("--action", "lacrosse"))) >= 3
+
+
+def test_copies_of_a_photo_do_not_hide_each_other(examples, library, tmp_path):
+    teach("sumo", examples)
+    alone = set(found("--action", "sumo"))
+    teach("sumo", "--undo")
+    for path in sorted(library.glob("sumo*"))[8:]:
+        Image.open(path).save(tmp_path / f"{path.stem}.jpg", quality=95)
+    scan(*tmp_path.glob("*.jpg"))
+    teach("sumo", examples)
+    assert len(alone - set(found("--action", "sumo"))) <= 1
+
+
+def test_useless_examples_are_named_and_the_rest_are_learnt_from(examples):
+    Image.new("RGB", (300, 200), "skyblue").save(examples / "sky.jpg")
+    (examples / "broken.jpg").write_bytes(b"not a photo")
+    put(examples / "._hidden.jpg", b"resource fork")
+    said = teach("sumo", examples)
+    assert "sky.jpg: there is nobody" in said
+    assert "broken.jpg" in said
+    assert "hidden" not in said
+    assert "from 8 examples" in said
+
+
+def test_examples_with_nothing_in_common_are_refused(data):
+    labels = map(json.loads, (data / "everyday/labels.jsonl").read_text().splitlines())
+    photos = [it["photo"] for it in labels if it["split"] == "train" and it["poses"]][:15]
+    result = tagger("teach", "anything", *(data / "everyday" / name for name in photos))
+    assert (result.exit_code, "too little in common" in result.stderr) == (2, True)
+
+
+def test_too_few_examples_are_refused_and_copies_count_once(tmp_path):
+    for number in range(6):
+        put(tmp_path / f"{number}.jpg", number % 2)
+    Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.jpg")
+    result = tagger("teach", "flying", tmp_path)
+    assert result.exit_code == 2
+    assert "at least 5 different photos of people, and got 2" in result.stderr
+    assert "sky.jpg: there is nobody" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Riding a Horse", "."], "taken by a built-in action"),
+        (["a,b", "."], "will not do as a name"),
+        (["../up", "."], "will not do as a name"),
+        (["", "."], "will not do as a name"),
+        (["polo", "nowhere"], "nowhere: there is no such file"),
+        (["polo", ".", "--within", "ridng_horse"], "Did you mean riding_horse"),
+        (["polo"], "at least 5"),
+        (["running", "--undo"], "was not taught"),
+        (["polo", ".", "--undo"], "only the action's name"),
+    ],
+)
+def test_wrong_usage_gets_its_cause(arguments, cause):
+    result = tagger("teach", *arguments)
+    assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
+
+
+def test_a_taught_name_is_not_overwritten_nor_a_photo_used_both_ways(examples):
+    assert "both an example and" in tagger("teach", "sumo", examples, "--not", examples).stderr
+    teach("sumo", examples)
+    assert "taught already" in tagger("teach", "SUMO", examples).stderr
