@@ -52,6 +52,11 @@ def test_a_short_dip_or_doubt_does_not_split_a_segment(tmp_path):
     assert tagged(follow(video)) == approx([5, 33], abs=1.05)
 
 
+def test_a_doubtful_scene_next_to_an_action_is_not_taken_into_it(tmp_path):
+    video = paint(tmp_path / "a.mp4", 30, (4, 10, 0.5), (10, 24))
+    assert tagged(follow(video)) == approx([10, 24], abs=1.05)
+
+
 def test_a_clear_action_is_found_amid_a_long_doubtful_stretch(tmp_path):
     video = paint(tmp_path / "a.mp4", 40, (0, 40, 0.4), (20, 26))
     assert tagged(follow(video)) == approx([20, 26], abs=1.05)

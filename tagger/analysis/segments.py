@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,29 +18,40 @@ BRIDGED_SECONDS = 2.5
 
 _MOST_FROM_ONE_FRAME = 0.9
 """As a share of the support: one frame is never enough, unless there is no other."""
+_FADED = 0.75
+"""Frames at either end that score under this share of the segment's score are not part of it."""
+
+
+class _Frame(NamedTuple):
+    score: float
+    start: float
+    end: float
 
 
 @dataclass(slots=True)
 class _Run:
     """A stretch over which one action's score stays above some level, but for short dips."""
 
-    start: float
-    end: float
     best: Moment
     peak: float = 0.0
-    unseen: float = 0.0
-    """The seconds in its dips."""
-    seen: list[tuple[float, float]] = field(default_factory=list)
-    """Score and seconds."""
+    frames: list[_Frame] = field(default_factory=list)
 
     def score(self, support: float) -> float:
         """What it reaches for half of its length, and for `support` seconds at least."""
-        length = sum(seconds for _, seconds in self.seen) + self.unseen
-        needed = max(support, length / 2)
-        for score, seconds in sorted(self.seen, reverse=True):
+        seen = [
+            (frame.score, min(frame.end - frame.start, _MOST_FROM_ONE_FRAME * support))
+            for frame in self.frames
+        ]
+        dips = sum(after.start - before.end for before, after in pairwise(self.frames))
+        needed = max(support, (sum(seconds for _, seconds in seen) + dips) / 2)
+        for score, seconds in sorted(seen, reverse=True):
             if (needed := needed - seconds) <= 1e-6:
                 return score
         return 0.0
+
+    def span(self, score: float) -> tuple[float, float]:
+        clear = [frame for frame in self.frames if frame.score >= _FADED * score]
+        return round(clear[0].start, 2), round(clear[-1].end, 2)
 
 
 class Smoother:
@@ -61,16 +74,14 @@ class Smoother:
 
     def add(self, moment: Moment, start: float, end: float) -> None:
         """The moment stands for the time from `start` to `end`."""
-        for key in [key for key, run in self._open.items() if start - run.end > BRIDGED_SECONDS]:
-            self._close(*key)
+        for key, run in list(self._open.items()):
+            if start - run.frames[-1].end > BRIDGED_SECONDS:
+                self._close(*key)
         self._frames += 1
-        seconds = min(end - start, _MOST_FROM_ONE_FRAME * self._support)
         scores = moment.scores.max(axis=0, initial=0)
         for level, action in np.argwhere((scores >= self._levels) & (scores > 0)).tolist():
-            run = self._open.setdefault((level, action), _Run(start, end, moment))
-            run.unseen += max(0.0, start - run.end)
-            run.end = end
-            run.seen.append((score := float(scores[action]), seconds))
+            run = self._open.setdefault((level, action), _Run(moment))
+            run.frames.append(_Frame(score := float(scores[action]), start, end))
             if score > run.peak:
                 run.best, run.peak = moment, score
 
@@ -93,6 +104,6 @@ class Smoother:
         score = run.score(self._support) if self._frames > 1 else run.peak
         if score and (level == len(self._levels) - 1 or score >= self._thresholds[action]):
             person = int(run.best.scores[:, action].argmax())
-            times = round(run.start, 2), round(run.end, 2)
+            times = run.span(score)
             segment = Segment(self._actions[action], *times, score, run.best.time or 0.0, person)
             self._closed.append((level, segment, run.best))
