@@ -27,6 +27,8 @@ class Display:
         self._live: Live | None = None
         self._history: deque[tuple[float, int]] = deque()
         self._logged = time.monotonic()
+        self._videos: dict[str, tuple[float, float]] = {}
+        """When each was first shown, and how far it was then."""
         self._tagged = 0
         self._is_closed = False
 
@@ -90,12 +92,21 @@ class Display:
 
     def _figures(self, progress: Progress) -> str:
         words = [f"{progress.done:,} of {progress.total:,}"] if progress.total else []
-        if self._history and (gained := progress.done - self._history[0][1]):
+        now = time.monotonic()
+        self._videos = {
+            it: self._videos.get(it, (now, part)) for it, part in progress.videos.items()
+        }
+        estimates = [
+            (now - since) / (progress.videos[path] - first) * (1 - progress.videos[path])
+            for path, (since, first) in self._videos.items()
+            if progress.videos[path] > first
+        ]
+        if self._history and (gained := progress.done - self._history[0][1]) > 0:
             rate = gained / (self._history[-1][0] - self._history[0][0])
-            words += [
-                f"{rate:.1f} a second",
-                f"{_span((progress.total - progress.done) / rate)} left",
-            ]
+            words.append(f"{rate:.1f} a second")
+            estimates.append((progress.total - progress.done) / rate)
+        if estimates:
+            words.append(f"{_span(max(estimates))} left")
         if progress.listed is not None:
             words.append(f"{plural(progress.listed, 'file')} listed so far")
         return ", ".join(words)

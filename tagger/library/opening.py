@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.listing import storable
 from tagger.library.messages import Changed, Failed, Open, Opened, Ours
-from tagger.media.kinds import kind_of
+from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES, UnreadableError, reading
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
 from tagger.media.xmp_notes import Notes, with_sidecars
 
 if TYPE_CHECKING:
-    from tagger.media.video import Video
+    from tagger.media.video.file import Video
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,9 @@ def open_file(
         return Changed(order.file_id)
     try:
         with reading(order.path):
-            at_once = kind_of(path) == "photo" and order.size <= HUGE_FILE_BYTES
+            # Of a video or a RAW file, only parts are needed.
+            is_plain = path.suffix.lower() in PHOTO_EXTENSIONS - RAW_EXTENSIONS
+            at_once = is_plain and order.size <= HUGE_FILE_BYTES
             source = path.read_bytes() if at_once else path
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024]:

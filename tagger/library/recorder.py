@@ -89,8 +89,10 @@ class Recorder:
     def rescore(self, picture_ids: Collection[int]) -> None:
         model = self._model
         with self._catalog.write() as connection:
-            for picture_id in backlog.existing_pictures(connection, picture_ids):
+            existing = backlog.existing_pictures(connection, picture_ids)
+            for picture_id in existing:
                 rescore_picture(connection, picture_id, model)
+            self._apply_lessons(connection, existing)
 
     @cached_property
     def _model(self) -> ActionModel:
@@ -100,6 +102,9 @@ class Recorder:
 
     def _store_pictures(self, connection: Connection) -> None:
         ids = [store_picture(connection, it, self.manifest) for it in self._batched.values()]
+        self._apply_lessons(connection, ids)
+
+    def _apply_lessons(self, connection: Connection, ids: list[int]) -> None:
         if ids and load_taught(connection):
             from tagger.teaching.arrivals import tag_arrivals
 
@@ -114,6 +119,7 @@ class Recorder:
                 return None  # forgotten meanwhile, so the file stays due
             if stored.model != self.manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)
+                self._apply_lessons(connection, [stored.id])
             describe_file(connection, job.id, stored.id, answer.metadata, answer.notes)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None
