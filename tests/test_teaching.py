@@ -172,12 +172,12 @@ def test_a_running_watcher_tags_arrivals_with_what_was_taught_since(examples, da
 
 def test_an_action_can_be_taught_before_the_first_scan(data, tmp_path):
     sumo = photos_of(data, "sumo")
-    teach("sumo", *sumo[:8])
-    for path in sumo[8:12] + photos_of(data, "croquet")[:3]:
+    teach("sumo", *sumo[:10])
+    for path in sumo[10:] + photos_of(data, "croquet")[:3]:
         shutil.copy(path, tmp_path)
     scan(tmp_path)
     tagged = found("--action", "sumo")
-    assert len(tagged) >= 3
+    assert len(tagged) >= 5
     assert all(name.startswith("sumo") for name in tagged)
 
 
