@@ -6,6 +6,7 @@ from tagger.errors import TaggerError
 from tagger.geometry import Box
 from tagger.training.datasets.photo import JOINTS, Joint
 from tagger.training.datasets.read import read_dataset
+from tagger.training.examples import mirrored
 
 
 def write(root, files):
@@ -175,3 +176,13 @@ RUNNING = "<action>running</action>"
 def test_wrong_labels_are_refused_with_the_file_and_the_cause(tmp_path, files, message):
     with pytest.raises(TaggerError, match=message):
         read_dataset(write(tmp_path, files))
+
+
+def test_mirrored_labels_swap_left_and_right(tmp_path):
+    (photo,) = read_dataset(
+        write(tmp_path, {"c.json": coco(keypoints=[50, 50, 2, 0, 0, 0])}) / "c.json"
+    )
+    turned = mirrored(photo)
+    assert turned.people[0].joints[JOINTS.index("left_wrist")] == Joint(0.75, 0.5, 2)
+    assert turned.people[0].box == pytest.approx((0.4, 0.1, 0.9, 0.9))
+    assert turned.objects[0].box == Box(0.75, 0, 1, 0.5)
