@@ -10,6 +10,7 @@ from pytest import approx
 
 from tagger.media.opening import open_media
 from tagger.media.xmp_notes import Notes, embedded_notes, with_sidecars
+from tests.support.catalogs import photo
 from tests.support.sidecars import bag, embed, exiftool_read, export, library, xmp
 
 EMBEDDED = Notes(("Emma",), 2, datetime(2020, 5, 4, 18, 39), 52.0, 13.0)
@@ -82,3 +83,20 @@ def test_damaged_blocks_raise_nothing_and_cost_no_other_blocks_keywords(cut, noi
     iptc = b"\x1c\x02\x19\x00\x04Emma" + noise
     exif = b"II*\0\x08\0\0\0" + noise
     assert "Emma" in embedded_notes(xmp(bag("dc:subject", "a"))[:cut] + noise, iptc, exif).keywords
+
+
+@pytest.mark.parametrize("damage", [b"", b"["])
+def test_our_record_in_a_developed_picture_hides_nothing_of_it(tmp_path, damage):
+    embed(tmp_path / "a.jpg", xmp(bag("dc:subject", "Emma"), 'xmp:Rating="4"'))
+    library(tmp_path, "a.jpg")
+    export("xmp")
+    # darktable puts all of a sidecar into the pictures that it exports.
+    packet = (tmp_path / "a.jpg.xmp").read_bytes().replace(b'{"added', damage + b'{"added')
+    embed(tmp_path / "b.jpg", packet)
+    library(tmp_path, photo("b.jpg", running=0.9))
+    export("xmp")
+
+    metadata = open_media(tmp_path / "b.jpg").metadata
+    assert ("Emma" in metadata.keywords, metadata.rating) == (True, 4)
+    (seen,) = exiftool_read(tmp_path / "b.jpg.xmp")
+    assert ("Emma" in seen["XMP-lr:HierarchicalSubject"], seen["XMP-xmp:Rating"]) == (True, 4)

@@ -93,7 +93,9 @@ def test_a_sidecar_holds_the_users_keywords_and_our_latest_and_no_stale_ones(
 def test_a_new_sidecar_hides_no_embedded_keyword(embedded, wanted):
     if data := write(None, embedded, ("one", FILES[0]), wanted):
         flat, hierarchical, _ = keywords(data)
-        levels = {level for path in hierarchical for level in path.split("|")}
+        theirs = set(hierarchical) - {f"Actions|{word}" for word in wanted}
+        own = {it.replace("/", "|") for some in keywords(embedded)[1:] for it in some}
+        levels = {"Actions"} | {level for path in theirs | own for level in path.split("|")}
         assert set(keywords(embedded)[0]) <= set(flat) & levels
         assert set(keywords(embedded)[1]) <= set(hierarchical)
 

@@ -170,6 +170,24 @@ def test_a_list_that_we_create_starts_with_the_users_keywords(tmp_path):
     assert read(tmp_path / "a.xmp", TAGS_LIST) == ["sea", "People/Emma", "Actions/riding horse"]
 
 
+def test_the_users_word_shows_in_a_new_hierarchy_though_spelled_like_ours(tmp_path):
+    embed(tmp_path / "embedded.jpg", xmp(bag("dc:subject", "riding horse")))
+    (tmp_path / "beside.xmp").write_bytes(xmp(bag("dc:subject", "riding horse")))
+    library(tmp_path, "embedded.jpg", "beside.jpg")
+    export("xmp")
+    for name in ("embedded.jpg.xmp", "beside.xmp"):
+        assert read(tmp_path / name, HIERARCHICAL) == ["riding horse", "Actions|riding horse"]
+
+
+def test_remove_says_so_when_the_drive_is_not_mounted(tmp_path):
+    library(tmp_path / "drive", "a.jpg")
+    export("xmp")
+    (tmp_path / "drive").rename(tmp_path / "away")
+    (tmp_path / "drive").mkdir()
+    result = tagger("export", "xmp", "--remove")
+    assert (result.exit_code, "offline" in result.stderr) == (1, True)
+
+
 def test_copied_values_follow_the_photo_until_someone_edits_them(tmp_path):
     file, sidecar = tmp_path / "a.jpg", tmp_path / "a.jpg.xmp"
     embed(file, xmp(bag("dc:subject", "Emma"), 'xmp:Rating="2" xmp:Label="Red"'))

@@ -35,6 +35,18 @@ def records(
             size = LATER_BATCHES
 
 
+def tags_of(catalog: Catalog, query: Query) -> Iterator[tuple[Match, tuple[Tag, ...]]]:
+    """Each match with its tags alone, at half the cost of a record."""
+    with planned(catalog, query) as plan:
+        found, rules, broader = run(plan), plan.rules, broader_actions(plan.connection)
+        while batch := list(islice(found, LATER_BATCHES)):
+            ids = {match.picture_id for match in batch}
+            pictures = load_evidence(plan.connection, ids, rules.models, people=False)
+            for match in batch:
+                evidence = pictures[match.picture_id]
+                yield match, rules.tags(standing(evidence, broader).file, evidence.model_id)
+
+
 def record_of(catalog: Catalog, file: Path | int) -> Record:
     """By path or by id."""
     with catalog.read() as connection:

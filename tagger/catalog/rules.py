@@ -62,8 +62,12 @@ class Rules:
 
         A verdict on an action that was untaught lies dormant, until it is taught again.
         """
-        thresholds = self._thresholds[model_id]
-        passed = {name: it for name, it in levels.items() if it >= thresholds.get(name, math.inf)}
+        thresholds, lowest = self._thresholds[model_id], self._lowest_threshold
+        passed = {
+            name: level
+            for name, level in levels.items()
+            if level >= lowest and level >= thresholds.get(name, math.inf)
+        }
         for name, level in list(passed.items()):
             implied = vocabulary()[name].implies if name in vocabulary() else None
             if implied and self.settings.action(implied).enabled:
@@ -74,6 +78,10 @@ class Rules:
             else Tag(name, level, "taught" if name in self.taught else "model")
             for name, level in sorted(passed.items(), key=lambda item: (-item[1], item[0]))
         )
+
+    @cached_property
+    def _lowest_threshold(self) -> float:
+        return min(min(model.values()) for model in self._thresholds.values())
 
     @cached_property
     def _thresholds(self) -> dict[int, dict[str, float]]:

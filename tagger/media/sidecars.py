@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from tagger.media.kinds import kind_of
 
@@ -22,7 +22,6 @@ def extension(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-@lru_cache(maxsize=64)  # Each name is asked about several times in a row.
 def folded(name: str) -> str:
     """One spelling for all letter cases and all ways of storing accents."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -44,12 +43,11 @@ class Sidecars:
         """A file's sidecars. The one with its full name, which apps prefer, comes last."""
         if not self._sidecars:
             return []
-        return [
-            sidecar
-            for base in (stem(name), name)
-            for sidecar in sorted(self._sidecars.get(folded(base), ()))
-            if name in self.sharing(sidecar)
-        ]
+        full = folded(name)
+        short, long = self._sidecars.get(stem(full), ()), self._sidecars.get(full, ())
+        if not short and not long:
+            return []
+        return [it for it in sorted(short) + sorted(long) if name in self.sharing(it)]
 
     def sharing(self, sidecar: str) -> list[str]:
         """The files that a sidecar describes: a RAW and its JPEG share `IMG_1.xmp`."""
@@ -62,6 +60,6 @@ class Sidecars:
     def _media(self) -> dict[str, list[str]]:
         media = defaultdict(list)
         for name in sorted(filter(kind_of, self._names)):
-            media[folded(name)].append(name)
-            media[folded(stem(name))].append(name)
+            media[full := folded(name)].append(name)
+            media[stem(full)].append(name)
         return media

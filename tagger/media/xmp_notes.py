@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tagger.media.iptc import legacy_fields
 from tagger.media.xmp import FLAT, SEPARATORS, Packet, XmpError, qualified, read_sidecar, text_of
-from tagger.media.xmp_record import levels_of, read_record, untouched_seeds, users_items
+from tagger.media.xmp_record import Record, levels_of, read_record, untouched_seeds, users_items
 
 _DATE = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
@@ -43,10 +43,9 @@ def embedded_notes(xmp: bytes | None, iptc: bytes | None, exif: bytes | None = N
     legacy = legacy_fields(iptc, exif)
     rating = _rating(legacy.get("xmp:Rating", [""])[0])
     notes = Notes(_unique(legacy.get("dc:subject", ())), rating)
-    if packet := embedded_packet(xmp):
-        with suppress(XmpError):
-            notes = _overlaid(notes, packet)
-    return notes
+    packet = embedded_packet(xmp)
+    # darktable copies our record into the pictures it exports. All in a photo is the user's.
+    return _overlaid(notes, packet, Record()) if packet else notes
 
 
 def with_sidecars(embedded: Notes, sidecars: Iterable[Path]) -> Notes:
@@ -54,12 +53,12 @@ def with_sidecars(embedded: Notes, sidecars: Iterable[Path]) -> Notes:
     notes = embedded
     for path in sidecars:
         with suppress(OSError, XmpError):
-            notes = _overlaid(notes, Packet(read_sidecar(path)))
+            packet = Packet(read_sidecar(path))
+            notes = _overlaid(notes, packet, read_record(packet))
     return notes
 
 
-def _overlaid(notes: Notes, packet: Packet) -> Notes:
-    record = read_record(packet)
+def _overlaid(notes: Notes, packet: Packet, record: Record) -> Notes:
     copies = untouched_seeds(packet, record)
 
     def own(name: str) -> str:

@@ -116,13 +116,17 @@ class Draft:
             )
             if blank and ((first and offered) or any(self._to_add(name, wish) for wish in wishes)):
                 self._copies.add(name)
+        # A flat word like ours that no hierarchy holds may be what is left of a vanished keyword.
+        leftovers = {it[-1] for wish in wishes for it in wish.keywords if self._recorded}
+        leftovers -= {*self._present[HIERARCHICAL], *self._present[TAGS_LIST]}
         for name in LISTS:
             if name not in self._copies:
-                seeds.add_list(name, self._own[name])
-        ours = {level for key in self.record.claimed(HIERARCHICAL) for level in key.split("|")}
-        ours |= {level for wish in wishes for keyword in wish.keywords for level in keyword}
+                own = self._own[name]
+                seeds.add_list(name, {key: own[key] for key in own if key not in leftovers})
+        roots = {key.partition("|")[0] for key in self.record.claimed(HIERARCHICAL)}
+        roots |= {keyword[0] for wish in wishes for keyword in wish.keywords}
         for name in self._copies & LISTS.keys():
-            self._theirs[name] = seeds.items(name, ours)
+            self._theirs[name] = seeds.items(name, roots)
         if self.record.made:
             self._seed_properties(seeds)
 

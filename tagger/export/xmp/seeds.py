@@ -24,6 +24,7 @@ from tagger.media.xmp_notes import embedded_packet
 from tagger.media.xmp_record import (
     LISTS,
     RECORD,
+    Record,
     levels_of,
     read_record,
     spell,
@@ -78,6 +79,8 @@ class Source(NamedTuple):
     legacy: tuple[tuple[str, tuple[str, ...]], ...] = ()
     dated: bool = False
     """Whether its EXIF says when it was taken."""
+    is_sidecar: bool = False
+    """In a photo, our record is a leftover of the sidecar that it was developed with."""
 
     @classmethod
     def of(cls, embedded: Embedded) -> Self:
@@ -101,8 +104,10 @@ class Seeds:
         seeds = cls()
         for source in sources:
             if packet := embedded_packet(source.xmp):
+                record = read_record(packet) if source.is_sidecar else Record()
                 # Given any date in a sidecar, Immich forgets the photo's own, the better one.
-                seeds._add_packet(packet, [qualified("xmp:CreateDate")] if source.dated else [])
+                unwanted = [qualified("xmp:CreateDate")] if source.dated else []
+                seeds._add_packet(packet, record, unwanted)
                 if packet.text(qualified("dc:format")) == "image/dng":
                     seeds._add_develop_settings(packet)
             seeds._add_legacy(dict(source.legacy))
@@ -117,8 +122,7 @@ class Seeds:
                 element = new_array(name, kind, texts) if kind else new_element(name, texts[0])
                 self.properties[name] = element
 
-    def _add_packet(self, packet: Packet, unwanted: Iterable[str]) -> None:
-        record = read_record(packet)
+    def _add_packet(self, packet: Packet, record: Record, unwanted: Iterable[str]) -> None:
         skipped = {RECORD, *unwanted, *untouched_seeds(packet, record)}
         for element in packet.properties():
             name = element.tag
@@ -138,11 +142,11 @@ class Seeds:
             self.paths += (tuple(levels_of(name, key)) for key in items)
             self.has_tags_list |= name == TAGS_LIST
 
-    def items(self, name: str, ours: Iterable[str]) -> dict[str, Element | str]:
-        """All keywords as one list spells them. A hierarchy skips words that `ours` put there."""
+    def items(self, name: str, roots: Iterable[str]) -> dict[str, Element | str]:
+        """All keywords as one list spells them. Apps flatten our `roots` into words too."""
         if name == REGIONS:
             return dict(self.regions)
-        placed = {*ours, *(level for path in self.paths for level in path)}
+        placed = {*roots, *(level for path in self.paths for level in path)}
         loose = [(word,) for word in self.words if name == FLAT or word not in placed]
         return {key: key for path in loose + self.paths if (key := spell(name, path).strip())}
 

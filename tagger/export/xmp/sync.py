@@ -30,10 +30,11 @@ from tagger.export.xmp.draft import Wish
 from tagger.export.xmp.merge import Merged, merge
 from tagger.export.xmp.regions import regions_of
 from tagger.export.xmp.seeds import Source
+from tagger.export.xmp.storage import Folder
 from tagger.export.xmp.wanted import Wanted, wanted_by_id, wanted_by_query
 from tagger.media.embedded import read_embedded
 from tagger.media.limits import UnreadableError
-from tagger.media.sidecars import SUFFIX, Sidecars, extension, folded, stem
+from tagger.media.sidecars import SUFFIX, extension, folded, stem
 from tagger.media.xmp import Element, XmpError, read_sidecar
 from tagger.settings import Settings
 
@@ -110,7 +111,7 @@ class _Job:
         # Files with one stem go together, since they may share a sidecar.
         folders: dict[str, dict[str, list[Wanted]]] = defaultdict(lambda: defaultdict(list))
         for file in files:
-            folders[file.folder][folded(stem(file.name))].append(file)
+            folders[file.path.removesuffix(file.name)][folded(stem(file.name))].append(file)
         try:
             for folder, shots in sorted(folders.items()):
                 self._sync_folder(Path(folder), shots.values())
@@ -120,62 +121,68 @@ class _Job:
         self.outcome.problems = sorted(set(self.outcome.problems))
         return self.outcome
 
-    def _sync_folder(self, folder: Path, shots: Iterable[list[Wanted]]) -> None:
+    def _sync_folder(self, path: Path, shots: Iterable[list[Wanted]]) -> None:
         try:
-            names = set(os.listdir(folder))  # noqa: PTH208
+            names = set(os.listdir(path))  # noqa: PTH208
         except OSError as error:
-            self.outcome.problems.append(f"{folder}: {error.strerror}")
+            self.outcome.problems.append(f"{path}: {error.strerror}")
             return
-        sidecars, updates = Sidecars(names), []
+        folder, updates = Folder(path, names), []
         for shot in shots:
-            if any(file.name not in names and file.keywords for file in shot):
-                self.outcome.problems.append(f"{folder}: some files are offline or have moved")
+            if any(file.name not in names and (file.keywords or file.written) for file in shot):
+                self.outcome.problems.append(f"{path}: some files are offline or have moved")
             files = [file for file in shot if file.name in names]
             # Not in a watcher, whose exit a pool's threads would hold up.
-            if self.mode in ("restore", "remove") and any(sidecars.of(it.name) for it in files):
+            if self.mode in ("restore", "remove") and any(folder.of(it.name) for it in files):
                 updates.append(files)
             else:
-                self._sync_shot(folder, sidecars, files)
+                self._sync_shot(folder, files)
         # Replacing a sidecar waits for the disk, which serves many such waits as fast as one.
         with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(partial(self._sync_shot, folder, sidecars), updates))
+            list(pool.map(partial(self._sync_shot, folder), updates))
         if len(self._to_store) >= _BATCH:
             self._store()
 
-    def _sync_shot(self, folder: Path, sidecars: Sidecars, files: list[Wanted]) -> None:
+    def _sync_shot(self, folder: Folder, files: list[Wanted]) -> None:
         for file in files:
-            if (file.keywords or file.regions_of) and not sidecars.of(file.name):
+            if (file.keywords or file.regions_of) and not folder.of(file.name):
                 base = file.name if self.settings.xmp.naming == "full" else stem(file.name)
-                sidecars.add(base + SUFFIX)
-        names = {file.id: sidecars.of(file.name) for file in files}
+                folder.add(base + SUFFIX)
+        names = {file.id: folder.of(file.name) for file in files}
         merged = {}
         for name in dict.fromkeys(name for own in names.values() for name in own):
             sharers = [file for file in files if name in names[file.id]]
+            path = folder.path_of(name)
             try:
-                merged[name] = self._sync_sidecar(folder / name, sidecars, sharers)
+                merged[name] = self._sync_sidecar(folder, path, sharers, names[sharers[0].id])
             except OSError as error:
-                self.outcome.problems.append(f"{error.filename or folder / name}: {error.strerror}")
+                self.outcome.problems.append(f"{error.filename or path}: {error.strerror}")
             except XmpError as error:
-                self.outcome.problems.append(f"{folder / name}: left alone: {error}")
+                self.outcome.problems.append(f"{path}: left alone: {error}")
             except TaggerError as error:
                 self.outcome.problems.append(str(error))
         for file in files:
             if all(name in merged for name in names[file.id]):
                 self._remember(file, {name: merged[name] for name in names[file.id]})
 
-    def _sync_sidecar(self, path: Path, sidecars: Sidecars, files: list[Wanted]) -> Merged:
-        sharing = tuple(map(extension, sidecars.sharing(path.name)))
+    def _sync_sidecar(
+        self, folder: Folder, path: Path, files: list[Wanted], siblings: list[str]
+    ) -> Merged:
+        name = path.name
+        sharing = folder.sharing(name)
+        # A sidecar of just one of several files does not speak for the rest.
+        others = [it for it in siblings if it != name and len(sharing) == 1]
         writes = self.mode in ("restore", "follow")
-        sources = partial(self._sources, path, sidecars, files) if writes else None
-        for _ in range(_ATTEMPTS):
-            old = storage.current_bytes(path)
-            wishes = tuple(self._wish(file, path.name, old is not None) for file in files)
-            merged = merge(old, self.catalog.id, wishes, sharing, sources)
+        sources = partial(self._sources, folder, sharing, others, files) if writes else None
+        for attempt in range(_ATTEMPTS):
+            old = storage.current_bytes(path) if attempt or name in folder.listed else None
+            wishes = tuple(self._wish(file, name, old is not None) for file in files)
+            merged = merge(old, self.catalog.id, wishes, tuple(map(extension, sharing)), sources)
             if merged.data == old or self.mode == "look":
                 with self._counting:
                     self.outcome.unchanged += old is not None
                 return merged
-            storage.check_writable(path, exists=old is not None)
+            folder.check_writable(path, exists=old is not None)
             if self.dry_run or storage.swap(path, old, merged.data, files[0].path):
                 change: Change = "create" if old is None else "update" if merged.data else "delete"
                 self.outcome.changes.append((change, path))
@@ -194,16 +201,14 @@ class _Job:
         return regions_of(record_of(self.catalog, file.id), self.settings)
 
     def _sources(
-        self, sidecar: Path, sidecars: Sidecars, files: list[Wanted]
+        self, folder: Folder, sharing: list[str], others: list[str], files: list[Wanted]
     ) -> tuple[Source, ...]:
-        """Every file that shares the sidecar, tagged or not, and its other sidecars."""
-        sources, sharing = [], sidecars.sharing(sidecar.name)
-        # A sidecar of just one of several files does not speak for the rest.
-        for other in sidecars.of(sharing[0]) if len(sharing) == 1 else ():
-            if other != sidecar.name:
-                with suppress(OSError, XmpError):
-                    sources.append(Source(read_sidecar(sidecar.with_name(other))))
-        for path in map(sidecar.with_name, sharing):
+        """Every file that shares a sidecar, tagged or not, and its other sidecars."""
+        sources = []
+        for path in map(folder.path_of, others):
+            with suppress(OSError, XmpError):
+                sources.append(Source(read_sidecar(path), is_sidecar=True))
+        for path in map(folder.path_of, sharing):
             check_local(path, self._in_cloud)
             try:
                 sources.append(Source.of(read_embedded(path)))

@@ -6,12 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import (
-    Written,
-    load_written,
-)
+from tagger.catalog.exported import Written, load_written
 from tagger.catalog.filters import Query
-from tagger.catalog.reading import records
+from tagger.catalog.reading import tags_of
 from tagger.export.xmp.seeds import Levels, keyword_levels
 from tagger.settings import Settings
 
@@ -20,15 +17,11 @@ _BATCH = 1000
 
 class Wanted(NamedTuple):
     id: int
-    folder: str
+    path: str
     name: str
     keywords: tuple[Levels, ...]
     regions_of: int | None
     written: Written | None
-
-    @property
-    def path(self) -> str:
-        return os.path.join(self.folder, self.name)  # noqa: PTH118
 
     @property
     def is_stale(self) -> bool:
@@ -51,16 +44,16 @@ class Wanted(NamedTuple):
 
 
 def wanted_by_query(catalog: Catalog, settings: Settings, query: Query) -> Iterator[Wanted]:
-    found = records(catalog, query, people=False)
+    found = tags_of(catalog, query)
     while batch := list(islice(found, _BATCH)):
         with catalog.read() as connection:
-            written = load_written(connection, [record.id for record in batch])
-        for record in batch:
-            words = (settings.keyword(tag.action) for tag in record.tags)
+            written = load_written(connection, [match.file_id for match, _ in batch])
+        for match, tags in batch:
+            words = (settings.keyword(tag.action) for tag in tags)
             keywords = tuple(sorted({keyword_levels(settings.keyword_root, it) for it in words}))
-            boxes = record.picture_id if settings.xmp.regions and record.kind == "photo" else None
-            folder, name = os.path.split(record.path)
-            yield Wanted(record.id, folder, name, keywords, boxes, written.get(record.id))
+            boxes = match.picture_id if settings.xmp.regions else None
+            id, path = match.file_id, match.path
+            yield Wanted(id, path, path.rpartition(os.sep)[2], keywords, boxes, written.get(id))
 
 
 def wanted_by_id(catalog: Catalog, settings: Settings, ids: Iterable[int]) -> Iterator[Wanted]:
