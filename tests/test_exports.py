@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 from pycocotools.coco import COCO
 from pytest import approx
 from sqlalchemy import update
@@ -86,6 +86,35 @@ def test_a_copy_stays_when_it_is_all_that_is_left_of_a_photo(photos, out):
     assert listed(out) == ["riding_horse/a.jpg", "riding_horse/b.jpg"]
 
 
+def test_a_link_to_a_lost_photo_does_not_replace_its_copy(photos, out):
+    library(photos, "lost.jpg", "here.jpg")
+    export("links", out, "--copy")
+    (photos / "lost.jpg").unlink()
+    export("links", out)
+    assert (out / "riding_horse/lost.jpg").is_file()
+    assert (out / "riding_horse/here.jpg").is_symlink()
+
+
+def test_an_offline_library_does_not_empty_an_earlier_gallery(photos, out):
+    library(photos, "a.jpg")
+    export("html", out / "page.html")
+    before = snapshot(out)
+    shutil.rmtree(photos)
+    result = tagger("export", "html", out / "page.html")
+    assert (result.exit_code, snapshot(out)) == (1, before)
+    assert "a.jpg: no such file" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["coco", "html"])
+def test_shared_pictures_keep_their_colour_profile(photos, out, command):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    photos.mkdir()
+    Image.new("RGB", (40, 30)).save(photos / "a.jpg", icc_profile=profile)
+    library(photos, "a.jpg")
+    export(command, out)
+    assert {Image.open(path).info.get("icc_profile") for path in out.rglob("*.jpg")} == {profile}
+
+
 def test_an_export_into_the_library_hides_none_of_the_users_folders_from_scans(photos):
     library(photos, "riding_horse/a.jpg")
     export("links", photos)
@@ -107,12 +136,17 @@ def test_clips_are_cut_into_a_folder_for_each_action_once(photos, out):
     photos.mkdir()
     paint(photos / "ride.mp4", 12, (2, 6))
     segments = ("riding_horse", 2, 6, 0.9), ("running", 8, 11, 0.9)
-    make_catalog(video("ride.mp4", *segments), video("gone.mp4", segments[0]), folder=photos)
+    videos = video("ride.mp4", *segments), video("gone.mp4", segments[0])
+    catalog = make_catalog(*videos, folder=photos)
     assert "gone.mp4: no such file" in export("clips", out).stderr
     assert listed(out) == ["riding_horse/ride 00m02s-00m06s.mp4", "running/ride 00m08s-00m11s.mp4"]
     assert open_media(out / listed(out)[0]).metadata.duration == approx(4, abs=0.5)
     before = snapshot(out)
     export("clips", out)
+    assert snapshot(out) == before
+    with catalog.write() as connection:
+        connection.execute(update(files).values(placeholder=True))
+    assert "only in the cloud" in tagger("export", "clips", out).stderr
     assert snapshot(out) == before
 
 
@@ -157,12 +191,13 @@ def test_training_reads_an_export_back(photos, out, name):
 
 
 def test_coco_names_no_home_folder_unless_asked(tmp_path, out, monkeypatch):
-    monkeypatch.setenv("HOME", str(home := tmp_path / "emma"))
+    (tmp_path / "link").symlink_to(home := tmp_path / "emma")
+    monkeypatch.setenv("HOME", str(tmp_path / "link"))
     library(home / "Photos", "a.jpg")
     for options, name in (((), "~/Photos/a.jpg"), (("--full-paths",), f"{home}/Photos/a.jpg")):
         export("coco", out / "labels.json", *options)
         assert json.loads((out / "labels.json").read_text())["images"][0]["file_name"] == name
-        assert read_dataset(out / "labels.json")[0].path == home / "Photos/a.jpg"
+        assert read_dataset(out / "labels.json")[0].path.samefile(home / "Photos/a.jpg")
 
 
 @pytest.mark.parametrize("command", ["coco", "html"])
@@ -192,6 +227,15 @@ def test_a_file_is_replaced_only_if_it_is_our_own_and_unedited(photos, tmp_path,
         result = tagger("export", command, path)
         assert (result.exit_code, path.read_text()) == (1, text)
         assert "did not make it" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["links", "html", "coco", "clips"])
+def test_a_file_in_place_of_the_folder_is_named_and_kept(photos, command):
+    library(photos, "a.jpg")
+    before = snapshot(photos)
+    result = tagger("export", command, photos / "a.jpg")
+    assert (result.exit_code, snapshot(photos)) == (1, before)
+    assert "a.jpg: this is a file" in result.stderr
 
 
 def test_an_empty_catalog_does_not_clear_out_an_earlier_export(photos, out, tmp_path):

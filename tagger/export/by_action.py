@@ -38,7 +38,7 @@ def export_links(catalog: Catalog, query: Query, out: Path, *, copy: bool = Fals
                         action, record.path.name, record, partial(make, record.path), version
                     )
                     report.exported += 1
-        report.removed = folder.prune(named, _has_original(catalog))
+        report.removed = folder.prune(named, _has_original(catalog, in_cloud))
     return report
 
 
@@ -65,7 +65,7 @@ def export_clips(
                     )
                     folder.place(segment.action, name, record, cutter, version)
                     report.exported += 1
-        report.removed = folder.prune(named, _has_original(catalog))
+        report.removed = folder.prune(named, _has_original(catalog, in_cloud))
     return report
 
 
@@ -77,12 +77,12 @@ def _scope(catalog: Catalog, query: Query) -> tuple[set[str], frozenset[str]]:
         return named, placeholders(connection)
 
 
-def _has_original(catalog: Catalog) -> Callable[[bytes], bool]:
+def _has_original(catalog: Catalog, in_cloud: frozenset[str]) -> Callable[[bytes], bool]:
     def check(identity: bytes) -> bool:
         with catalog.read() as connection:
             picture = find_picture(connection, identity)
         found = list(matches(catalog, Query(picture_ids=(picture,)))) if picture else []
-        return any(Path(match.path).is_file() for match in found)
+        return any(it.path not in in_cloud and Path(it.path).is_file() for it in found)
 
     return check
 

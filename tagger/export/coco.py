@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,11 +59,8 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
     photos, report = records(catalog, replace(query, kind="photo")), Report()
 
     if out.suffix.lower() == ".json":
-        base = out.parent.resolve()
-        images = (
-            _Image(it, str(it.path) if full_paths else _name(it.path, base), it.width, it.height)
-            for it in photos
-        )
+        named = str if full_paths else partial(_name, out.parent.resolve(), Path.home().resolve())
+        images = (_Image(it, named(it.path), it.width, it.height) for it in photos)
         write_sealed(out, _document(images, actions, report))
         return report
 
@@ -89,12 +87,12 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
     return report
 
 
-def _name(photo: Path, base: Path) -> str:
+def _name(base: Path, home: Path, photo: Path) -> str:
     """The way from the JSON to the photo, unless that would name somebody's home folder."""
     for folder in photo.parents:
         if base.is_relative_to(folder):
             return Path(os.path.relpath(photo, base)).as_posix()
-        if folder == Path.home() or folder.parent.name in ("home", "homes", "Users"):
+        if folder == home or folder.parent.name in ("home", "homes", "Users"):
             return f"~/{photo.relative_to(folder).as_posix()}"
     return photo.as_posix()  # On another drive.
 

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 from tagger.catalog.records import Record
 from tagger.errors import UsageError
 from tagger.export.marks import DRAWING_MARK
-from tagger.export.output import HEAD_BYTES, refuse_to_overwrite, scratch_beside
+from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite, scratch_beside
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
 from tagger.media.opening import read_picture
 from tagger.scene import Object, Person, Scene
@@ -38,7 +38,7 @@ def draw_file(record: Record, out: Path) -> None:
     image.info.clear()
     mark = PngInfo()
     mark.add_text("Comment", DRAWING_MARK.decode())
-    out.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(out.parent)
     with scratch_beside(out, out.suffix) as scratch:
         image.save(scratch, pnginfo=mark, compress_level=3, comment=DRAWING_MARK, quality=92)
         scratch.replace(out)

@@ -14,7 +14,7 @@ import xxhash
 
 from tagger.catalog.records import Record
 from tagger.export.marks import IGNORE_MARKER
-from tagger.export.output import scratch_beside
+from tagger.export.output import make_folder, scratch_beside
 from tagger.media.kinds import kind_of
 
 
@@ -34,7 +34,7 @@ class OutputFolder:
     """Keeps a list of the files it made. All others, and any changed since, are left alone."""
 
     def __init__(self, root: Path, export: str) -> None:
-        root.mkdir(parents=True, exist_ok=True)
+        make_folder(root)
         self.root = root
         self._list = root / f".tagger-{export}.jsonl"
         self._entries: dict[str, _Entry] = {}
@@ -79,6 +79,9 @@ class OutputFolder:
             return self._path(old)
         with scratch_beside(folder / name, PurePath(name).suffix) as scratch:
             make(scratch)
+            # A copy may be all that is left of a picture. A link to nothing does not replace it.
+            if old and not scratch.exists() and self._is_intact(old) and self._path(old).exists():
+                return self._path(old)
             with self._naming:
                 path = (
                     self._path(old) if old and self._is_intact(old) else self._free(folder / name)

@@ -56,6 +56,13 @@ def scratch_beside(target: Path, suffix: str = ".tmp") -> Iterator[Path]:
             scratch.unlink()
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except FileExistsError as error:
+        raise TaggerError(f"{path}: this is a file, and the export needs a folder") from error
+
+
 def refuse_to_overwrite(path: Path) -> TaggerError:
     return TaggerError(
         f"{path} exists, and tagger did not make it or it was edited since. "
@@ -82,7 +89,7 @@ def check_sealed(path: Path) -> None:
 def write_sealed(path: Path, pieces: Iterable[str]) -> None:
     """The first piece holds `SEAL`."""
     check_sealed(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     checksum, seal_at = xxhash.xxh3_64(), None
     with scratch_beside(path) as scratch:
         with scratch.open("xb") as file:

@@ -1,4 +1,4 @@
-"""Upright JPEGs without any metadata, for the exports that are made to be shared."""
+"""Upright JPEGs that tell nothing of the original but its colours, and so can be shared."""
 
 import io
 from collections import deque
@@ -7,7 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from PIL import Image
+
 from tagger.catalog.records import Record
+from tagger.errors import TaggerError
 from tagger.export.output import Report, check_local
 from tagger.media.opening import read_picture
 
@@ -17,11 +20,17 @@ _THREADS = 4
 
 
 def preview(source: Path | bytes, long_side: int, time: float | None = None) -> bytes:
-    picture = read_picture(source, long_side, time)
-    picture.info.clear()
-    data = io.BytesIO()
-    picture.save(data, "JPEG", quality=84)
-    return data.getvalue()
+    return as_jpeg(read_picture(source, long_side, time), long_side)
+
+
+def as_jpeg(image: Image.Image, long_side: int) -> bytes:
+    """Keeps the colour profile, without which wide-gamut photos look dull, and nothing else."""
+    profile = image.info.get("icc_profile")
+    image.thumbnail((long_side, long_side), Image.Resampling.LANCZOS)
+    image.info.clear()
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=85, icc_profile=profile)
+    return encoded.getvalue()
 
 
 def in_parallel(
@@ -46,3 +55,6 @@ def in_parallel(
                 yield from pending.popleft().result()
         for future in pending:
             yield from future.result()
+    # With the library offline, an empty export would take the place of a good one.
+    if report.problems and not report.exported:
+        raise TaggerError("\n".join(["Nothing was exported.", *report.problems]))

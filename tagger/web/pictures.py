@@ -11,10 +11,11 @@ from starlette.responses import FileResponse, Response
 from tagger.catalog.database import Catalog
 from tagger.catalog.originals import Original, original_of
 from tagger.errors import TaggerError, UsageError
+from tagger.export.previews import as_jpeg
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
 from tagger.media.video.file import Video
-from tagger.web.thumbnails import LONG_SIDES, ThumbnailCache, as_jpeg
+from tagger.web.thumbnails import LONG_SIDES, ThumbnailCache
 
 LONGEST_VIDEO_SECONDS = 10**7
 # A picture's address names its content.

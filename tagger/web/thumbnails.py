@@ -1,6 +1,5 @@
 """Upright JPEGs of catalogued files, in a cache of bounded size."""
 
-import io
 import os
 import tempfile
 import threading
@@ -8,25 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
-
 # Just under an eighth, a quarter and a half of a 12 MP photo, which JPEG decodes cheaply.
 LONG_SIDES = {"tile": 500, "cover": 1000, "large": 2000}
 CACHE_BYTES = 500_000_000
 # Trimming lists the whole cache, so it makes room for many more at once.
 TRIMMED_SHARE = 0.8
-
-
-def as_jpeg(image: Image.Image, long_side: int) -> bytes:
-    """Keeps the colour profile, without which wide-gamut photos look dull, and nothing else."""
-    profile = image.info.get("icc_profile") or b""
-    image.thumbnail((long_side, long_side), Image.Resampling.LANCZOS)
-    image.info.clear()
-    encoded = io.BytesIO()
-    image.save(
-        encoded, "JPEG", quality=85, icc_profile=profile if profile[16:19] == b"RGB" else b""
-    )
-    return encoded.getvalue()
 
 
 class ThumbnailCache:
