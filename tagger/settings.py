@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
 from tagger.errors import TaggerError
 
@@ -21,6 +22,9 @@ class ActionSettings:
     enabled: bool = True
     threshold: float | None = None
     keyword: str | None = None
+
+
+_UNSET = ActionSettings()
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,7 @@ class Settings:
     actions: Mapping[str, ActionSettings] = field(default_factory=dict)
 
     def action(self, name: str) -> ActionSettings:
-        return self.actions.get(name) or ActionSettings()
+        return self.actions.get(name, _UNSET)
 
     def keyword(self, action: str) -> str:
         return self.action(action).keyword or action.replace("_", " ")
@@ -51,7 +55,7 @@ class Settings:
 
 def settings_path() -> Path:
     if given := os.environ.get(SETTINGS_VARIABLE):
-        return Path(given).expanduser()
+        return Path(os.path.expanduser(given))  # noqa: PTH111  (pathlib's fails on `~typo`)
     import platformdirs
 
     return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
@@ -78,9 +82,9 @@ def load_settings(path: Path | None = None) -> Settings:
 
 def _settings(document: dict[str, Any], base: Path) -> Settings:
     values = _checked(document, Settings, "")
-    values["folders"] = tuple(
-        base.absolute() / Path(folder).expanduser() for folder in values.get("folders", ())
-    )
+    values["folders"] = tuple(_path(base, folder) for folder in values.get("folders", ()))
+    if values.get("model", "default") not in SHIPPED_MODELS:
+        values["model"] = str(_path(base, values["model"]))
     values["excludes"] = tuple(values.get("excludes", ()))
     values["xmp"] = XmpSettings(**_checked(values.get("xmp", {}), XmpSettings, "xmp."))
     actions: dict[str, ActionSettings] = {}
@@ -93,6 +97,13 @@ def _settings(document: dict[str, Any], base: Path) -> Settings:
         actions[name] = ActionSettings(**_checked(table, ActionSettings, f"actions.{spelling}."))
     values["actions"] = actions
     return Settings(**values)
+
+
+def _path(base: Path, text: str) -> Path:
+    try:
+        return base.absolute() / Path(text).expanduser()
+    except RuntimeError as error:
+        raise ValueError(f"{text} is in no user's home. Did you mean ~/{text[1:]}?") from error
 
 
 def _is_texts(value: Any) -> bool:

@@ -203,3 +203,15 @@ def test_like_ranks_by_the_stored_codes_and_obeys_other_filters():
     result = tagger("query", "--like", "/photos/nobody.jpg")
     assert result.exit_code == 1
     assert "nobody.jpg: there is nobody" in result.stderr
+
+
+def test_a_keyword_may_be_typed_with_its_parents():
+    make_catalog(photo("a.jpg", keywords=["People", "Emma"]), photo("b.jpg", keywords=["Emma"]))
+    assert found("--keyword", "People|Emma") == ["a.jpg"]
+
+
+def test_a_mistyped_folder_is_named():
+    make_catalog(photo("a.jpg"))
+    result = tagger("query", "--in", "/fotos")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "no folder /fotos" in result.stderr

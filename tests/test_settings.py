@@ -58,6 +58,7 @@ def test_settings_read_the_same_however_they_were_saved(tmp_path, saved):
         (rb'folders = ["D:\travel"]', "folders must be a list of paths"),
         (b"workers = ", "line 1|end of document"),
         (b"wokers = 2", "Did you mean workers"),
+        (b"folders = ['~Photos']", "Did you mean ~/Photos"),
         (b"workers = true", "whole number"),
         (b"[xmp]\nworkers = 2", "Move workers above"),
         (b"actions.running.threshold = 80", "actions.running.threshold must be a number above 0"),
@@ -91,6 +92,13 @@ def test_settings_for_an_action_apply_without_a_new_analysis():
     assert [tag["action"] for tag in json_records()[0]["tags"]] == ["walking_dog", "running"]
     assert found("--action", "running") == ["a.jpg"]
     assert found("--action", "smoking,playing_instrument,walking") == []
+
+
+@pytest.mark.parametrize("name", ["paper", "models/mine"])
+def test_a_models_folder_starts_at_the_settings_file_wherever_tagger_runs(tmp_path, name):
+    (tmp_path / "settings.toml").write_text(f"model = '{name}'")
+    expected = name if name == "paper" else str(tmp_path / name)
+    assert load_settings(tmp_path / "settings.toml").model == expected
 
 
 def test_the_manuals_example_is_valid():

@@ -95,7 +95,7 @@ def parse_query(
         people=None if people is None else _people(str(people)),
         after=None if after is None else _date("--after", str(after)),
         before=None if before is None else _date("--before", str(before)),
-        keywords=tuple(_text("--keyword", text) for text in _each(keyword)),
+        keywords=tuple(_text("--keyword", it) for path in _each(keyword) for it in path.split("|")),
         rating=None if rating is None else _whole("--rating", str(rating).removesuffix("+"), -1, 5),
         camera=None if camera is None else _text("--camera", camera),
         folders=tuple(Path(path) for path in folders),

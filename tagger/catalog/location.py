@@ -21,7 +21,7 @@ def catalog_path(given: Path | str | None = None) -> Path:
         import platformdirs
 
         given = platformdirs.user_data_path("tagger", appauthor=False) / "catalog.sqlite"
-    return Path(os.path.realpath(Path(given).expanduser()))
+    return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111
 
 
 def refuse_network_share(path: Path) -> None:

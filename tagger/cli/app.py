@@ -11,7 +11,7 @@ from typing import Annotated, Any, cast
 import typer
 from typer.core import TyperGroup
 
-from tagger.catalog.location import CATALOG_VARIABLE
+from tagger.catalog.location import CATALOG_VARIABLE, catalog_path
 from tagger.cli.printing import say
 from tagger.errors import TaggerError, UsageError
 
@@ -120,7 +120,7 @@ def _tagger(
 ) -> None:
     """Records who is doing what in your photos and videos."""
     if catalog:
-        os.environ[CATALOG_VARIABLE] = str(catalog.expanduser().absolute())
+        os.environ[CATALOG_VARIABLE] = str(catalog_path(catalog))
 
 
 def main() -> None:

@@ -51,5 +51,7 @@ def query(
             found = listing.WRITERS[format](matching)
         if not found and not search.count(catalog, Query(limit=1)):
             say(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER` to fill it.")
+        elif not found and (absent := [it for it in query.folders if not it.is_dir()]):
+            say(f"No file matches. There is no folder {absent[0]}.")
         elif not found and format is Format.table and not count:
             say("No file matches.")
