@@ -68,8 +68,8 @@ class Job:
 _JOBS = select(*(files.c[name] for name in Job.__slots__))
 _BY_ID = _JOBS.where(files.c.id.in_(bindparam("ids", expanding=True)), files.c.due.is_not(None))
 _UPDATE = update(files).where(files.c.id == bindparam("file_id"))
-_IS_ONLINE = exists().where(folders.c.id == files.c.folder_id, folders.c.offline.is_(None))
-IS_WAITING = files.c.due.is_not(None) & ~files.c.missing & _IS_ONLINE
+IS_ONLINE = exists().where(folders.c.id == files.c.folder_id, folders.c.offline.is_(None))
+IS_WAITING = files.c.due.is_not(None) & ~files.c.missing & IS_ONLINE
 
 
 def due_by_age(mtime_ns: int) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
-from tagger.catalog.backlog import IS_WAITING, Scope
+from tagger.catalog.backlog import IS_ONLINE, IS_WAITING, Scope
 from tagger.catalog.inventory import at_or_beneath
 from tagger.catalog.tables import beneath, files, folders, models, pictures, retagged, roots
 
@@ -50,6 +50,14 @@ def count_listed(connection: Connection, folder: str) -> int:
 
 def count_failed(connection: Connection, scope: Scope) -> int:
     return _count(connection, _HAS_FAILED, scope.holds)
+
+
+def count_passed_over(connection: Connection, scope: Scope) -> tuple[int, int]:
+    """Files that were listed, and have no tags to get: tagger's own drawings, and placeholders."""
+    is_blank = files.c.picture_id.is_(None) & files.c.problem.is_(None) & files.c.due.is_(None)
+    where = is_blank, ~files.c.missing, IS_ONLINE, scope.holds
+    in_cloud = files.c.placeholder
+    return _count(connection, ~in_cloud, *where), _count(connection, in_cloud, *where)
 
 
 def count_gone(connection: Connection, scope: Scope, since: float) -> int:

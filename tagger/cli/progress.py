@@ -158,6 +158,8 @@ def summary_lines(summary: Summary | None, is_stopped: bool) -> list[str]:
         lines.append(
             f"{plural(summary.waiting, 'file')} kept changing, and will be read next time."
         )
+    if summary.placeholders:
+        lines.append(f"{plural(summary.placeholders, 'cloud placeholder')} left unopened.")
     if summary.failed:
         lines.append(f"{plural(summary.failed, 'file')} could not be read: see `tagger status`.")
     if analysed:

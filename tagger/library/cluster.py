@@ -7,10 +7,12 @@ import uuid
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tagger.actions.manifest import SHIPPED_MODELS, model_folder, read_manifest
+import numpy as np
+
+from tagger.actions.manifest import SHIPPED_MODELS, model_folder
 from tagger.errors import TaggerError
 from tagger.library import remote
 from tagger.library.messages import (
@@ -27,7 +29,7 @@ from tagger.library.messages import (
 from tagger.library.opening import InHand, failure, open_file
 from tagger.library.options import ScanOptions
 from tagger.library.reports import Notice
-from tagger.vision.version import VISION_VERSION
+from tagger.library.terms import Terms
 
 _PHOTOS_A_THREAD = 4
 _BYTES_IN_FLIGHT = 512 << 20
@@ -49,12 +51,11 @@ class _Task:
 class Cluster:
     """Photos go only to workers that have shown that they have the same model."""
 
-    def __init__(self, options: ScanOptions, inbox: Inbox) -> None:
+    def __init__(self, options: ScanOptions, terms: Terms, inbox: Inbox) -> None:
         self._address, self._inbox, self._patience = options.cluster, inbox, options.deadline
-        model = options.model or "default"
-        model = model if model in SHIPPED_MODELS else str(model_folder(model).absolute())
-        version = read_manifest(model).version
-        self._terms = remote.Terms(model, version, VISION_VERSION, options.device, options.deadline)
+        if terms.model not in SHIPPED_MODELS:
+            terms = replace(terms, model=str(model_folder(terms.model).absolute()))
+        self._terms = terms, options.device
         self._client = _connect(str(self._address))
         self._threads: dict[str, int] = {}
         """Of each enrolled worker."""
@@ -109,8 +110,14 @@ class Cluster:
         elif task.workers:
             task.attempts += 1
             key = f"tagger-{uuid.uuid4().hex}"
+            data = np.frombuffer(task.data, np.uint8)  # Dask copies bytes at each step, arrays not
             task.future = self._client.submit(
-                remote.analyse, self._terms, task.data, key=key, workers=list(task.workers)
+                remote.analyse,
+                *self._terms,
+                self._patience,
+                data,
+                key=key,
+                workers=list(task.workers),
             )
             task.future.add_done_callback(lambda future: self._collect(task, future))
 
@@ -162,7 +169,7 @@ class Cluster:
         for worker in live.keys() - enrolments.keys():
             refused.discard(worker)
             enrolments[worker] = self._client.submit(
-                remote.enrol, self._terms, workers=[worker], pure=False, priority=1
+                remote.enrol, *self._terms, workers=[worker], pure=False, priority=1
             )
         for worker, enrolment in enrolments.items():
             if enrolment.status == "error" and worker not in refused:

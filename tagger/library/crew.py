@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tagger.errors import TaggerError
@@ -29,6 +28,7 @@ from tagger.library.options import ScanOptions
 from tagger.library.post import Post
 from tagger.library.process import WorkerProcess
 from tagger.library.reports import Notice, Report
+from tagger.library.terms import Terms
 
 if TYPE_CHECKING:
     from tagger.catalog.backlog import Job
@@ -45,8 +45,8 @@ class StartError(TaggerError):
 class Crew:
     """A file is blamed for a crash or a hang only once it has caused one alone in a worker."""
 
-    def __init__(self, options: ScanOptions, inbox: Inbox, report: Report) -> None:
-        self._options, self._inbox, self._report = options, inbox, report
+    def __init__(self, options: ScanOptions, terms: Terms, inbox: Inbox, report: Report) -> None:
+        self._options, self._terms, self._inbox, self._report = options, terms, inbox, report
         self._posts: dict[Worker, Post] = {}
         self._suspects: dict[int, Job] = {}
         self._strikes: Counter[int] = Counter()
@@ -56,7 +56,7 @@ class Crew:
     def join_cluster(self) -> None:
         from tagger.library.cluster import Cluster
 
-        cluster = Cluster(self._options, self._inbox)
+        cluster = Cluster(self._options, self._terms, self._inbox)
         self._posts[cluster] = Post(cluster, ("photo",), is_local=False, has_networks=True)
 
     def warm_up(self, count: int) -> None:
@@ -170,13 +170,13 @@ class Crew:
 
     def _load(self, post: Post) -> None:
         if not post.has_networks:
-            post.worker.send(self._load_order)
+            post.worker.send(self._load_order())
             post.has_networks = True
             post.starts_awaited += 1
             post.heard = time.monotonic()
 
-    @cached_property
     def _load_order(self) -> Load:
+        """For each worker anew: caches get emptied under a watcher that runs for years."""
         from tagger.vision.prepare import prepare_networks
 
         networks = prepare_networks(
@@ -184,7 +184,7 @@ class Crew:
             device=self._options.device,
             report=lambda text: self._report(Notice(text, takes_terminal=True)),
         )
-        return Load(networks, self._options.model or "default")
+        return Load(networks, self._terms)
 
     def _lose(self, post: Post, how: str, trials: int) -> Iterator[Job]:
         """Yields the file to blame, if there is one yet."""

@@ -2,7 +2,10 @@
 
 import errno
 import logging
+import math
 import os
+import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +16,7 @@ from watchdog.observers.api import BaseObserver
 
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.listing import matters
+from tagger.library.skipped import is_within
 from tagger.library.volumes import Volumes, absence_of
 from tagger.library.walks import Walks
 from tagger.media.sidecars import is_sidecar
@@ -34,6 +38,10 @@ _LIMITS = {
     errno.ENOSPC: "there are more folders than fs.inotify.max_user_watches allows",
     errno.EMFILE: "fs.inotify.max_user_instances is used up",
 }
+# watchdog stops observing a folder that is moved into one just made, or made inside one that is
+# then moved. Of the first it warns, in words that mean nothing to a user.
+_RACE_SECONDS = 5.0
+warnings.filterwarnings("ignore", "Callback with id", RuntimeWarning, "watchdog")
 
 
 class Events(events.FileSystemEventHandler, logging.Handler):
@@ -49,20 +57,27 @@ class Events(events.FileSystemEventHandler, logging.Handler):
         self._places: dict[str, tuple[object, object]] = {}
         """For each top, the mounts around it and its inode."""
         self._is_away: dict[str, bool] = {}
+        self._folder_made = dict.fromkeys(tops, -math.inf)
+        self._folder_moved = dict.fromkeys(tops, -math.inf)
+        self._has_raced: set[str] = set()
         self._has_failed = False
         logging.getLogger("watchdog").addHandler(self)
 
     def renew(self) -> None:
-        """Starts observing, and starts again where an observer died or the drive was remounted."""
+        """Starts observing, and starts again where that has failed or the drive was remounted."""
         volumes = Volumes()
         for top in self._tops:
             place = volumes.around(top), _identity(top)
-            if self._places.get(top) != place or self._has_died(top):
+            if self._places.get(top) != place or self._may_be_deaf(top):
                 self._stop(top)
                 self._places[top] = place
                 if place[1]:
                     self._start(top)
             self._is_away[top] = bool(absence_of(top))
+
+    @property
+    def need_renewal(self) -> bool:
+        return any(map(self._may_be_deaf, self._tops))
 
     def has_any_moved(self) -> bool:
         """Whether a drive has come or gone. A share in good order is not asked, so it may sleep."""
@@ -79,6 +94,8 @@ class Events(events.FileSystemEventHandler, logging.Handler):
             self._stop(top)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        if event.is_directory and event.event_type in ("created", "deleted", "moved"):
+            self._note_race(os.fsdecode(event.src_path), is_made=event.event_type == "created")
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             folder, name = os.path.split(path)
             if path in self._tops:
@@ -100,7 +117,17 @@ class Events(events.FileSystemEventHandler, logging.Handler):
             if isinstance(error, OSError):
                 self._fail(error)
 
+    def _note_race(self, folder: str, is_made: bool) -> None:
+        for top in (top for top in self._tops if is_within(folder, top)):
+            times = self._folder_made, self._folder_moved
+            own, other = times if is_made else reversed(times)
+            own[top] = time.monotonic()
+            if own[top] - other[top] < _RACE_SECONDS:
+                self._has_raced.add(top)
+
     def _start(self, top: str) -> None:
+        self._has_raced.discard(top)
+        self._folder_made[top] = math.inf  # until it is observed, each folder is as good as new
         observer = Observer()
         try:
             observer.schedule(self, top, recursive=True, event_filter=_KINDS)
@@ -109,15 +136,18 @@ class Events(events.FileSystemEventHandler, logging.Handler):
             self._fail(error)
         else:
             self._observers[top] = observer
+        self._folder_made[top] = time.monotonic()
 
     def _stop(self, top: str) -> None:
         if observer := self._observers.pop(top, None):
             with suppress(OSError):
                 observer.stop()
 
-    def _has_died(self, top: str) -> bool:
-        observer = self._observers.get(top)
-        return bool(observer and not all(it.is_alive() for it in (observer, *observer.emitters)))
+    def _may_be_deaf(self, top: str) -> bool:
+        if not (observer := self._observers.get(top)):
+            return False
+        threads = (observer, *observer.emitters)
+        return top in self._has_raced or not all(it.is_alive() for it in threads)
 
     def _fail(self, error: OSError) -> None:
         if not self._has_failed:

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
 from tagger.library.reports import Notice
+from tagger.library.terms import Terms
 
 if TYPE_CHECKING:
     from tagger.analysis.results import Analysis
@@ -22,7 +23,7 @@ FILES_IN_HAND = 4
 @dataclass(frozen=True, slots=True)
 class Load:
     networks: "Networks"
-    model: str
+    terms: Terms
 
 
 @dataclass(frozen=True, slots=True)

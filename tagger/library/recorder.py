@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from tagger.actions.manifest import read_manifest
 from tagger.catalog import backlog, inventory
 from tagger.catalog.backlog import Job
 from tagger.catalog.database import Catalog
@@ -40,8 +39,7 @@ class Result:
 class Recorder:
     def __init__(self, run: Run, catalog: Catalog) -> None:
         self._run, self._catalog = run, catalog
-        self._model_name = run.options.model or "default"
-        self.manifest = read_manifest(self._model_name)
+        self._manifest = run.manifest
         self.batch: list[Result] = []
         self._batched: dict[bytes, Analysis] = {}
         self._since = 0.0
@@ -56,7 +54,7 @@ class Recorder:
                 return False
             # A video's identity comes from samples, which may not show that it has been completed.
             return opened.metadata.kind == "photo" or (
-                stored.model == self.manifest.version
+                stored.model == self._manifest.version
                 and not backlog.was_read_in_part(connection, stored.id)
             )
 
@@ -98,10 +96,10 @@ class Recorder:
     def _model(self) -> ActionModel:
         from tagger.actions.model import load_model
 
-        return load_model(self._model_name)
+        return load_model(self._run.model)
 
     def _store_pictures(self, connection: Connection) -> None:
-        ids = [store_picture(connection, it, self.manifest) for it in self._batched.values()]
+        ids = [store_picture(connection, it, self._manifest) for it in self._batched.values()]
         self._apply_lessons(connection, ids)
 
     def _apply_lessons(self, connection: Connection, ids: list[int]) -> None:
@@ -117,7 +115,7 @@ class Recorder:
         if isinstance(answer, Opened):
             if not (stored := backlog.stored_picture(connection, answer.identity)):
                 return None  # forgotten meanwhile, so the file stays due
-            if stored.model != self.manifest.version and answer.metadata.kind == "photo":
+            if stored.model != self._manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)
                 self._apply_lessons(connection, [stored.id])
             describe_file(connection, job.id, stored.id, answer.metadata, answer.notes)

@@ -2,68 +2,40 @@
 
 import os
 import threading
-from dataclasses import dataclass
 
-from tagger.actions.manifest import read_manifest
+import numpy as np
+from numpy.typing import NDArray
+
 from tagger.analysis.analyser import Analyser
 from tagger.analysis.results import Analysis
-from tagger.errors import TaggerError
+from tagger.library.terms import Terms
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
-from tagger.vision.version import VISION_VERSION
+from tagger.vision.prepare import prepare_networks
 
 _thread = threading.local()
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """What a worker must share with the coordinator for their results to be equal."""
-
-    model: str
-    model_version: str
-    vision_version: str
-    device: str
-    deadline: float
-
-
-def check(terms: Terms) -> None:
-    own = read_manifest(terms.model).version, VISION_VERSION
-    if own != (terms.model_version, terms.vision_version):
-        raise TaggerError(
-            f"it has version {'/'.join(own)} of the model, "
-            f"not {terms.model_version}/{terms.vision_version}"
-        )
-
-
-def enrol(terms: Terms) -> None:
+def enrol(terms: Terms, device: str) -> None:
     """Refuses, or gets the networks ready."""
-    from tagger.vision.prepare import prepare_networks
-
-    check(terms)
-    prepare_networks(device=terms.device)
+    terms.load_model()
+    prepare_networks(device=device)
 
 
-def analyse(terms: Terms, data: bytes) -> Analysis | UnreadableError:
+def analyse(
+    terms: Terms, device: str, deadline: float, data: NDArray[np.uint8]
+) -> Analysis | UnreadableError:
     """A bad file is a result: Dask would log an exception, with the bytes that caused it."""
-    analyser = _analyser(terms)
+    if getattr(_thread, "loaded", None) != (terms, device):
+        _thread.analyser = Analyser(prepare_networks(device=device), terms.load_model())
+        _thread.loaded = terms, device
+    analyser: Analyser = _thread.analyser
     # A thread cannot be stopped. Dask's nanny starts the process again.
-    hang = threading.Timer(terms.deadline, os._exit, (1,))
+    hang = threading.Timer(deadline, os._exit, (1,))
     hang.start()
     try:
-        return analyser.analyse(open_media(data))
+        return analyser.analyse(open_media(data.tobytes()))
     except UnreadableError as error:
         return error
     finally:
         hang.cancel()
-
-
-def _analyser(terms: Terms) -> Analyser:
-    if getattr(_thread, "terms", None) != terms:
-        from tagger.actions.model import load_model
-        from tagger.vision.prepare import prepare_networks
-
-        check(terms)
-        _thread.analyser = Analyser(prepare_networks(device=terms.device), load_model(terms.model))
-        _thread.terms = terms
-    analyser: Analyser = _thread.analyser
-    return analyser

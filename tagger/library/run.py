@@ -13,8 +13,10 @@ from tagger.library.crew import Crew
 from tagger.library.messages import Inbox
 from tagger.library.options import ScanOptions
 from tagger.library.reports import Report
+from tagger.library.terms import Terms
 from tagger.media.kinds import kind_of
 from tagger.settings import load_settings
+from tagger.vision.version import VISION_VERSION
 
 _FOLDERS_GLANCED_AT = 50
 
@@ -28,8 +30,10 @@ class Run:
         self.options = options.completed(self.settings)
         self.report, self.stop, self.is_watching = report, stop, is_watching
         self.inbox: Inbox = SimpleQueue()
-        self.crew = Crew(self.options, self.inbox, report)
-        read_manifest(self.options.model or "default")  # a wrong name fails before any work
+        self.model = self.options.model or "default"
+        self.manifest = read_manifest(self.model)
+        terms = Terms(self.model, self.manifest.version, VISION_VERSION)
+        self.crew = Crew(self.options, terms, self.inbox, report)
 
     def start_early(self, paths: Sequence[Path]) -> None:
         """With no catalog yet, every photo needs analysis, so workers need not wait for it."""

@@ -57,8 +57,9 @@ def _scan(run: Run, paths: Sequence[Path], catalog_file: Path | None, began: flo
                     scanner.listen()
                 scanner.listen(0)
         summary = scanner.summary
-        summary.files = scanner.walks.files_seen
         with catalog.read() as connection:
+            drawings, summary.placeholders = overview.count_passed_over(connection, scope)
+            summary.files = scanner.walks.files_seen - drawings
             summary.waiting = backlog.count_waiting(connection, scope)
             summary.gone = overview.count_gone(connection, scope, began)
             summary.failed = overview.count_failed(connection, scope)

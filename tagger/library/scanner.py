@@ -46,7 +46,7 @@ class Scanner:
         self._analysing: dict[int, Opened] = {}
         self._videos: dict[str, float] = {}
         self._reported = 0.0
-        version = self._recorder.manifest.version
+        version = run.manifest.version
         with catalog.write() as connection:
             backlog.queue_outdated(connection, scope, version, VISION_VERSION)
             self._outdated = backlog.photos_to_rescore(connection, scope, version, VISION_VERSION)
@@ -163,10 +163,12 @@ class Scanner:
                 self.waiting.put_off(copy.job, 0)
 
     def _on_changed(self, job: Job) -> None:
-        self.waiting.put_off(job)
-        self.waiting.refresh()
         self.waiting.changes[job.id] += 1
-        if self._run.is_watching or self.waiting.changes[job.id] < _LOOKS_AT_A_CHANGING_FILE:
+        is_hopeful = self.waiting.changes[job.id] < _LOOKS_AT_A_CHANGING_FILE
+        # Its folder may be back before the next look, which then finds nothing to report.
+        self.waiting.put_off(job, _GRACE_SECONDS if is_hopeful and self._run.is_watching else None)
+        self.waiting.refresh()
+        if self._run.is_watching or is_hopeful:
             self.walks.look_again(job.path)
 
     def _rescore_some(self) -> None:

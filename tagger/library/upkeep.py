@@ -7,6 +7,7 @@ from functools import partial
 from tagger.catalog import overview
 from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog
+from tagger.catalog.exported import load_written
 from tagger.catalog.forgetting import tidy
 from tagger.catalog.taught import load_taught
 from tagger.library.chores import Chores
@@ -97,6 +98,9 @@ class Upkeep:
         self._write_sidecars(file_ids)
 
     def _check_sidecars(self, file_ids: Collection[int]) -> None:
+        with self._catalog.read() as connection:
+            if not load_written(connection, file_ids):
+                return
         from tagger.export.xmp.sync import note_vanished
 
         note_vanished(self._catalog, file_ids)

@@ -34,6 +34,7 @@ class Walks:
         self._began = time.monotonic()
         self._offline: set[str] = set()
         self.sweeps_done = 0
+        self.sweep_seconds = 0.0
         self.files_seen = 0
 
     @property
@@ -85,6 +86,7 @@ class Walks:
         return Survey(self._run, self._catalog, fresh)
 
     def _sweep(self, first: Callable[[], None] | None) -> None:
+        began = time.monotonic()
         if first:
             first()
         survey = self._survey = self._new_survey(
@@ -98,6 +100,7 @@ class Walks:
             self._survey = None
         self._tell_of_offline()
         self.files_seen = survey.listed
+        self.sweep_seconds = time.monotonic() - began
         self.sweeps_done += 1
         self._run.inbox.put(Surveyed(0, ()))  # another scan may have left a backlog
 

@@ -24,6 +24,7 @@ _IDLE_TICK = 0.5
 _ROUND_SECONDS = 2.0
 _SPARE_WORKER_SECONDS = 60.0
 _RETRY_SECONDS = 3.0
+_RENEWAL_SHARE = 0.1  # of the time, however often folders are made and moved
 
 
 def watch(
@@ -110,12 +111,12 @@ class _Watcher:
         except TaggerError as error:
             self._tell_once(f"{error}. The earlier settings stay in force.")
             settings = self._run.settings
+        interval = settings.rescan_interval
+        if self._events.need_renewal:
+            interval = min(interval, self._scanner.walks.sweep_seconds / _RENEWAL_SHARE)
         if self._scanner.walks.is_sweeping:
             self._swept = time.monotonic()
-        elif (
-            settings != self._run.settings
-            or time.monotonic() - self._swept > settings.rescan_interval
-        ):
+        elif settings != self._run.settings or time.monotonic() - self._swept > interval:
             if settings != self._run.settings:
                 self._run.settings = settings
                 self._scanner.upkeep.tags_changed()

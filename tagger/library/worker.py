@@ -79,13 +79,13 @@ class _Worker:
 
     def _load(self, order: Load) -> None:
         try:
-            from tagger.actions.model import load_model
             from tagger.analysis.analyser import Analyser
 
-            self._analyser = Analyser(order.networks, load_model(order.model))
+            self._analyser = Analyser(order.networks, order.terms.load_model())
         except Exception as error:
             cause = str(error) if isinstance(error, TaggerError) else repr(error)
-            self._answer(TaggerError(f"cannot load the networks: {cause}"))
+            advice = "If tagger or its model has just been replaced, start it again."
+            self._answer(TaggerError(f"a worker cannot load the networks: {cause}\n{advice}"))
             sys.exit(1)
         gc.freeze()
         self._answer(Started())

@@ -161,7 +161,8 @@ def test_placeholders_are_counted_and_never_opened_and_evicted_files_keep_their_
     put(library / ".a.jpg.icloud", b"stub")
     put(library / ".never here.HEIC.icloud", b"stub")
     os.truncate(put(library / "no content.jpg", b""), 3_000_000)
-    assert not scan(library).outcomes
+    summary = scan(library)
+    assert (summary.outcomes, summary.placeholders) == ({}, 2)
     assert listed(library) == {"a.jpg": 0}
     assert status()["counts"]["placeholders"] == 3
     put(library / "no content.jpg", 1)

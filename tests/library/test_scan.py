@@ -90,7 +90,7 @@ def test_our_own_exports_are_not_scanned_back_in(library):
         ("show", library / "a.jpg", "--draw", library / "drawn.png"),
     ):
         assert tagger(*export).exit_code == 0
-    scan(library)
+    assert scan(library).files == scan(library).files == 1
     assert (listed(library), failures()) == ({"a.jpg": 0}, {})
 
 

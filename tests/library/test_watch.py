@@ -5,10 +5,12 @@ import sqlite3
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pytest
 from watchdog.observers.api import BaseObserver
 
+from tagger.actions.manifest import model_folder, read_manifest, write_manifest
 from tagger.library.options import ScanOptions
 from tagger.library.reports import Finished, Notice, Progress
 from tagger.library.watch import watch
@@ -24,6 +26,19 @@ from tests.support.library import (
     status,
     with_site_module,
 )
+
+# A share that drops out for a moment: the first look at the file fails, and no event tells of it.
+AWAY_ONCE = """
+import os
+
+def stat(path, *more, real=os.stat, **options):
+    if str(path).endswith("a.jpg"):
+        os.stat = real
+        raise FileNotFoundError
+    return real(path, *more, **options)
+
+os.stat = stat
+"""
 
 
 @contextmanager
@@ -163,6 +178,47 @@ def test_rescans_find_what_events_miss_and_dead_observers_are_replaced(library, 
         put(tmp_path / "share" / "d.jpg", 3)
         eventually(lambda: "share/d.jpg" in listed(library))
         assert any(isinstance(it, BaseObserver) and it not in dead for it in threading.enumerate())
+
+
+@pytest.mark.parametrize(
+    ("made", "moved", "target", "inside"),
+    [("2024", "trip", "2024/trip", "2024/trip"), ("trip/best", "trip", "Rome", "Rome/best")],
+)
+def test_a_folder_is_still_watched_after_a_move_that_closely_follows_a_mkdir(
+    library, start, made, moved, target, inside
+):
+    put(library / "trip" / "a.jpg", 0)
+    watcher = start("watch", library).until_it_says("Up to date")
+    watcher.process.suspend()  # so that both have happened before it hears of the first
+    (library / made).mkdir()
+    (library / moved).rename(library / target)
+    watcher.process.resume()
+    watcher.until(lambda: listed(library) == {f"{target}/a.jpg": 0})
+    for number in (1, 2):  # a single rescan cannot account for both
+        put(library / inside / "b.jpg", number)
+        watcher.until(lambda number=number: listed(library).get(f"{inside}/b.jpg") == number)
+    assert "Warning" not in watcher.log
+
+
+def test_a_photo_that_is_away_for_the_instant_it_is_due_is_still_tagged(
+    library, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", with_site_module(tmp_path, AWAY_ONCE)["PYTHONPATH"])
+    put(library / "a.jpg", 0)
+    with watching(library):
+        eventually(lambda: listed(library) == {"a.jpg": 0})
+
+
+def test_a_model_replaced_under_a_watcher_is_never_recorded_as_the_old_one(
+    library, tmp_path, start
+):
+    model = shutil.copytree(model_folder("default"), tmp_path / "mine")
+    watcher = start("watch", library, "--model", model).until_it_says("Up to date")
+    write_manifest(model, replace(read_manifest(model), version="retrained"))
+    watcher.process.children()[0].kill()
+    assert watcher.process.wait(120) == 1  # and a service manager starts it with the new one
+    assert "retrained" in watcher.log
+    assert "start it again" in watcher.log
 
 
 def test_a_flood_of_events_causes_no_analysis_and_a_drive_may_come_and_go(library, tmp_path):
