@@ -3,6 +3,9 @@
 python benchmarks/scan_memory.py
 
 Memory is the sum of resident memory over all processes, so shared pages count several times.
+
+To spare the disk, only every twentieth photo has a camera's grain. The others are smooth, and a
+hole at the end makes each as long as its grainy twin, so that reading it takes as much memory.
 """
 
 import argparse
@@ -43,17 +46,23 @@ def scan_peaks(library, marks=()):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=int, default=10_000, help="takes 3 MB of disk each")
+    parser.add_argument("--photos", type=int, default=10_000, help="0.5 MB of disk each")
     parser.add_argument("--originals", type=int, default=100)
     parser.add_argument("--huge", type=int, default=200, help="megapixels, or 0")
     arguments = parser.parse_args()
     sources = everyday_photos(arguments.originals)
     with workspace() as library:
-        photos = [as_jpeg(path, 12) for path in sources]
+        grainy = [as_jpeg(path, 12) for path in sources]
+        smooth = [as_jpeg(path, 12, grain=0, quality=50) for path in sources]
         for number in range(arguments.photos):
             path = library / f"{number // 200}" / f"IMG_{number:05}.JPG"
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(variant(photos[number % len(photos)], number // len(photos)))
+            turn, source = divmod(number, len(sources))
+            photos = smooth if (turn + source) % 20 else grainy
+            path.write_bytes(variant(photos[source], turn))
+            os.truncate(path, len(grainy[source]))
+        on_disk = sum(path.stat().st_blocks * 512 for path in library.glob("*/*"))
+        print(f"{arguments.photos:,} photos of 12 MP, in {on_disk / 1e9:.2f} GB of disk")
         marks = [arguments.photos * tenths // 10 for tenths in (1, 2, 5, 9)]
         peaks, last = scan_peaks(library, marks)
         for count, peak in (*peaks, (arguments.photos, last)):

@@ -41,15 +41,15 @@ def everyday_photos(count):
     return [paths[Path(it["photo"]).stem] for it in chosen]
 
 
-def as_jpeg(path, megapixels=None):
+def as_jpeg(path, megapixels=None, grain=12, quality=90):
     """Enlarged with grain, it has the size and the cost of a camera's file."""
     image = Image.open(path).convert("RGB")
     if megapixels:
         scale = (megapixels * 1e6 / image.width / image.height) ** 0.5
         pixels = np.array(image.resize((round(image.width * scale), round(image.height * scale))))
-        grain = np.random.default_rng(0).integers(0, 13, (*pixels.shape[:2], 1), np.uint8)
-        image = Image.fromarray(np.minimum(pixels, 243) + grain)
-    image.save(out := io.BytesIO(), "JPEG", quality=90)
+        noise = np.random.default_rng(0).integers(0, grain + 1, (*pixels.shape[:2], 1), np.uint8)
+        image = Image.fromarray(np.minimum(pixels, 255 - grain) + noise)
+    image.save(out := io.BytesIO(), "JPEG", quality=quality)
     return out.getvalue()
 
 

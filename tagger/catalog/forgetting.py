@@ -25,6 +25,7 @@ KEEP_MISSING = 90 * 24 * 3600
 class Forgotten:
     files: int
     verdicts_kept: int
+    verdicts_dropped: int
     returning: tuple[str, ...]
     """Paths that still exist inside a scanned folder, where the next scan will find them."""
 
@@ -44,18 +45,23 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
         picture_ids = set(filter(None, dropped))
         for batch in batches(picture_ids):  # their earlier paths would keep them
             connection.execute(delete(files).where(files.c.picture_id.in_(batch), files.c.missing))
+        given = _count_verdicts(connection, picture_ids)
         delete_unused_pictures(connection, picture_ids, purge)
-        kept = sum(
-            connection.scalar(select(func.count()).where(verdicts.c.picture_id.in_(batch))) or 0
-            for batch in batches(picture_ids)
-        )
+        kept = _count_verdicts(connection, picture_ids)
         tops = [root.path for root in load_roots(connection)]
     returning = (
         place
         for place in places
         if os.path.lexists(place) and any(Path(place).is_relative_to(top) for top in tops)
     )
-    return Forgotten(len(dropped), kept, tuple(returning))
+    return Forgotten(len(dropped), kept, given - kept, tuple(returning))
+
+
+def _count_verdicts(connection: Connection, picture_ids: set[int]) -> int:
+    return sum(
+        connection.scalar(select(func.count()).where(verdicts.c.picture_id.in_(batch))) or 0
+        for batch in batches(picture_ids)
+    )
 
 
 def _catalogued(connection: Connection, path: Path) -> str:

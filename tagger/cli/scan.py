@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 _STOP_SECONDS = 1.2
 
+
+def named_path(text: str) -> Path:
+    """An unset shell variable must not mean the current folder, with all that is below it."""
+    if not text:
+        raise typer.BadParameter("a path is empty")
+    return Path(text)
+
+
 Workers = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Worker processes. By default one a usable core."),
@@ -52,7 +60,7 @@ def scan(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[PATH]...", readable=False, help="By default, every folder scanned before."
+            metavar="PATH", parser=named_path, help="By default, every folder scanned before."
         ),
     ] = None,
     xmp: Xmp = None,
@@ -82,7 +90,9 @@ def watch(
     folders: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FOLDER]...", readable=False, help="By default, every folder scanned before."
+            metavar="FOLDER",
+            parser=named_path,
+            help="By default, every folder scanned before.",
         ),
     ] = None,
     xmp: Xmp = None,

@@ -6,14 +6,18 @@ from typing import Annotated, Literal
 import typer
 
 from tagger.cli.printing import say
-from tagger.cli.scan import Excludes, Workers, Xmp
+from tagger.cli.scan import Excludes, Workers, Xmp, named_path
 from tagger.errors import TaggerError, UsageError
 
 
 def service(
     folders: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FOLDER]...", help="By default, every folder scanned before."),
+        typer.Argument(
+            metavar="FOLDER",
+            parser=named_path,
+            help="By default, every folder scanned before.",
+        ),
     ] = None,
     install: Annotated[
         bool, typer.Option("--install", help="Install and start it, instead of printing it.")

@@ -11,6 +11,7 @@ import typer
 
 from tagger.catalog.location import catalog_path
 from tagger.cli.printing import plural, safe, say
+from tagger.cli.scan import named_path
 from tagger.errors import TaggerError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def status(
 
 
 def forget(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", parser=named_path)],
     purge: Annotated[bool, typer.Option("--purge", help="Drop your verdicts on them too.")] = False,
 ) -> None:
     """Drop files or folders from the catalog. The files themselves are never touched."""
@@ -47,6 +48,8 @@ def forget(
     say(f"Forgot {plural(forgotten.files, 'file')}.")
     if forgotten.verdicts_kept:
         say(f"Kept {plural(forgotten.verdicts_kept, 'verdict')} on their pictures.")
+    if forgotten.verdicts_dropped:
+        say(f"Dropped {plural(forgotten.verdicts_dropped, 'verdict')}.")
     for path in forgotten.returning:
         say(f"{path} is inside a scanned folder. Exclude it, or the next scan will add it again.")
 

@@ -17,7 +17,6 @@ from tagger.errors import TaggerError
 from tagger.library import remote
 from tagger.library.messages import (
     Analyse,
-    Analysed,
     Answer,
     Drop,
     Failed,
@@ -115,6 +114,7 @@ class Cluster:
                 remote.analyse,
                 *self._terms,
                 self._patience,
+                task.order.file_id,
                 data,
                 key=key,
                 workers=list(task.workers),
@@ -136,10 +136,7 @@ class Cluster:
             if type(result).__name__ in ("KilledWorker", "TimeoutError") or future.cancelled():
                 return  # the next roll call sends it again
             del self._tasks[task.order.file_id]
-        if isinstance(result, Exception):
-            self._answer(failure(task.order, result))
-        else:
-            self._answer(Analysed(task.order.file_id, result))
+        self._answer(failure(task.order, result) if isinstance(result, Exception) else result)
 
     def _supervise(self) -> None:
         enrolments: dict[str, Any] = {}

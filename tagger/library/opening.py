@@ -66,11 +66,13 @@ def has_changed(order: Open) -> bool:
 
 
 def failure(order: Open, error: BaseException) -> Failed | Changed:
-    if has_changed(order):
-        return Changed(order.file_id)
+    return Changed(order.file_id) if has_changed(order) else explained(order.file_id, error)
+
+
+def explained(file_id: int, error: BaseException) -> Failed:
     if not isinstance(error, UnreadableError):
-        return Failed(order.file_id, f"the analysis failed: {error!r}", lasting=False)
+        return Failed(file_id, f"the analysis failed: {error!r}", lasting=False)
     cause = error.__cause__
     # Decoders raise OSError too, but without the system's error number.
-    from_system = isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno)
-    return Failed(order.file_id, error.reason, lasting=not from_system)
+    from_system = isinstance(cause, MemoryError | ImportError) or getattr(cause, "errno", None)
+    return Failed(file_id, error.reason, lasting=not from_system)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.analysis.analyser import Analyser
-from tagger.analysis.results import Analysis
+from tagger.library.messages import Analysed, Failed
+from tagger.library.opening import explained
 from tagger.library.terms import Terms
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
@@ -23,8 +24,8 @@ def enrol(terms: Terms, device: str) -> None:
 
 
 def analyse(
-    terms: Terms, device: str, deadline: float, data: NDArray[np.uint8]
-) -> Analysis | UnreadableError:
+    terms: Terms, device: str, deadline: float, file_id: int, data: NDArray[np.uint8]
+) -> Analysed | Failed:
     """A bad file is a result: Dask would log an exception, with the bytes that caused it."""
     if getattr(_thread, "loaded", None) != (terms, device):
         _thread.analyser = Analyser(prepare_networks(device=device), terms.load_model())
@@ -34,8 +35,8 @@ def analyse(
     hang = threading.Timer(deadline, os._exit, (1,))
     hang.start()
     try:
-        return analyser.analyse(open_media(data.tobytes()))
+        return Analysed(file_id, analyser.analyse(open_media(data.tobytes())))
     except UnreadableError as error:
-        return error
+        return explained(file_id, error)
     finally:
         hang.cancel()

@@ -84,10 +84,10 @@ class Scanner:
         }
         stored = self._recorder.store()
         for job, finished in stored.items():
-            if job in passing:
-                self.waiting.put_off(job)
-            else:
+            if job not in passing:
                 self.waiting.finish(job)
+            elif not self.waiting.fail(job):
+                continue
             if finished:
                 self._done += 1
                 self.summary.outcomes[finished.outcome] += 1

@@ -3,16 +3,24 @@
 import math
 import time
 from collections import Counter, deque
+from typing import NamedTuple
 
 from tagger.catalog.backlog import FRESH, Job, Scope, next_jobs
 from tagger.catalog.database import Catalog
 
 _PAGE = 128
 _VIDEO_QUIET_SECONDS = 2.0  # a part of a video can be read, so an early look would be a waste
+_LONGEST_REST = 24 * 3600.0
 
 
 def seconds_since_arrival(job: Job) -> float:
     return abs(time.time_ns() - (job.due - FRESH)) / 1e9 if job.is_fresh else math.inf
+
+
+class _Failing(NamedTuple):
+    job: Job
+    since: float
+    rests_until: float
 
 
 class WaitingFiles:
@@ -23,6 +31,7 @@ class WaitingFiles:
         self._taken: set[int] = set()
         self._put_off: set[Job] = set()
         self._alarms: dict[Job, float] = {}
+        self._failing: dict[int, _Failing] = {}
         self.changes: Counter[int] = Counter()
         """How often each file was found to have changed under a worker's hands."""
 
@@ -42,6 +51,15 @@ class WaitingFiles:
 
     def finish(self, job: Job) -> None:
         self._taken.discard(job.id)
+        self._failing.pop(job.id, None)
+
+    def fail(self, job: Job) -> bool:
+        """It rests for as long as it has been failing. True if the failure is news."""
+        now, before = time.monotonic(), self._failing.get(job.id)
+        since = before.since if before and before.job == job else now
+        self._failing[job.id] = _Failing(job, since, now + min(now - since, _LONGEST_REST))
+        self.put_off(job)
+        return not before or before.job != job
 
     def put_off(self, job: Job, seconds: float | None = None) -> None:
         """By default until the next sweep. It is offered sooner if a walk finds it changed."""
@@ -57,7 +75,8 @@ class WaitingFiles:
             self.refresh()
 
     def start_afresh(self) -> None:
-        self._put_off = set(self._alarms)
+        resting = (it.job for it in self._failing.values() if it.rests_until > time.monotonic())
+        self._put_off = {*self._alarms, *resting}
         self.changes.clear()
         self.refresh()
 

@@ -47,7 +47,7 @@ def test_forget_never_touches_files_and_keeps_verdicts_unless_purged(library):
     scan()
     assert found("--action", "swimming") == ["a.jpg"]
 
-    tagger("forget", library, "--purge")
+    assert "Dropped 1 verdict" in tagger("forget", library, "--purge").stderr
     assert (found(), status()["folders"], sql("SELECT * FROM verdicts")) == ([], [], [])
     assert photo.exists()
 
@@ -58,6 +58,15 @@ def test_forget_does_nothing_if_one_path_is_unknown(library):
     result = tagger("forget", library / "a.jpg", library / "typo")
     assert (result.exit_code, found()) == (1, ["a.jpg"])
     assert "typo: this is not in the catalog" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["forget --purge", "scan", "watch", "service"])
+def test_an_empty_path_does_not_mean_the_current_folder(library, monkeypatch, command):
+    put(library / "a.jpg")
+    scan(library)
+    monkeypatch.chdir(library.parent)
+    assert tagger(*command.split(), "").exit_code == 2
+    assert found() == ["a.jpg"]
 
 
 def test_backup_overwrites_no_other_file(library):

@@ -23,9 +23,11 @@ from tests.support.library import (
     listed,
     put,
     put_video,
+    scan,
     status,
     with_site_module,
 )
+from tests.support.pictures import astronaut_as
 
 # A share that drops out for a moment: the first look at the file fails, and no event tells of it.
 AWAY_ONCE = """
@@ -38,6 +40,16 @@ def stat(path, *more, real=os.stat, **options):
     return real(path, *more, **options)
 
 os.stat = stat
+"""
+NO_JPEG_XL = """
+import os, sys, tempfile
+
+def on_event(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("a.jxl"):
+        tempfile.mkdtemp(prefix="tried ", dir=os.path.dirname(__file__))
+
+sys.addaudithook(on_event)
+sys.modules["pillow_jxl"] = None
 """
 
 
@@ -251,6 +263,21 @@ def test_too_many_folders_for_inotify_give_one_message(library, start, folders_a
     put(library / "29" / "a.jpg", 0)
     watcher.until(lambda: listed(library))
     assert len(watcher.log.splitlines()) == 2
+
+
+def test_a_missing_decoder_is_told_once_and_its_files_are_tagged_when_it_is_there(
+    library, tmp_path, monkeypatch
+):
+    write_settings("rescan_interval = 0.1")
+    put(library / "a.jxl", astronaut_as("plain.jxl"))
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", with_site_module(tmp_path, NO_JPEG_XL)["PYTHONPATH"])
+        with watching(library) as news:
+            eventually(lambda: len(list(tmp_path.glob("tried *"))) >= 3)
+    assert len([it for it in news if isinstance(it, Finished)]) == 1
+    assert "needs an extra" in failures()["a.jxl"]
+    scan(library)
+    assert (list(listed(library)), failures()) == (["a.jxl"], {})
 
 
 def test_a_watcher_outlasts_a_locked_catalog(library, monkeypatch):

@@ -21,7 +21,7 @@ def read_jxl(data: bytes) -> Still:
         import brotli
         from pillow_jxl.JpegXLImagePlugin import JXLImageFile
     except ImportError:
-        raise FormatError("JPEG XL needs an extra: install action-tagger[jxl]") from None
+        raise ImportError("JPEG XL needs an extra: install action-tagger[jxl]") from None
     parts = [(b"jxlc", memoryview(data))] if data[0] == 0xFF else list(boxes(memoryview(data)))
     stream = b"".join(
         body[4:] if kind == b"jxlp" else body for kind, body in parts if kind in (b"jxlc", b"jxlp")
