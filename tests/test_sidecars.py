@@ -221,6 +221,15 @@ def test_our_sidecar_does_not_hide_one_that_lightroom_adds_later(tmp_path):
     assert "Sidecars: 2 unchanged" in export("xmp").stderr
 
 
+def test_keywords_are_copied_from_far_into_a_jpeg(tmp_path):
+    embed(file := tmp_path / "a.jpg", xmp(bag("dc:subject", "Emma")))
+    comment = b"\xff\xfe\xff\xff" + bytes(0xFFFD)
+    file.write_bytes(b"\xff\xd8" + comment * 5 + file.read_bytes()[2:])
+    library(tmp_path, "a.jpg")
+    export("xmp")
+    assert read(tmp_path / "a.jpg.xmp") == ["Emma", "riding horse"]
+
+
 def test_keywords_are_copied_even_from_damaged_embedded_xmp(tmp_path):
     embed(
         tmp_path / "a.jpg", xmp(bag("dc:subject", "Emma") + "<dc:source>A&nbsp;B</dc:source>")[:-9]

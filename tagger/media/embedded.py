@@ -6,7 +6,7 @@ from tagger.media.formats.jpeg_header import SIGNATURE, read_header
 from tagger.media.limits import MAX_PHOTO_BYTES, FormatError, reading
 from tagger.media.metadata import Embedded
 
-_JPEG_HEAD_BYTES = 1 << 17
+_JPEG_HEAD_BYTES = 1 << 14
 
 
 def read_embedded(path: Path) -> Embedded:
@@ -15,7 +15,7 @@ def read_embedded(path: Path) -> Embedded:
         while data.startswith(SIGNATURE):
             if header := read_header(data):
                 return header.embedded
-            if not (more := file.read(len(data))):
+            if not (more := file.read(3 * len(data))):
                 break
             data += more
 
