@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from tagger.errors import TaggerError
@@ -140,8 +141,10 @@ class Crew:
                 self._posts.pop(post.worker).worker.kill()
 
     def close(self) -> None:
-        while self._posts:
-            self._posts.popitem()[0].kill()
+        """All at once, since each takes a while to give its memory back."""
+        workers, self._posts = list(self._posts), {}
+        with ThreadPoolExecutor(len(workers) or 1) as pool:
+            list(pool.map(lambda worker: worker.kill(), workers))
 
     def _local_posts(self) -> list[Post]:
         return [post for post in self._posts.values() if post.is_local]
