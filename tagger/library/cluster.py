@@ -95,10 +95,11 @@ class Cluster:
     def _send_off(self, file: InHand) -> None:
         try:
             data = file.source if isinstance(file.source, bytes) else file.source.read_bytes()
-            with self._lock:
-                self._submit(self._tasks.setdefault(file.order.file_id, _Task(file.order, data)))
         except Exception as error:
             self._answer(failure(file.order, error))
+            return
+        with self._lock, suppress(Exception):  # the next roll call sends it again, or ends the scan
+            self._submit(self._tasks.setdefault(file.order.file_id, _Task(file.order, data)))
 
     def _submit(self, task: _Task) -> None:
         task.future, task.workers = None, frozenset(self._threads)
@@ -133,8 +134,9 @@ class Cluster:
             if task.future is not future:
                 return
             task.future = None
-            if type(result).__name__ in ("KilledWorker", "TimeoutError") or future.cancelled():
-                return  # the next roll call sends it again
+            has_raised = future.status == "error" and type(result).__name__ != "KilledWorker"
+            if isinstance(result, Exception) and not has_raised:
+                return  # lost on the way, so the next roll call sends it again
             del self._tasks[task.order.file_id]
         self._answer(failure(task.order, result) if isinstance(result, Exception) else result)
 
@@ -187,7 +189,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise TaggerError("--cluster needs Dask: install tagger with its `cluster` extra") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks are not for users
+    for name in ("distributed", "distributed.client"):  # their tracebacks are not for users
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Sending large graph")
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]

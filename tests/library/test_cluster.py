@@ -102,6 +102,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_catalog_of_a_local_scan(dask, t
     scan(photos)
     assert on_cluster == (json_records("--sort", "path"), failures())
 
+    for number in range(40, 80):
+        put(photos / f"{number}.jpg", number)
+    running = start("scan", photos, "--cluster", dask.address)
+    running.until(lambda: sql("SELECT count(*) > 42 FROM pictures") == [(1,)])
+    dask.processes[0].kill()
+    assert running.process.wait(300) == 1
+    assert "the scheduler has gone" in running.log
+    assert "distributed" not in running.log
+    assert list(failures()) == ["empty.jpg"]
+
 
 def test_an_address_without_a_scheduler_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.setattr("tagger.library.cluster._CONNECT_SECONDS", 0.5)
