@@ -66,4 +66,4 @@ class Scene:
     """The most prominent first."""
     objects: tuple[Object, ...]
     appearance: bytes
-    """int8 features of the whole picture. Empty where there is nobody."""
+    """int8 features of the whole picture, then its gist if taken. Empty where there is nobody."""

@@ -1,4 +1,4 @@
-"""The default kind of model: a DBN on layout and appearance."""
+"""The default kind of model: a DBN on layout and appearance, with a second opinion."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ import numpy as np
 import xxhash
 from safetensors.numpy import load_file, save
 
-from tagger.actions.features import Floats, person_features
+from tagger.actions.features import Floats, gist_of, person_features
 from tagger.actions.manifest import Manifest, write_manifest
 from tagger.actions.network import Network
 from tagger.actions.rbm import Array, sigmoid
+from tagger.actions.second_opinion import Probe, blended, is_unsure
 from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
 
@@ -24,22 +25,43 @@ class AppearanceModel:
     network: Network
     calibration: Array
     """The slope and intercept that make the network's log odds true."""
+    probe: Probe
+    blend: Array
+
+    def lacks_gist(self, scene: Scene) -> bool:
+        if not scene.people or gist_of(scene) is not None:
+            return False
+        return bool(is_unsure(self._first_opinion(scene).max(axis=0)))
 
     def score(self, scene: Scene) -> Floats:
+        odds, gist = self._first_opinion(scene), gist_of(scene)
+        if gist is not None and is_unsure(best := odds.max(axis=0)):
+            # The gist tells what is done, not by whom: everyone keeps their distance to the best.
+            odds += blended(best, self.probe.log_odds(gist, self.network.rivals), self.blend) - best
+        return sigmoid(odds)
+
+    def _first_opinion(self, scene: Scene) -> Array:
         slope, intercept = self.calibration
-        return sigmoid(slope * self.network.log_odds(person_features(scene)) + intercept)
+        odds: Array = slope * self.network.log_odds(person_features(scene)) + intercept
+        return odds
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / WEIGHTS_FILE).write_bytes(save(_stored(self.network, self.calibration)))
+        stored = _stored(self.network, self.calibration, self.probe, self.blend)
+        (folder / WEIGHTS_FILE).write_bytes(save(stored))
         write_manifest(folder, self.manifest)
 
     @classmethod
     def assemble(
-        cls, network: Network, calibration: Array, thresholds: Mapping[str, float]
+        cls,
+        network: Network,
+        calibration: Array,
+        probe: Probe,
+        blend: Array,
+        thresholds: Mapping[str, float],
     ) -> "AppearanceModel":
         """Rounded as it will be stored, so that it scores the same before and after."""
-        stored = _stored(network, calibration)
+        stored = _stored(network, calibration, probe, blend)
         version = xxhash.xxh3_64_hexdigest(save(stored) + repr(thresholds).encode())
         return cls._from(Manifest("appearance", version, VISION_VERSION, thresholds), stored)
 
@@ -50,9 +72,12 @@ class AppearanceModel:
     @classmethod
     def _from(cls, manifest: Manifest, stored: Mapping[str, Array]) -> "AppearanceModel":
         tensors = {name: each.astype(np.float32) for name, each in stored.items()}
-        return cls(manifest, Network.from_tensors(tensors), tensors["calibration"])
+        probe = Probe(tensors["probe.mean"], tensors["probe.weights"], tensors["probe.biases"])
+        network = Network.from_tensors(tensors)
+        return cls(manifest, network, tensors["calibration"], probe, tensors["blend"])
 
 
-def _stored(network: Network, calibration: Array) -> dict[str, Array]:
-    tensors = network.tensors() | {"calibration": calibration}
+def _stored(network: Network, calibration: Array, probe: Probe, blend: Array) -> dict[str, Array]:
+    tensors = network.tensors() | {"calibration": calibration, "blend": blend}
+    tensors |= {f"probe.{name}": each for name, each in vars(probe).items()}
     return {name: np.ascontiguousarray(each, np.float16) for name, each in tensors.items()}

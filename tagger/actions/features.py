@@ -11,6 +11,7 @@ from tagger.scene import OBJECTS, Person, Scene
 Floats = NDArray[np.float32]
 
 TOKEN = 384
+GIST = 768
 _SIZES = {
     "picture": 2 * TOKEN,
     "distant": TOKEN,
@@ -39,6 +40,12 @@ def person_features(scene: Scene) -> Floats:
         row[BLOCKS["objects"]] = _objects(scene, person).ravel()
         row[BLOCKS["framing"]] = _framing(scene, person)
     return rows
+
+
+def gist_of(scene: Scene) -> Floats | None:
+    """A unit vector, if the scene has one."""
+    gist = np.frombuffer(scene.appearance[_SIZES["picture"] :], np.int8).astype(np.float32)
+    return gist / np.linalg.norm(gist) if len(gist) else None
 
 
 def _objects(scene: Scene, person: Person) -> Floats:

@@ -16,6 +16,9 @@ class ActionModel(Protocol):
     @property
     def manifest(self) -> Manifest: ...
 
+    def lacks_gist(self, scene: Scene) -> bool:
+        """Whether it is unsure, and would score better after `Vision.with_gist`."""
+
     def score(self, scene: Scene) -> Floats:
         """(people, actions) probabilities."""
 

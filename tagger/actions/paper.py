@@ -67,6 +67,9 @@ class PaperModel:
     inputs: Inputs
     dbn: DBN
 
+    def lacks_gist(self, scene: Scene) -> bool:
+        return False
+
     def score(self, scene: Scene) -> Array:
         """As in the paper, a picture has one person, who does one of the actions."""
         scores = np.zeros((len(scene.people), len(self.manifest.actions)), np.float32)

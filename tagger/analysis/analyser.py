@@ -11,7 +11,7 @@ from tagger.analysis.results import Analysis, Moment
 from tagger.analysis.timeline import follow_video
 from tagger.media.photo import Photo
 from tagger.media.pixels import Pixels
-from tagger.vision.prepare import Networks
+from tagger.vision.networks import Networks
 from tagger.vision.see import Vision
 from tagger.vision.version import VISION_VERSION
 
@@ -42,4 +42,6 @@ class Analyser:
 
     def look(self, pixels: Pixels, time: float | None = None) -> Moment:
         scene = self._vision.see(pixels)
+        if self._model.lacks_gist(scene):
+            scene = self._vision.with_gist(scene, pixels)
         return Moment(time, scene, self._model.score(scene))

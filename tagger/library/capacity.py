@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-WORKER_BYTES = 400 << 20
+WORKER_BYTES = 450 << 20
 RESERVED_BYTES = 200 << 20  # for the main process
 
 

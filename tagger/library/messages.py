@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tagger.analysis.results import Analysis
     from tagger.media.metadata import Metadata
     from tagger.media.xmp_notes import Notes
-    from tagger.vision.prepare import Networks
+    from tagger.vision.networks import Networks
 
 FILES_IN_HAND = 4
 

@@ -14,7 +14,7 @@ from tagger.catalog import backlog, inventory
 from tagger.catalog.backlog import Job
 from tagger.catalog.database import Catalog
 from tagger.catalog.details import describe_file
-from tagger.catalog.pictures import rescore_picture, store_picture
+from tagger.catalog.pictures import rescore_picture, scenes_of, store_picture
 from tagger.catalog.taught import load_taught
 from tagger.library.messages import Failed, Opened, Ours
 from tagger.library.reports import Finished
@@ -52,11 +52,11 @@ class Recorder:
             stored = backlog.stored_picture(connection, opened.identity)
             if not stored or stored.vision != VISION_VERSION:
                 return False
+            is_current = stored.model == self._manifest.version
+            if opened.metadata.kind == "photo":
+                return is_current or not self._needs_pixels(connection, stored.id)
             # A video's identity comes from samples, which may not show that it has been completed.
-            return opened.metadata.kind == "photo" or (
-                stored.model == self._manifest.version
-                and not backlog.was_read_in_part(connection, stored.id)
-            )
+            return is_current and not backlog.was_read_in_part(connection, stored.id)
 
     def add(self, result: Result) -> None:
         if not self.batch:
@@ -84,13 +84,23 @@ class Recorder:
         self.batch, self._batched = [], {}
         return finished
 
-    def rescore(self, picture_ids: Collection[int]) -> None:
+    def rescore(self, picture_ids: Collection[int]) -> int:
+        """Gives how many could not be, and went on the backlog instead."""
         model = self._model
         with self._catalog.write() as connection:
             existing = backlog.existing_pictures(connection, picture_ids)
-            for picture_id in existing:
+            wanting = {it for it in existing if self._needs_pixels(connection, it)}
+            backlog.queue_pictures(connection, wanting)
+            ready = [it for it in existing if it not in wanting]
+            for picture_id in ready:
                 rescore_picture(connection, picture_id, model)
-            self._apply_lessons(connection, existing)
+            self._apply_lessons(connection, ready)
+        return len(wanting)
+
+    def _needs_pixels(self, connection: Connection, picture_id: int) -> bool:
+        """A new model may be unsure of a photo whose gist the old one did without."""
+        moments = scenes_of(connection, [picture_id])[picture_id]
+        return any(self._model.lacks_gist(scene) for _, scene in moments)
 
     @cached_property
     def _model(self) -> ActionModel:

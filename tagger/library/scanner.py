@@ -173,10 +173,11 @@ class Scanner:
 
     def _rescore_some(self) -> None:
         if batch := self._outdated[-_RESCORE_BATCH:]:
-            self._recorder.rescore(batch)
+            queued = self._recorder.rescore(batch)
+            self.waiting.refresh()
             del self._outdated[-_RESCORE_BATCH:]
-            self._done += len(batch)
-            self.summary.rescored += len(batch)
+            self._done += len(batch) - queued
+            self.summary.rescored += len(batch) - queued
             self.upkeep.tags_changed()
 
     def _report_progress(self, is_done: bool) -> None:

@@ -21,7 +21,8 @@ from tagger.media.pixels import Pixels
 from tagger.scene import Scene
 from tagger.training.datasets.files import content_key
 from tagger.vision.cache import cache_folder
-from tagger.vision.prepare import Networks, prepare_networks
+from tagger.vision.networks import Networks
+from tagger.vision.prepare import prepare_networks
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
@@ -67,7 +68,11 @@ def _see(networks: Networks, path: Path, variant: Variant) -> bytes | Unreadable
         pixels = _varied(media.pixels(), variant)
     except UnreadableError as error:
         return error
-    return pack_scene(_vision(networks).see(pixels))
+    scene = _vision(networks).see(pixels)
+    # Which photos a model will be unsure of is not known yet. Variants have the same gist.
+    if scene.people and variant == "plain":
+        scene = _vision(networks).with_gist(scene, pixels)
+    return pack_scene(scene)
 
 
 def _varied(pixels: Pixels, variant: Variant) -> Pixels:

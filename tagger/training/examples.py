@@ -1,6 +1,7 @@
 """Labels joined to what vision finds: from data sets, and from the catalog's verdicts."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from tagger.training.datasets.photo import JOINTS, Joint, LabelledPerson, Labell
 from tagger.training.fitting.bags import Example
 from tagger.vision.version import VISION_VERSION
 
+ENOUGH = 90
+"""Photos of an action, from which mirroring them adds little."""
 SQUASHED_EVERY = 5
 """Some sources squash their photos to squares, and a model must not learn that as a clue."""
 _OTHER_SIDE = [0, *(joint + 1 if joint % 2 else joint - 1 for joint in range(1, len(JOINTS)))]
@@ -44,12 +47,14 @@ def load_examples(
 
 
 def with_variants(examples: Sequence[Example], run: Run) -> list[Example]:
-    """Every photo of people also mirrored, and some also squashed."""
+    """Photos of the rarer actions also mirrored, and some of all also squashed."""
     photos = [photo for photo, scene in examples if scene.people]
+    counts = Counter(action for photo in photos for action in photo.actions)
+    rare = [photo for photo in photos if any(counts[it] < ENOUGH for it in photo.actions)]
     some = [photo for photo in photos if is_squashed_too(photo)]
     return [
         *examples,
-        *load_examples(photos, run, "mirrored"),
+        *load_examples(rare, run, "mirrored"),
         *load_examples(some, run, "squashed"),
     ]
 

@@ -7,8 +7,6 @@ from tagger.vision.look import Look
 from tagger.vision.views import Floats, centres
 
 WRISTS, ELBOWS, FACE = slice(9, 11), slice(7, 9), slice(0, 3)
-STEPS = 28
-"""Steps of int8 in a vector's root mean square."""
 
 
 def picture_appearance(look: Look) -> bytes:
@@ -33,6 +31,11 @@ def close_appearance(look: Look, person: Box, joints: Floats) -> bytes:
     )
 
 
+def gist_appearance(embedding: Floats) -> bytes:
+    """SigLIP's embedding. A few of its numbers are large, so its steps are coarser."""
+    return _packed(embedding, steps=9)
+
+
 def _inside(look: Look, box: Box) -> Floats:
     corners = look.view.inward(np.array(box, np.float32))
     middles = centres(look.view.grid)
@@ -45,7 +48,8 @@ def _around(look: Look, points: Floats, scores: Floats) -> Floats:
     return np.exp(-distances / 1.6) @ scores @ look.tokens  # type: ignore[no-any-return]
 
 
-def _packed(*vectors: Floats) -> bytes:
+def _packed(*vectors: Floats, steps: int = 28) -> bytes:
+    """steps: how many of int8's make up a vector's root mean square."""
     rows = np.stack(vectors)
-    rows = rows * STEPS / (np.sqrt((rows**2).mean(axis=1, keepdims=True)) + 1e-12)
-    return np.rint(rows).clip(-127, 127).astype(np.int8).tobytes()
+    rows = rows * steps / (np.sqrt((rows**2).mean(axis=1, keepdims=True)) + 1e-12)
+    return bytes(np.rint(rows).clip(-127, 127).astype(np.int8))

@@ -30,18 +30,16 @@ class Look:
         boxes = self._boxes(votes.PERSON_BOX)
         return [Object("person", *found) for found in _elect(boxes, scores, floor)]
 
-    def objects(self, floor: float) -> list[Object]:
-        scores = self.object_scores()
+    def objects(self, floors: Floats) -> list[Object]:
+        """floors: the least score for each kind."""
+        scores = sigmoid(self.votes[:, votes.OBJECT_SCORES])
         best = scores.argmax(axis=1)
         boxes = self._boxes(votes.OBJECT_BOX)
         return [
             Object(OBJECTS[kind], *found)
-            for kind in np.unique(best[scores.max(axis=1) >= floor])
-            for found in _elect(boxes, scores[:, kind] * (best == kind), floor)
+            for kind in np.unique(best[scores.max(axis=1) >= floors[best]])
+            for found in _elect(boxes, scores[:, kind] * (best == kind), floors[kind])
         ]
-
-    def object_scores(self) -> Floats:
-        return sigmoid(self.votes[:, votes.OBJECT_SCORES])
 
     def subject(self) -> Box:
         """The view's subject, boxed again from this closer look."""
@@ -67,10 +65,10 @@ class Look:
         return np.column_stack([self.view.outward(joints).clip(0, 1), shown])
 
     def _boxes(self, channels: slice) -> Floats:
-        coded = self.votes[:, channels]
-        middles = centres(self.view.grid) + coded[:, :2] * votes.BOX_STEP
-        halves = np.exp(np.minimum(coded[:, 2:], 4)) / 2
-        corners = np.concatenate([middles - halves, middles + halves], axis=1)
+        distances = np.expm1(np.minimum(self.votes[:, channels], 4))
+        corners = (
+            np.tile(centres(self.view.grid), 2) + np.array(votes.OUTWARD, np.float32) * distances
+        )
         return self.view.outward(corners).clip(0, 1)
 
 

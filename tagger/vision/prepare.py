@@ -2,26 +2,12 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from tagger.errors import TaggerError, UsageError
 from tagger.vision.cache import cache_folder
+from tagger.vision.networks import Networks
 from tagger.vision.version import VISION_VERSION
-
-
-@dataclass(frozen=True, slots=True)
-class Networks:
-    folder: Path
-    device: str
-
-    @property
-    def sight(self) -> Path:
-        return self.folder / "sight.onnx"
-
-    @property
-    def second_opinion(self) -> Path:
-        return self.folder / "second_opinion.onnx"
 
 
 def prepare_networks(
@@ -36,12 +22,12 @@ def prepare_networks(
     precision = "int8" if device == "cpu" else "float"
     try:
         networks = Networks(cache_folder() / f"networks-{VISION_VERSION}-{precision}", device)
-        if not networks.sight.exists():
+        if not networks.are_ready:
             from tagger.vision.graphs.build import build_networks
 
             named = weights or os.environ.get("TAGGER_WEIGHTS")
             source = Path(named).expanduser() if named else None
-            build_networks(networks.sight, source, device == "cpu", report)
+            build_networks(networks, source, report)
     except OSError as error:
         raise TaggerError(f"Cannot prepare the networks: {error}") from error
     return networks

@@ -1,45 +1,60 @@
 """From pixels to a scene: one look at the whole picture, and one at each prominent person."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import cv2
+import numpy as np
+from onnxruntime import InferenceSession
 
 from tagger.geometry import Box
-from tagger.scene import Object, Person, Scene
-from tagger.vision.appearance import close_appearance, distant_appearance, picture_appearance
+from tagger.scene import OBJECTS, Object, Person, Scene
+from tagger.vision.appearance import (
+    close_appearance,
+    distant_appearance,
+    gist_appearance,
+    picture_appearance,
+)
 from tagger.vision.look import Look
+from tagger.vision.networks import Networks
 from tagger.vision.parts import body_parts
-from tagger.vision.prepare import Networks
-from tagger.vision.session import open_session, view_inputs
+from tagger.vision.session import gist_inputs, open_session, view_inputs
 from tagger.vision.views import Pixels, View, person_view, picture_view
 
-PERSON_FLOOR = 0.7
-OBJECT_FLOOR = 0.6
+PERSON_FLOOR = 0.45
+LONE_PERSON_FLOOR = 0.3
+"""Where nobody is found nothing can be tagged, so the best candidate needs less."""
+OBJECT_FLOOR = 0.45
+OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.13, "instrument": 0.13}
+"""The head saw few cameras and instruments, and is shy of them."""
 MOST_PEOPLE = 12
 MOST_PROMINENT = 4
 PROMINENT_SHARE = 0.55
 """Of the most prominent person's prominence."""
 REACH = 1.5
+_FLOORS = np.array([OBJECT_FLOORS.get(name, OBJECT_FLOOR) for name in OBJECTS], np.float32)
 
 
 class Vision:
     def __init__(self, networks: Networks) -> None:
         cv2.setNumThreads(1)
+        self._networks = networks
         self._sight = open_session(networks.sight, networks.device)
 
     def see(self, pixels: Pixels) -> Scene:
         """pixels: upright RGB, (height, width, 3)."""
         aspect = pixels.shape[1] / pixels.shape[0]
         picture = self._look(pixels, picture_view(aspect))
-        found = sorted(picture.people(PERSON_FLOOR), key=_prominence, reverse=True)[:MOST_PEOPLE]
+        candidates = picture.people(LONE_PERSON_FLOOR)
+        found = [each for each in candidates if each.score >= PERSON_FLOOR] or candidates[:1]
+        found = sorted(found, key=_prominence, reverse=True)[:MOST_PEOPLE]
         close_ups = [
-            self._look(pixels, person_view(aspect, person.box))
+            self._look(pixels, person_view(aspect, person.box, is_main=person is found[0]))
             for person in found[:MOST_PROMINENT]
             if _prominence(person) >= PROMINENT_SHARE * _prominence(found[0])
         ]
-        objects = _distinct(
-            [o for look in (picture, *close_ups) for o in look.objects(OBJECT_FLOOR)]
-        )
+        objects = _distinct([o for look in (picture, *close_ups) for o in look.objects(_FLOORS)])
         people = []
         for index, person in enumerate(found):
             box, parts = person.box, {}
@@ -51,6 +66,15 @@ class Vision:
                 appearance += close_appearance(look, box, joints)
             people.append(Person(box, person.score, parts, _within_reach(box, objects), appearance))
         return Scene(aspect, tuple(people), objects, picture_appearance(picture) if people else b"")
+
+    def with_gist(self, scene: Scene, pixels: Pixels) -> Scene:
+        """The scene with SigLIP's embedding of the picture added to its appearance."""
+        embedding = self._gist.run(None, gist_inputs(pixels))[0][0, 0]
+        return replace(scene, appearance=scene.appearance + gist_appearance(embedding))
+
+    @cached_property
+    def _gist(self) -> InferenceSession:
+        return open_session(self._networks.gist, self._networks.device)
 
     def _look(self, pixels: Pixels, view: View) -> Look:
         tokens, votes = self._sight.run(["tokens", "votes"], view_inputs(pixels, view))

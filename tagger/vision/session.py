@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tagger.errors import TaggerError
 from tagger.shipped import MODELS
-from tagger.vision.views import GRIDS, Grid, Pixels, View
+from tagger.vision.views import GIST_SIDE, GRIDS, Grid, Pixels, View, resized
 
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
@@ -53,6 +53,10 @@ def _products_saturate() -> bool:
 
 def view_inputs(pixels: Pixels, view: View) -> dict[str, NDArray[np.generic]]:
     return {"pixels": view.cut(pixels)[None], "positions": _rows(view.grid), "cues": view.cues()}
+
+
+def gist_inputs(pixels: Pixels) -> dict[str, NDArray[np.generic]]:
+    return {"pixels": resized(pixels, GIST_SIDE, GIST_SIDE)[None]}
 
 
 @cache

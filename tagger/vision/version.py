@@ -1,4 +1,4 @@
 """Names the networks, their inputs and the features that come out."""
 
-VISION_VERSION = "0a"
+VISION_VERSION = "1"
 """Change it with anything that changes a `Scene`: stored scenes of another version are redone."""

@@ -18,11 +18,13 @@ Grid = tuple[int, int]
 PATCH = 14
 PICTURE_GRIDS = ((8, 24), (10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
 PERSON_GRIDS = ((8, 13), (10, 11), (12, 9), (14, 8), (15, 7))
-GRIDS = PICTURE_GRIDS + PERSON_GRIDS
+MAIN_PERSON_GRIDS = ((11, 15), (13, 13), (15, 11), (16, 10), (18, 9))
+GRIDS = PICTURE_GRIDS + PERSON_GRIDS + MAIN_PERSON_GRIDS
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 MARGIN = 1.25
 NARROWEST_CROP = 0.5
 CUES = 15
+GIST_SIDE = 224
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,7 @@ class View:
         place = place.clip(-2, 2)
         reach = np.abs(place).max(axis=1, keepdims=True)
         waves = np.concatenate([place * np.pi / 2, place * np.pi], axis=1)
-        close_up = np.full_like(reach, self.grid in PERSON_GRIDS)
+        close_up = np.full_like(reach, self.grid not in PICTURE_GRIDS)
         cues = [place, np.abs(place), np.sin(waves), np.cos(waves), reach, reach < 1, close_up]
         return np.concatenate(cues, axis=1, dtype=np.float32)
 
@@ -72,11 +74,12 @@ def picture_view(aspect: float, region: Box = WHOLE) -> View:
     return View(region, _nearest(PICTURE_GRIDS, aspect * region.width / region.height), region)
 
 
-def person_view(aspect: float, person: Box, margin: float = MARGIN) -> View:
+def person_view(aspect: float, person: Box, is_main: bool = False, margin: float = MARGIN) -> View:
     around = person.grown(margin)
     extra = max(NARROWEST_CROP * around.height / aspect - around.width, 0) / 2
     region = Box(around.x1 - extra, around.y1, around.x2 + extra, around.y2).clipped()
-    return View(region, _nearest(PERSON_GRIDS, aspect * region.width / region.height), person)
+    grids = MAIN_PERSON_GRIDS if is_main else PERSON_GRIDS
+    return View(region, _nearest(grids, aspect * region.width / region.height), person)
 
 
 def _nearest(grids: tuple[Grid, ...], aspect: float) -> Grid:

@@ -3,11 +3,11 @@
 from tagger.scene import OBJECTS
 
 JOINTS = 17
-"""COCO's, in its order: nose, then left and right eye, ear, shoulder, elbow, wrist, hip, knee, ankle."""
+"""COCO's: the nose, then the left and right eye, ear, shoulder, elbow, wrist, hip, knee, ankle."""
 
 PERSON_SCORE = slice(0, 1)
 PERSON_BOX = slice(1, 5)
-"""The step to the box's centre in units of `BOX_STEP`, and the logarithms of its sides."""
+"""log(1 + distance) to the left, top, right and bottom edge."""
 OBJECT_SCORES = slice(5, 5 + len(OBJECTS))
 OBJECT_BOX = slice(OBJECT_SCORES.stop, OBJECT_SCORES.stop + 4)
 JOINT_HEAT = slice(OBJECT_BOX.stop, OBJECT_BOX.stop + JOINTS)
@@ -16,5 +16,4 @@ JOINT_STEP = slice(JOINT_HEAT.stop, JOINT_HEAT.stop + 2 * JOINTS)
 JOINT_SHOWN = slice(JOINT_STEP.stop, JOINT_STEP.stop + JOINTS)
 VOTES = JOINT_SHOWN.stop
 
-BOX_STEP = 2.0
 OUTWARD = (-1.0, -1.0, 1.0, 1.0)

@@ -4,7 +4,11 @@ import json
 import os
 import shutil
 
+import numpy as np
+
+from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.manifest import model_folder, read_manifest
+from tagger.actions.model import load_model
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import (
     failures,
@@ -216,6 +220,22 @@ def test_a_new_model_scores_photos_from_stored_features_and_leaves_verdicts(libr
 
     assert (summary.rescored, summary.outcomes, status()["outdated"]) == (1, {}, 0)
     assert (found("--action", "reading"), found("--action", "swimming")) == ([], ["a.jpg"])
+
+
+def test_a_new_model_that_is_unsure_of_a_photo_reads_it_again_for_its_gist(library, tmp_path):
+    put(library / "a.jpg", 0)
+    write_settings("model = 'paper'")
+    scan(library)
+    model = load_model()
+    even_odds = np.zeros(2, np.float32)
+    parts = model.network, even_odds, model.probe, model.blend, model.manifest.thresholds
+    AppearanceModel.assemble(*parts).save(tmp_path / "unsure")
+    write_settings(f"model = '{tmp_path / 'unsure'}'")
+
+    summary = scan(library)
+
+    assert (summary.rescored, summary.outcomes, status()["outdated"]) == (0, {"analysed": 1}, 0)
+    assert scan(library).outcomes == {}
 
 
 def test_new_networks_analyse_each_picture_once_and_old_results_serve_meanwhile(library):

@@ -8,7 +8,7 @@ from itertools import permutations
 
 import numpy as np
 
-from tagger.actions.features import person_features
+from tagger.actions.features import GIST, gist_of, person_features
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.scene import Scene
@@ -49,6 +49,17 @@ class Bags:
     """(bags,): labelled for every action, as a user's ordinary photos are judged."""
     groups: Array
     """(bags,): equal for bags that must not be split between training and validation."""
+    gists: Array
+    """(bags, GIST): zero where none was taken."""
+
+    @property
+    def has_gist(self) -> Array:
+        return np.asarray(self.gists.any(axis=1))
+
+    @property
+    def as_scanned(self) -> Array:
+        """(bags,): not a mirrored or squashed copy of a photo with a gist."""
+        return self.has_gist | ~np.isin(self.groups, self.groups[self.has_gist])
 
     @property
     def starts(self) -> Array:
@@ -79,6 +90,7 @@ def named_actions(examples: Sequence[Example]) -> list[str]:
 def make_bags(examples: Sequence[Example], actions: Sequence[str]) -> Bags:
     """Every scene must hold somebody."""
     photos = [photo for photo, _ in examples]
+    gists = [gist_of(scene) for _, scene in examples]
     return Bags(
         np.concatenate([person_features(scene) for _, scene in examples]),
         np.concatenate([_suspects(photo, scene, actions) for photo, scene in examples]),
@@ -87,6 +99,7 @@ def make_bags(examples: Sequence[Example], actions: Sequence[str]) -> Bags:
         np.array([_denied(photo, actions) for photo in photos], np.float32),
         np.array([photo.covers is None for photo in photos]),
         np.array([_group(photo) for photo in photos]),
+        np.array([np.zeros(GIST, np.float32) if it is None else it for it in gists]),
     )
 
 

@@ -27,8 +27,9 @@ class Recipe:
     shares: Mapping[str, Share] = field(default_factory=lambda: SHARES)
     whitening: float = 0.25
     """0 keeps each axis's spread, and 1 levels them."""
-    hidden: tuple[int, ...] = (512, 256)
+    hidden: tuple[int, ...] = (256, 128)
     pretraining_epochs: int = 3
+    pretraining_rate: float = 0.003
     epochs: int = 12
     rate: float = 2e-3
     decay: float = 0.05

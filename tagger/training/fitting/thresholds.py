@@ -1,5 +1,7 @@
 """Calibration and thresholds, from the scores of photos that the network had not seen."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -15,17 +17,17 @@ PRIOR_PHOTOS = 150
 CANDIDATES = np.linspace(0.5, 0.97, 48)
 
 
-def fit_calibration(log_odds: Array, bags: Bags) -> Array:
-    """Platt scaling. log_odds: (bags, actions)."""
-    judged = bags.shown | (bags.denied == 1)
-    if bags.shown[judged].all():
-        return np.array([1, 0], np.float32)
+def fit_calibration(opinions: Sequence[Array], bags: Bags, usable: Array) -> Array:
+    """Platt scaling: a weight for each opinion's log odds, (bags, actions), then an intercept."""
+    judged = (bags.shown | (bags.denied == 1)) & usable[:, None]
+    odds, shown = np.stack(opinions, axis=-1)[judged], bags.shown[judged]
+    if shown.all() or not shown.any():  # Nothing to go by: the first opinion stands.
+        return np.eye(len(opinions) + 1, dtype=np.float32)[0]
     # Platt's softened labels keep the slope finite where a small set separates perfectly.
-    odds, shown = log_odds[judged], bags.shown[judged]
     soft = np.where(shown, 1 - 1 / (shown.sum() + 2), 1 / ((~shown).sum() + 2))
     labels = np.repeat([1, 0], len(odds))
-    fitted = LogisticRegression(C=100).fit(np.tile(odds, 2)[:, None], labels, np.r_[soft, 1 - soft])
-    return np.array([fitted.coef_[0, 0], fitted.intercept_[0]], np.float32)
+    fitted = LogisticRegression(C=100).fit(np.tile(odds, (2, 1)), labels, np.r_[soft, 1 - soft])
+    return np.array([*fitted.coef_[0], *fitted.intercept_], np.float32)
 
 
 def choose_thresholds(scores: Array, bags: Bags) -> Array:

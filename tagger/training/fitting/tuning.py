@@ -22,7 +22,7 @@ def fit_network(
     visible = encoder.encode(bags.features)
     dbn = DBN.random([visible.shape[1], *recipe.hidden, len(rivals)], random)
     if recipe.pretraining_epochs:
-        dbn.pretrain(visible, 0.02, recipe.pretraining_epochs, BATCH, random, float(visible.std()))
+        dbn.pretrain(visible, recipe.pretraining_rate, recipe.pretraining_epochs, BATCH, random)
     dbn.weights[-1] *= 0.1
     dbn.biases[-1] -= 3
     dbn.direct = np.zeros((visible.shape[1], len(rivals)), np.float32)
@@ -30,7 +30,7 @@ def fit_network(
 
     batches = math.ceil(len(bags.sizes) / BATCH)
     epochs = max(recipe.epochs, FEWEST_STEPS // batches)
-    optimiser = _Adam(dbn.parameters(), recipe.decay)
+    optimiser = Adam(dbn.parameters(), recipe.decay)
     for _ in range(epochs):
         for batch in np.array_split(random.permutation(len(bags.sizes)), batches):
             rows, sizes = bags.rows(batch), bags.sizes[batch]
@@ -77,7 +77,7 @@ def through_rivalry(error: Array, strength: Array, against: Array, rivals: Array
     return (error - strength * ((error / against) @ rivals.T)).astype(strength.dtype)
 
 
-class _Adam:
+class Adam:
     """With decoupled weight decay (Loshchilov and Hutter 2019)."""
 
     def __init__(self, parameters: Sequence[Array], decay: float) -> None:

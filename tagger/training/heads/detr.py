@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagger.vision.graphs.builder import Graph, Weights, affine
 from tagger.training.heads.resnet import resnet
+from tagger.vision.graphs.builder import Graph, Weights, affine
 
 WIDTH = 256
 HEADS = 8

@@ -16,7 +16,7 @@ from tagger.training.heads.network import Head
 from tagger.training.heads.samples import Sample
 from tagger.training.heads.targets import Target
 from tagger.vision import votes
-from tagger.vision.graphs.builder import Array
+from tagger.vision.graphs.builder import Array, Weights
 from tagger.vision.views import Grid, View, centres
 
 BATCH = 24
@@ -68,19 +68,20 @@ def _in_view(view: View, boxes: Sequence[tuple[Box, int]]) -> Tensor:
 
 
 def fit_head(
-    lessons: Sequence[Lesson], passes: float, report: Callable[[str], None], seed: int = 0
+    lessons: Sequence[Lesson], passes: int, start: Weights, report: Callable[[str], None]
 ) -> dict[str, Array]:
-    torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    head = Head()
-    batches = [batch for _ in range(int(np.ceil(passes))) for batch in _batches(lessons, random)]
-    batches = batches[: round(len(batches) * passes / np.ceil(passes))]
+    """start: the weights to go on from, or none."""
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    head, rate = Head(), RATE / 2 if start else RATE
+    head.load_state_dict({name: torch.tensor(each) for name, each in start.items()}, bool(start))
+    batches = [batch for _ in range(passes) for batch in _batches(lessons, random)]
     # Muon needs far fewer steps than Adam, but only suits the matrices of hidden layers.
     inner = [head.taps.weight, *(p for p in head.blocks.parameters() if p.ndim == 2)]
     rest = [p for p in head.parameters() if not any(p is each for each in inner)]
     optimisers = (
-        torch.optim.Muon(inner, RATE, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, 2 * RATE, weight_decay=0.0, fused=True),
+        torch.optim.Muon(inner, rate, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, 2 * rate, weight_decay=0.0, fused=True),
     )
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(

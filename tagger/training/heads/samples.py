@@ -18,6 +18,15 @@ SHORTEST_POSE = 48
 
 
 @dataclass(frozen=True)
+class Turn:
+    """Which views one round over the photos takes."""
+
+    with_picture: bool
+    as_main: bool
+    """Each person gets the finer grid of a photo's main person."""
+
+
+@dataclass(frozen=True)
 class Sample:
     view: View
     pose: int | None
@@ -35,11 +44,16 @@ class Sampler:
         self._session = open_session(graph.model().SerializeToString())
 
     def draw(
-        self, pixels: Pixels, target: Target, mirrored: bool, random: np.random.Generator
+        self,
+        pixels: Pixels,
+        target: Target,
+        turn: Turn,
+        mirrored: bool,
+        random: np.random.Generator,
     ) -> Iterator[Sample]:
         if mirrored:
             pixels, target = np.ascontiguousarray(pixels[:, ::-1]), target.mirrored()
-        for view, pose in _views(pixels, target, random):
+        for view, pose in _views(pixels, target, turn, random):
             inputs = view_inputs(pixels, view)
             inputs["pixels"] = _relit(inputs["pixels"][0], random)[None]
             del inputs["cues"]
@@ -49,11 +63,12 @@ class Sampler:
 
 
 def _views(
-    pixels: Pixels, target: Target, random: np.random.Generator
+    pixels: Pixels, target: Target, turn: Turn, random: np.random.Generator
 ) -> Iterator[tuple[View, int | None]]:
     aspect = pixels.shape[1] / pixels.shape[0]
     trim = random.uniform(0, 0.2, 4) * (random.random(4) < 0.5)
-    yield picture_view(aspect, Box(trim[0], trim[1], 1 - trim[2], 1 - trim[3])), None
+    if turn.with_picture:
+        yield picture_view(aspect, Box(trim[0], trim[1], 1 - trim[2], 1 - trim[3])), None
     subjects: Sequence[tuple[int | None, Box]] = [
         (index, pose.box) for index, pose in enumerate(target.poses) if _large(pose, pixels)
     ]
@@ -65,7 +80,7 @@ def _views(
     for pose, box in subjects:
         error = random.normal(0, 0.05, 4) * ([box.width, box.height] * 2)
         detected = Box(*(np.array(box) + error).tolist()).clipped()
-        yield person_view(aspect, detected, random.uniform(1.1, 1.45)), pose
+        yield person_view(aspect, detected, turn.as_main, random.uniform(1.1, 1.45)), pose
 
 
 def _large(pose: Pose, pixels: Pixels) -> bool:

@@ -8,29 +8,33 @@ from filelock import FileLock
 from safetensors.numpy import load_file
 
 from tagger.shipped import MODELS
+from tagger.vision.graphs import siglip
 from tagger.vision.graphs.builder import Graph
-from tagger.vision.graphs.sight import sight
-from tagger.vision.published import DINOV2, read_weights
+from tagger.vision.graphs.sight import HEAD_FILE, RANGES_FILE, sight
+from tagger.vision.networks import Networks
+from tagger.vision.published import DINOV2, SIGLIP, read_weights
 
 
-def build_networks(
-    path: Path, source: Path | None, int8: bool, report: Callable[[str], None]
-) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with FileLock(path.parent / "lock"):
-        if path.exists():
-            return
-        report("Preparing the networks. This happens once.")
-        graph = Graph(load_file(MODELS / "vision" / "ranges.safetensors") if int8 else None)
-        ours = load_file(MODELS / "vision" / "head.safetensors")
-        sight(graph, read_weights(DINOV2, source), ours)
-        _write_whole(path, graph.model().SerializeToString())
+def build_networks(networks: Networks, source: Path | None, report: Callable[[str], None]) -> None:
+    networks.folder.mkdir(exist_ok=True)
+    with FileLock(networks.folder / "lock"):
+        ranges = load_file(MODELS / "vision" / RANGES_FILE) if networks.device == "cpu" else None
+        if not networks.are_ready:
+            report("Fetching and preparing the networks (900 MB). This happens once.")
+        if not networks.sight.exists():
+            graph = Graph(ranges)
+            sight(graph, read_weights(DINOV2, source), load_file(MODELS / "vision" / HEAD_FILE))
+            _write_whole(networks.sight, graph)
+        if not networks.gist.exists():
+            graph = Graph(ranges)
+            siglip.siglip(graph, read_weights(SIGLIP, source, siglip.PREFIX))
+            _write_whole(networks.gist, graph)
 
 
-def _write_whole(path: Path, content: bytes) -> None:
+def _write_whole(path: Path, graph: Graph) -> None:
     partial = path.with_suffix(".part")
     with partial.open("wb") as file:
-        file.write(content)
+        file.write(graph.model().SerializeToString())
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)

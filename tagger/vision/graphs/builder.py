@@ -109,7 +109,7 @@ class Graph:
         reach = np.abs(self.ranges[name]).max(axis=0)
         reach = np.maximum(reach, max(np.median(reach), 1e-3))
         spread: Array = np.sqrt(reach / np.maximum(np.abs(weight).max(axis=0), 1e-5))
-        return spread / np.median(spread)
+        return spread / float(np.median(spread))
 
     def smooth_linear(self, name: str, x: str, layer: Affine) -> str:
         self.probes[name] = x

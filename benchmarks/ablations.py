@@ -1,0 +1,68 @@
+"""What each part of the default model adds, by 4-fold cross-validation on the training photos.
+
+python benchmarks/ablations.py DATA
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.metrics import average_precision_score, precision_recall_curve
+
+from tagger.actions.second_opinion import is_unsure
+from tagger.training.examples import Run
+from tagger.training.fit import validate
+from tagger.training.fitting.bags import find_rivals, make_bags, named_actions
+from tagger.training.fitting.encoding import fit_encoder
+from tagger.training.fitting.probe import phrases
+from tagger.training.fitting.recipe import SHARES, Recipe
+from tagger.training.train import training_examples, training_photos
+
+
+def only(*blocks):
+    return Recipe(shares={name: SHARES[name] for name in blocks})
+
+
+RECIPES = {
+    "The DBN": Recipe(),
+    "without pre-training": Recipe(pretraining_epochs=0),
+    "without the layout": only(*(name for name in SHARES if name != "layout")),
+    "without appearance": only("layout", "objects", "framing"),
+    "on the layout alone": only("layout"),
+}
+
+
+def run(recipe, bags, actions, rivals):
+    random = np.random.default_rng(0)
+    encoder = fit_encoder(bags.features, recipe, random)
+    return validate(bags, encoder, phrases(actions), rivals, recipe, random)
+
+
+def main():
+    data = Path(sys.argv[1])
+    photos = training_photos([data / name for name in ("everyday", "stanford40", "extra")])
+    examples = [it for it in training_examples(photos, "appearance", Run()) if it[1].people]
+    actions = named_actions(examples)
+    bags, rivals = make_bags(examples, actions), find_rivals(examples, actions)
+    source = np.array([photo.path.relative_to(data).parts[0] for photo, _ in examples])
+    stanford, everyday = ((source == name) & bags.has_gist for name in ("stanford40", "everyday"))
+    columns = np.flatnonzero((bags.denied[stanford] == 1).any(axis=0))
+
+    def row(name, odds):
+        mean = average_precision_score(bags.shown[stanford][:, columns], odds[stanford][:, columns])
+        judged = (bags.shown | (bags.denied == 1)) & everyday[:, None]
+        precision, recall, _ = precision_recall_curve(bags.shown[judged], odds[judged])
+        print(f"| {name} | {100 * mean:.1f} | {100 * recall[precision >= 0.95].max():.0f} |")
+
+    found = Parallel(-1)(delayed(run)(it, bags, actions, rivals) for it in RECIPES.values())
+    print("| | Stanford 40 mAP | everyday recall at 95% precision |\n| --- | --- | --- |")
+    row("The DBN with the second opinion, as shipped", found[0].final)
+    for name, each in zip(RECIPES, found, strict=True):
+        row(name, each.first)
+    unsure = is_unsure(found[0].first[everyday]).mean()
+    print(f"\nThe gist is taken of {unsure:.0%} of the everyday photos with people.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Settles what the DBN is unsure of, from the gist of the whole picture.
+
+The gist costs more than everything else together, so it is taken only where it can change a tag.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagger.actions.network import compete
+from tagger.actions.rbm import Array
+
+UNSURE = (-2.0, 3.0)
+"""Log odds: probabilities from 0.12 to 0.95."""
+SHARPNESS = 60.0
+"""Turns differences of cosines into log odds."""
+
+
+def is_unsure(log_odds: Array) -> Array:
+    """log_odds: (..., actions), of each picture's likeliest person."""
+    unsure: Array = ((log_odds > UNSURE[0]) & (log_odds < UNSURE[1])).any(axis=-1)
+    return unsure
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A linear classifier of gists."""
+
+    mean: Array
+    weights: Array
+    biases: Array
+
+    def centred(self, gists: Array) -> Array:
+        rows: Array = (gists - self.mean) * SHARPNESS
+        return rows
+
+    def log_odds(self, gists: Array, rivals: Array) -> Array:
+        return compete(self.centred(gists) @ self.weights + self.biases, rivals)[0]
+
+
+def blended(first: Array, second: Array, blend: Array) -> Array:
+    """blend: the weights of the two opinions' log odds, and an intercept."""
+    odds: Array = blend[0] * first + blend[1] * second + blend[2]
+    return odds.astype(np.float32)

@@ -1,0 +1,125 @@
+import json
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import skimage.data
+import skimage.io
+from safetensors.numpy import load_file
+
+from tagger.actions.features import gist_of
+from tagger.geometry import Box
+from tagger.scene import UPPER_BODY
+from tagger.shipped import MODELS
+from tagger.vision.graphs.builder import Graph
+from tagger.vision.graphs.sight import sight
+from tagger.vision.prepare import prepare_networks
+from tagger.vision.published import DINOV2, read_weights
+from tagger.vision.see import Vision
+from tagger.vision.session import open_session, view_inputs
+from tagger.vision.views import picture_view
+from tests.support.cli import tagger
+
+
+@pytest.fixture(scope="module")
+def vision():
+    return Vision(prepare_networks())
+
+
+def cosine(one, other):
+    return np.dot(one, other) / np.linalg.norm(one) / np.linalg.norm(other)
+
+
+def cameraman():
+    return np.dstack([skimage.data.camera()] * 3)
+
+
+def test_the_astronaut_has_an_upper_body_with_her_own_left_and_right(vision):
+    [person] = vision.see(skimage.data.astronaut()).people
+    assert person.box.iou(Box(0.04, 0.03, 0.71, 1)) > 0.7
+    assert {"head", "left_upper_arm", "right_upper_arm"} <= set(person.parts) <= set(UPPER_BODY)
+    assert person.parts["head"].box.iou(Box(0.3, 0.04, 0.57, 0.38)) > 0.5
+    left, right = (person.parts[f"{side}_upper_arm"].line for side in ("left", "right"))
+    assert right.x1 < 0.35 and left.x1 > 0.5
+    assert right.y2 > right.y1
+
+
+def test_the_cameraman_is_found_with_his_camera(vision):
+    scene = vision.see(cameraman())
+    held = [scene.objects[index] for index in scene.people[0].objects]
+    [camera] = [each for each in held if each.name == "camera"]
+    assert camera.box.iou(Box(0.47, 0.25, 0.65, 0.39)) > 0.3
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        skimage.data.coffee(),
+        skimage.data.chelsea(),
+        np.zeros((1, 1, 3), np.uint8),
+        np.full((4, 900, 3), 255, np.uint8),
+    ],
+    ids=["coffee", "cat", "one pixel", "white strip"],
+)
+def test_nobody_is_found_where_there_is_nobody(vision, pixels):
+    assert vision.see(pixels).people == ()
+
+
+@pytest.mark.parametrize(("precision", "least"), [("float", 0.99999), ("int8", 0.985)])
+def test_our_graph_of_dinov2_agrees_with_the_published_one(precision, least):
+    """The reference is `transformers`' class token for the astronaut at 196 px."""
+    reference = json.loads(Path(__file__).with_name("dinov2_reference.json").read_text())
+    if precision == "int8":
+        session = open_session(prepare_networks().sight)
+    else:
+        graph = Graph(None)
+        sight(graph, read_weights(DINOV2), load_file(MODELS / "vision" / "head.safetensors"))
+        session = open_session(graph.model().SerializeToString())
+    [tokens] = session.run(["tokens"], view_inputs(skimage.data.astronaut(), picture_view(1)))
+    assert cosine(tokens[0, 0], reference) > least
+
+
+def test_the_gist_agrees_with_the_published_siglip(vision):
+    """The reference is `transformers`' embedding of the astronaut."""
+    reference = json.loads(Path(__file__).with_name("siglip_reference.json").read_text())
+    pixels = skimage.data.astronaut()
+    assert cosine(gist_of(vision.with_gist(vision.see(pixels), pixels)), reference) > 0.985
+
+
+ON_AN_OLD_CPU = """
+import sys
+import numpy as np
+from tagger.vision import session
+assert session._products_saturate(), "this CPU is not old enough"
+inputs = dict(np.load(sys.argv[2]))
+np.save(sys.argv[3], session.open_session(sys.argv[1]).run(["tokens"], inputs)[0])
+"""
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("valgrind"), reason="needs Valgrind on x86"
+)
+def test_a_cpu_without_vnni_sees_the_same(tmp_path):
+    """Valgrind's virtual CPU stops at AVX2."""
+    graph = prepare_networks().sight
+    inputs = view_inputs(skimage.data.astronaut(), picture_view(1))
+    np.savez(tmp_path / "in.npz", **inputs)
+    script = [sys.executable, "-c", ON_AN_OLD_CPU, graph, tmp_path / "in.npz", tmp_path / "out.npy"]
+    subprocess.run(["valgrind", "--tool=none", "-q", *script], check=True)
+    [here] = open_session(graph).run(["tokens"], inputs)
+    assert cosine(np.load(tmp_path / "out.npy").ravel(), here.ravel()) > 0.99
+
+
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="CUDA is there"
+)
+def test_an_absent_accelerator_is_named_with_what_to_install(tmp_path):
+    skimage.io.imsave(tmp_path / "astronaut.jpg", skimage.data.astronaut())
+    result = tagger("scan", "--device", "cuda", tmp_path)
+    assert result.exit_code == 1
+    assert "onnxruntime-gpu" in result.stderr
