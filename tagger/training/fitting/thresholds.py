@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from tagger.actions.rbm import Array
 from tagger.training.fitting.bags import Bags
 
-PRECISION = 0.96
-"""What the shared threshold must reach."""
+PRECISION = 0.94
+"""What the shared threshold must reach, where photos of unlisted activities count against it."""
 FALSE_TAG_COST = 4.0
 """In missed tags."""
 PRIOR_PHOTOS = 150
