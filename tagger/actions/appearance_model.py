@@ -8,15 +8,13 @@ import numpy as np
 import xxhash
 from safetensors.numpy import load_file, save
 
-from tagger.actions.features import Floats, gist_of, person_features
-from tagger.actions.manifest import Manifest, write_manifest
+from tagger.actions.features import SIZE, Floats, gist_of, person_features
+from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.network import Network
 from tagger.actions.rbm import Array, sigmoid
-from tagger.actions.second_opinion import Probe, blended, is_unsure
+from tagger.actions.second_opinion import Probe, blended, is_unsure, shared_out
 from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
-
-WEIGHTS_FILE = "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ class AppearanceModel:
     def score(self, scene: Scene) -> Floats:
         odds, gist = self._first_opinion(scene), gist_of(scene)
         if gist is not None and is_unsure(best := odds.max(axis=0)):
-            # The gist tells what is done, not by whom: everyone keeps their distance to the best.
-            odds += blended(best, self.probe.log_odds(gist, self.network.rivals), self.blend) - best
+            shift = blended(best, self.probe.log_odds(gist, self.network.rivals), self.blend) - best
+            odds += shared_out(shift, odds)
         return sigmoid(odds)
 
     def _first_opinion(self, scene: Scene) -> Array:
@@ -46,10 +44,8 @@ class AppearanceModel:
         return odds
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         stored = _stored(self.network, self.calibration, self.probe, self.blend)
-        (folder / WEIGHTS_FILE).write_bytes(save(stored))
-        write_manifest(folder, self.manifest)
+        write_model(folder, self.manifest, save(stored))
 
     @classmethod
     def assemble(
@@ -67,7 +63,11 @@ class AppearanceModel:
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "AppearanceModel":
-        return cls._from(manifest, load_file(folder / WEIGHTS_FILE))
+        model = cls._from(manifest, load_file(folder / WEIGHTS_FILE))
+        if len(model.network.encoder.mean) != SIZE:
+            raise ValueError("they are for other features than this version finds. Train it again")
+        manifest.check_outputs(len(model.network.rivals))
+        return model
 
     @classmethod
     def _from(cls, manifest: Manifest, stored: Mapping[str, Array]) -> "AppearanceModel":

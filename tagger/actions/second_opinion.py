@@ -42,3 +42,15 @@ def blended(first: Array, second: Array, blend: Array) -> Array:
     """blend: the weights of the two opinions' log odds, and an intercept."""
     odds: Array = blend[0] * first + blend[1] * second + blend[2]
     return odds.astype(np.float32)
+
+
+def shared_out(shift: Array, odds: Array) -> Array:
+    """Each person's part in what the gist adds to each action. odds: (people, actions).
+
+    The gist tells what is done, not by whom. So it speaks for an action's likeliest person, and
+    never lifts a neighbour's action above what the others seem to be doing themselves.
+    """
+    likeliest = np.exp((odds - odds.max(axis=0)) / 2)
+    for_others = np.minimum(shift, np.minimum(shift[odds.argmax(axis=1), None], 0))
+    shares: Array = likeliest * shift + (1 - likeliest) * for_others
+    return shares

@@ -38,17 +38,19 @@ class Look:
         return [
             Object(OBJECTS[kind], *found)
             for kind in np.unique(best[scores.max(axis=1) >= floors[best]])
-            for found in _elect(boxes, scores[:, kind] * (best == kind), floors[kind])
+            for found in _elect(boxes, scores[:, kind] * (best == kind), float(floors[kind]))
         ]
 
-    def subject(self) -> Box:
-        """The view's subject, boxed again from this closer look."""
+    def subject(self) -> Object:
+        """The view's subject, boxed and scored again from this closer look."""
         boxes = self._boxes(votes.PERSON_BOX)
         match = _iou(np.array(self.view.subject, np.float32), boxes)
-        weights = sigmoid(self.votes[:, votes.PERSON_SCORE][:, 0]) ** 2 * match**4 * (match > 0.5)
+        scores = sigmoid(self.votes[:, votes.PERSON_SCORE][:, 0]) * (match > 0.5)
+        weights = scores**2 * match**4
         if weights.sum() < 0.01:
-            return self.view.subject
-        return Box(*(weights @ boxes / weights.sum()).tolist())
+            return Object("person", self.view.subject, float(scores.max()))
+        box = Box(*(weights @ boxes / weights.sum()).tolist())
+        return Object("person", box, float(scores.max()))
 
     def joints(self) -> Floats:
         """(17, 3): x, y, and the probability that the joint is in sight."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 
 import cv2
 import numpy as np
@@ -23,8 +24,11 @@ from tagger.vision.session import gist_inputs, open_session, view_inputs
 from tagger.vision.views import Pixels, View, person_view, picture_view
 
 PERSON_FLOOR = 0.45
-LONE_PERSON_FLOOR = 0.3
-"""Where nobody is found nothing can be tagged, so the best candidate needs less."""
+DOUBTFUL_FLOOR = 0.15
+LONE_FLOOR = 0.3
+"""In a picture with nobody else, a faint figure is mostly a doll or a statue."""
+CONFIRMED = 0.55
+"""What a doubtful person must score from close up."""
 OBJECT_FLOOR = 0.45
 OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.13, "instrument": 0.13}
 """The head saw few cameras and instruments, and is shy of them."""
@@ -46,22 +50,15 @@ class Vision:
         """pixels: upright RGB, (height, width, 3)."""
         aspect = pixels.shape[1] / pixels.shape[0]
         picture = self._look(pixels, picture_view(aspect))
-        candidates = picture.people(LONE_PERSON_FLOOR)
-        found = [each for each in candidates if each.score >= PERSON_FLOOR] or candidates[:1]
-        found = sorted(found, key=_prominence, reverse=True)[:MOST_PEOPLE]
-        close_ups = [
-            self._look(pixels, person_view(aspect, person.box, is_main=person is found[0]))
-            for person in found[:MOST_PROMINENT]
-            if _prominence(person) >= PROMINENT_SHARE * _prominence(found[0])
-        ]
-        objects = _distinct([o for look in (picture, *close_ups) for o in look.objects(_FLOORS)])
+        found, close_ups = self._find_people(pixels, picture)
+        looks = picture, *close_ups
+        objects = _distinct([each for look in looks for each in look.objects(_FLOORS)])
         people = []
-        for index, person in enumerate(found):
+        for person, look in zip_longest(found, close_ups):
             box, parts = person.box, {}
             appearance = distant_appearance(picture, box)
-            if index < len(close_ups):
-                look = close_ups[index]
-                box, joints = look.subject(), look.joints()
+            if look:
+                box, joints = look.subject().box, look.joints()
                 parts = body_parts(joints, aspect)
                 appearance += close_appearance(look, box, joints)
             people.append(Person(box, person.score, parts, _within_reach(box, objects), appearance))
@@ -71,6 +68,33 @@ class Vision:
         """The scene with SigLIP's embedding of the picture added to its appearance."""
         embedding = self._gist.run(None, gist_inputs(pixels))[0][0, 0]
         return replace(scene, appearance=scene.appearance + gist_appearance(embedding))
+
+    def _find_people(self, pixels: Pixels, picture: Look) -> tuple[list[Object], list[Look]]:
+        """Everyone, and a close look at each of the first few, who are the prominent ones."""
+        aspect = pixels.shape[1] / pixels.shape[0]
+        candidates = picture.people(DOUBTFUL_FLOOR)
+        sure = [each for each in candidates if each.score >= PERSON_FLOOR]
+        bar = PROMINENT_SHARE * max(map(_prominence, sure), default=0)
+        # Someone faint but large and apart from the rest is worth a closer look to make sure.
+        doubtful = [
+            replace(each, score=CONFIRMED)
+            for each in candidates[len(sure) :]
+            if (sure or each.score >= LONE_FLOOR)
+            and sum(each.box.overlap(other.box) for other in sure) < 0.3 * each.box.area
+        ]
+        doubtful = [each for each in doubtful if _prominence(each) >= bar][:1]
+        prominent: list[Object] = []
+        minor: list[Object] = []
+        close_ups: list[Look] = []
+        for person in sorted(sure + doubtful, key=_prominence, reverse=True)[:MOST_PEOPLE]:
+            if _prominence(person) >= bar and len(prominent) < MOST_PROMINENT:
+                look = self._look(pixels, person_view(aspect, person.box, is_main=not prominent))
+                if person in sure or look.subject().score >= CONFIRMED:
+                    prominent.append(person)
+                    close_ups.append(look)
+            elif person in sure:
+                minor.append(person)
+        return prominent + minor, close_ups
 
     @cached_property
     def _gist(self) -> InferenceSession:
