@@ -77,6 +77,12 @@ def test_a_segment_comes_with_its_best_frame(tmp_path):
     assert read_picture(video, 64, segment.time).getpixel((9, 9))[0] > 240
 
 
+@pytest.mark.parametrize("key_gap", [0.1, 0.5, 1, 2])
+def test_close_key_frames_cost_no_more_looks(tmp_path, key_gap):
+    follow(paint(tmp_path / "a.mp4", 40, key_gap=lambda _: key_gap), viewer := Viewer())
+    assert 18 <= len(viewer.times) <= 22
+
+
 def test_frames_that_hardly_differ_are_analysed_once(tmp_path):
     viewer = Viewer()
     timeline = follow(paint(tmp_path / "a.mp4", 40, (21, 40), moving=False), viewer)

@@ -1,5 +1,7 @@
 """Cuts a stretch out of a video without re-encoding it."""
 
+import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
@@ -21,18 +23,35 @@ _SUFFIXES = {
     "mpegts": ".ts",
 }
 _KEPT_SUFFIXES = {"mov": (".mp4", ".3gp"), "matroska": (".webm",), "mpegts": (".mts", ".m2ts")}
+_TAKES_MOST = ".mkv"
 _DATE_TAGS = {"creation_time": "creation_time", "com.apple.quicktime.creationdate": "date"}
 _LOCATION_TAGS = dict.fromkeys(
     ["location", "LOCATION", "com.apple.quicktime.location.ISO6709"], "location"
 )
 _INTERLEAVE_SECONDS = 5
+_AMR_FRAME_BYTES = (13, 14, 16, 18, 20, 21, 27, 32, 6, 1, 1, 1, 1, 1, 1, 1)  # by frame type
+_AMR_FRAME_SECONDS = 0.02
 
 
 def clip_suffix(source: Path) -> str:
-    """That of the source's real container, which is sure to take its codecs."""
-    container = _video(source).container_format
-    suffix = source.suffix.lower().replace(".m4v", ".mp4")
-    return suffix if suffix in _KEPT_SUFFIXES.get(container, ()) else _SUFFIXES[container]
+    """The source's own or that of its real container, if FFmpeg will write its codecs there."""
+    video = _video(source)
+    container, own = video.container_format, source.suffix.lower().replace(".m4v", ".mp4")
+    kept = [own] if own in _KEPT_SUFFIXES.get(container, ()) else []
+    with video.reel() as reel:
+        return next((it for it in (*kept, _SUFFIXES[container]) if _takes(it, reel)), _TAKES_MOST)
+
+
+def _takes(suffix: str, reel: Reel) -> bool:
+    trial = io.BytesIO()
+    trial.name = f"trial{suffix}"
+    try:
+        with av.open(trial, "w") as clip:
+            _add_streams(reel, clip)
+            clip.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    return True
 
 
 def cut(source: Path, start: float, end: float, target: Path, keep_location: bool = False) -> None:
@@ -47,14 +66,28 @@ def cut(source: Path, start: float, end: float, target: Path, keep_location: boo
             key = reel.seek(start)
             zero = max(start, key) if video.container_format == "mov" else key
             _copy(reel, clip, key, zero, end, keep_location)
-    except av.FFmpegError as error:
-        raise TaggerError(f"{source}: cannot cut a clip out of it: {error.strerror}") from error
+    except (av.FFmpegError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise TaggerError(f"{source}: cannot cut a clip out of it: {reason}") from error
 
 
 def _video(source: Path) -> Video:
     if not isinstance(video := open_media(source), Video):
         raise UnreadableError(str(source), "it is no longer a video")
     return video
+
+
+def _add_streams(reel: Reel, clip: av.container.OutputContainer) -> dict[int, av.stream.Stream]:
+    # Data streams stay behind: that is where action cameras and drones log their route.
+    sound = [
+        stream
+        for stream in reel.container.streams.audio
+        if stream.codec_context and stream.codec_context.sample_rate
+    ]
+    return {
+        stream.index: clip.add_stream_from_template(stream, opaque=True)
+        for stream in (reel.stream, *sound)
+    }
 
 
 def _copy(
@@ -65,16 +98,7 @@ def _copy(
     end: float,
     keep_location: bool,
 ) -> None:
-    # Data streams stay behind: that is where action cameras and drones log their route.
-    sound = [
-        stream
-        for stream in reel.container.streams.audio
-        if stream.codec_context and stream.codec_context.sample_rate
-    ]
-    copies = {
-        stream.index: clip.add_stream_from_template(stream, opaque=True)
-        for stream in (reel.stream, *sound)
-    }
+    copies = _add_streams(reel, clip)
     begun = False
     for packet in reel.packets():
         if packet.stream_index not in copies:
@@ -96,7 +120,20 @@ def _copy(
         packet.pts = (packet.pts or 0) - shift
         packet.dts = None if packet.dts is None else packet.dts - shift
         packet.stream = copies[packet.stream_index]
-        clip.mux(packet)
+        is_amr = packet.stream.codec_context.name == "amrnb"
+        clip.mux(list(_amr_frames(packet)) if is_amr else packet)
+
+
+def _amr_frames(packet: Packet) -> Iterator[Packet]:
+    """Phones put several frames of sound in a packet, which FFmpeg refuses to write."""
+    data, time = bytes(packet), packet.pts or 0
+    while data:
+        size = _AMR_FRAME_BYTES[data[0] >> 3 & 15]
+        frame = _like(packet, data[:size])
+        frame.pts = frame.dts = time
+        frame.duration = round(_AMR_FRAME_SECONDS / packet.time_base)
+        data, time = data[size:], time + frame.duration
+        yield frame
 
 
 def _without_camcorder_message(packet: Packet) -> Packet:
@@ -104,8 +141,12 @@ def _without_camcorder_message(packet: Packet) -> Packet:
     data = bytes(packet)
     if not data.startswith((b"\0\0\1", b"\0\0\0\1")) or b"MDPM" not in data:
         return packet
-    bare = av.Packet(camcorder.MESSAGE.sub(b"", data))
-    bare.stream, bare.time_base = packet.stream, packet.time_base
-    bare.pts, bare.dts, bare.duration = packet.pts, packet.dts, packet.duration
-    bare.is_keyframe = packet.is_keyframe
-    return bare
+    return _like(packet, camcorder.MESSAGE.sub(b"", data))
+
+
+def _like(packet: Packet, data: bytes) -> Packet:
+    copy = av.Packet(data)
+    copy.stream, copy.time_base = packet.stream, packet.time_base
+    copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration
+    copy.is_keyframe = packet.is_keyframe
+    return copy

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice, pairwise, starmap
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -19,6 +20,7 @@ from tagger.media.limits import (
     check_pixels,
     reading,
 )
+from tagger.media.video.joins import JOINABLE_FORMATS, is_break, on_one_clock, probe_offsets
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -50,9 +52,16 @@ class Reel:
         self.codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         check_pixels(self.stream.width or 1, self.stream.height or 1, MAX_FRAME_PIXELS)
         self.origin = (container.start_time or 0) / av.time_base
+        self._joinable = container.format.name in JOINABLE_FORMATS
+        self._at_start = True
 
     def packets(self) -> Iterator[Packet]:
         """Of all streams, each with a `pts`, for as long as the file can be read."""
+        if self._joinable and self._at_start:
+            return on_one_clock(self._demuxed(), self.stream.index, self.origin)
+        return self._demuxed()
+
+    def _demuxed(self) -> Iterator[Packet]:
         with reading(self.name), suppress(av.FFmpegError, IndexError):
             for packet in self.container.demux():
                 if packet.pts is None:
@@ -73,8 +82,11 @@ class Reel:
         """Moves to before the last key frame that is not after `time`, and gives that frame's time.
 
         Containers without an index land anywhere near, so each landing is checked.
+        In joined recordings, a time can only be found by counting from the start.
         """
-        for target in (*(time - margin for margin in _SEEK_MARGINS if margin < time), -1.0):
+        joined = self._joinable and self._has_joins()
+        near = [] if joined else [time - margin for margin in _SEEK_MARGINS if margin < time]
+        for target in (*near, -1.0):
             self._jump(target)
             key = None
             for packet in self.pictures():
@@ -88,7 +100,22 @@ class Reel:
                 return key
         raise UnreadableError(self.name, "the video has no key frame")
 
+    def _has_joins(self) -> bool:
+        times: list[float] = []
+        for offset in probe_offsets(self.file_size):
+            self._jump_to_byte(offset)
+            stamps = (packet.dts for packet in self.pictures() if packet.dts is not None)
+            times += (self.seconds(stamp, self.stream) for stamp in islice(stamps, 1))
+        return any(starmap(is_break, pairwise(times)))
+
+    def _jump_to_byte(self, offset: int) -> None:
+        self._at_start = offset == 0
+        self.container.seek(offset, unsupported_byte_offset=True)
+
     def _jump(self, time: float) -> None:
+        if self._joinable and time < 0:
+            self._jump_to_byte(0)
+            return
         with suppress(av.FFmpegError):  # past the end of a cut-off file, an earlier target will do
             self.container.seek(round((max(time, 0) + self.origin) * av.time_base))
 

@@ -12,8 +12,6 @@ import av
 
 from tagger.media.video.reel import Packet, Reel
 
-_JOINABLE_FORMATS = ("mpegts", "mpeg")
-_MAX_STEP_SECONDS = 10
 _FLEETING_SECONDS = 0.07
 _MAX_WAITING_PACKETS = 600
 _SHRUNK_FROM = 1000
@@ -79,25 +77,17 @@ class Sampler:
 
     def _pictures(self) -> Iterator[Packet]:
         reel = self._reel
-        joinable = reel.container.format.name in _JOINABLE_FORMATS
-        tick = float(reel.stream.time_base or 0)
-        shift = 0
         for packet in reel.packets():
             self.progress = max(self.progress, min((packet.pos or 0) / reel.file_size, 1))
             lasts = (packet.duration or 0) * float(packet.time_base or 0)
             if packet.stream_index != reel.stream.index:
                 self.sound_end = max(self.sound_end, reel.time(packet) + lasts)
                 continue
-            # Recordings that were joined end to end each keep their own clock.
-            step = reel.time(packet) + shift * tick - self.end
-            if joinable and not -2 < step < _MAX_STEP_SECONDS:
-                shift -= round(step / tick)
-            packet.pts = (packet.pts or 0) + shift
             self.end = max(self.end, reel.time(packet) + lasts)
             yield packet
 
     def _key_frame(self, group: list[Packet], until: float) -> Iterator[Sample]:
-        if not group or not group[0].is_keyframe or until - self._offered <= 1.5 * self._spacing:
+        if not group or not group[0].is_keyframe or until - self._offered <= 1.1 * self._spacing:
             return
         time = self._reel.time(group[0])
         if time < 0:  # an edit list hides the start of this group
