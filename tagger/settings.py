@@ -13,6 +13,7 @@ from typing import Any, Literal
 from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 
 SETTINGS_VARIABLE = "TAGGER_SETTINGS"
 
@@ -55,7 +56,7 @@ class Settings:
 
 def settings_path() -> Path:
     if given := os.environ.get(SETTINGS_VARIABLE):
-        return Path(os.path.expanduser(given))  # noqa: PTH111  (pathlib's fails on `~typo`)
+        return expanded(given)
     import platformdirs
 
     return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 
 CATALOG_VARIABLE = "TAGGER_CATALOG"
 
@@ -21,7 +22,7 @@ def catalog_path(given: Path | str | None = None) -> Path:
         import platformdirs
 
         given = platformdirs.user_data_path("tagger", appauthor=False) / "catalog.sqlite"
-    return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111
+    return Path(os.path.realpath(expanded(given)))
 
 
 def refuse_network_share(path: Path) -> None:

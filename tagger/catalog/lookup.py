@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from tagger.catalog.tables import files
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 
 
 class NotCataloguedError(TaggerError):
@@ -35,7 +36,7 @@ class Match:
 
 def spellings(path: Path | str) -> list[str]:
     """The ways that a scan may have written this path."""
-    typed = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+    typed = Path(os.path.abspath(expanded(path)))  # noqa: PTH100
     places = [typed, Path(os.path.realpath(typed.parent), typed.name), os.path.realpath(typed)]
     exact = [str(place) for place in places]
     if os.path.lexists(typed) and sys.platform != "darwin":

@@ -8,6 +8,7 @@ import typer
 from tagger.cli.printing import say
 from tagger.cli.scan import Excludes, Workers, Xmp, named_path
 from tagger.errors import TaggerError, UsageError
+from tagger.paths import expanded
 
 
 def service(
@@ -35,9 +36,9 @@ def service(
 
     if install and remove:
         raise UsageError("give --install or --remove, not both")
-    if absent := next((it for it in folders or () if not it.expanduser().is_dir()), None):
+    if absent := next((it for it in folders or () if not expanded(it).is_dir()), None):
         raise TaggerError(f"{absent}: there is no such folder")
-    arguments = [str(folder.expanduser().absolute()) for folder in folders or ()]
+    arguments = [str(expanded(folder).absolute()) for folder in folders or ()]
     arguments += [] if xmp is None else ["--xmp" if xmp else "--no-xmp"]
     arguments += [f"--workers={workers}"] if workers else []
     arguments += [f"--exclude={pattern}" for pattern in excludes or ()]

@@ -13,6 +13,7 @@ from tagger.catalog.location import catalog_path
 from tagger.cli.printing import plural, safe, say
 from tagger.cli.scan import named_path
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.library.status import Status
@@ -61,7 +62,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     if not catalog_path().exists():
         raise TaggerError(f"{catalog_path()}: there is no catalog to back up yet")
     with open_catalog() as catalog:
-        catalog.backup(file.expanduser())
+        catalog.backup(expanded(file))
     say(f"Backed up the catalog to {file}")
 
 

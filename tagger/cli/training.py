@@ -13,6 +13,7 @@ import typer
 from tagger.cli.actions import Format
 from tagger.cli.printing import console, plural, safe, say
 from tagger.errors import UsageError
+from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.training.examples import Run
@@ -56,8 +57,9 @@ def train(
     from tagger.catalog.database import open_catalog
     from tagger.training.train import train
 
+    out = expanded(out)
     with open_catalog() if verdicts else nullcontext() as catalog, _run(seed, workers) as run:
-        manifest = train(datasets or [], out, kind.value, run, catalog)
+        manifest = train(list(map(expanded, datasets or ())), out, kind.value, run, catalog)
     say(f"Learnt {plural(len(manifest.actions), 'action')}. Use it with --model {out.absolute()}")
 
 
@@ -90,8 +92,10 @@ def evaluate(
         raise UsageError("--also needs --folds. Without it, nothing is trained.")
     from tagger.training.evaluate import measure
 
+    dataset, report = expanded(dataset), report and expanded(report)
+    also = list(map(expanded, also or ()))
     with _run(seed, workers) as run:
-        summary = measure(dataset, model, run, split and split.value, folds, also or [], report)
+        summary = measure(dataset, model, run, split and split.value, folds, also, report)
     if format is Format.json:
         print(json.dumps(_fields(summary) | {"folds": folds}, indent=2))
     else:

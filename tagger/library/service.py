@@ -11,6 +11,7 @@ from typing import Literal
 
 from tagger.catalog.location import catalog_path
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 from tagger.settings import SETTINGS_VARIABLE, settings_path
 
 Manager = Literal["systemd", "launchd"]
@@ -44,7 +45,7 @@ def describe_service(manager: Manager, watch_arguments: Sequence[str]) -> Servic
     command += ["watch", *watch_arguments]
     paths = {name: Path(os.environ[name]) for name in _PASSED_ON if os.environ.get(name)}
     paths[SETTINGS_VARIABLE] = settings_path()
-    environment = {name: str(path.expanduser().absolute()) for name, path in paths.items()}
+    environment = {name: str(expanded(path).absolute()) for name, path in paths.items()}
     return (_systemd if manager == "systemd" else _launchd)(command, environment)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tagger.export.marks import IGNORE_MARKER
+from tagger.paths import expanded
 
 # Bins, snapshots, thumbnails and other programs' own stores. Hidden folders are skipped too.
 _SYSTEM_FOLDERS = """
@@ -86,7 +87,7 @@ class Rules:
 def _forms(pattern: str) -> set[str]:
     """Brackets may be a set of characters or part of a name."""
     if pattern.startswith("~/") or Path(pattern).is_absolute():
-        pattern = os.path.realpath(Path(pattern).expanduser())
+        pattern = os.path.realpath(expanded(pattern))
     pattern = pattern.replace(os.sep, "/").removeprefix("./").removeprefix("**/").rstrip("/")
     forms = {pattern, pattern.replace("[", glob.escape("["))}
     return forms | {form.replace("/**/", "/") for form in forms}

@@ -18,11 +18,12 @@ from tagger.library.reports import Notice, Report
 from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of
 from tagger.media.sidecars import folded
+from tagger.paths import expanded
 
 
 def catalogued_path(path: Path) -> str:
     """One name for a folder, however it is reached. A link to a file is a file of its own."""
-    path = path.expanduser()
+    path = expanded(path)
     if isfile(path):  # noqa: PTH113  (false, not an error, where it cannot tell)
         return str(Path(os.path.realpath(path.parent), path.name))
     return os.path.realpath(path)
@@ -67,7 +68,7 @@ def _sorted_out(
         ):
             folders.add(path)
         else:
-            given.expanduser().stat()  # raises with the system's own reason
+            expanded(given).stat()  # raises with the system's own reason
             raise TaggerError(f"{given}: this is neither a file nor a folder")
     if not folders and not files:
         raise TaggerError("there is nothing to scan")

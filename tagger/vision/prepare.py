@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tagger.errors import TaggerError, UsageError
+from tagger.paths import expanded
 from tagger.vision.cache import cache_folder
 from tagger.vision.networks import Networks
 from tagger.vision.version import VISION_VERSION
@@ -26,7 +27,7 @@ def prepare_networks(
             from tagger.vision.graphs.build import build_networks
 
             named = weights or os.environ.get("TAGGER_WEIGHTS")
-            source = Path(named).expanduser() if named else None
+            source = expanded(named) if named else None
             build_networks(networks, source, report)
     except OSError as error:
         raise TaggerError(f"Cannot prepare the networks: {error}") from error

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tagger.errors import TaggerError
 from tagger.geometry import Box
 from tagger.media.kinds import kind_of
+from tagger.paths import expanded
 
 _CLUTTER = ("@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx")
 
@@ -63,7 +64,7 @@ class PhotoFinder:
         """A photo that is not there keeps its name, and is reported when it is read."""
         relative = Path(name.strip().replace("\\", "/"))
         if relative.parts[:1] == ("~",):
-            relative = relative.expanduser()
+            relative = expanded(relative)
         for folder in self._folders:
             listing = self._listing(folder / relative.parent)
             if found := listing.get(relative.name) or listing.get(stem_of(relative.name)):
