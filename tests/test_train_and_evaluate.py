@@ -4,17 +4,22 @@ import subprocess
 import sys
 from unittest import mock
 
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from skimage import data as samples
 
+from tagger.actions.features import BLOCKS, SIZE
 from tagger.actions.manifest import read_manifest
+from tagger.actions.model import load_model
 from tagger.catalog.database import open_catalog
 from tagger.training.cache import see_photos
 from tagger.training.datasets.read import read_dataset
 from tagger.training.evaluate import cross_validate
 from tagger.training.examples import Run, verdict_examples
 from tagger.training.fit import fit_model
+from tagger.training.fitting.encoding import fit_encoder
+from tagger.training.fitting.recipe import Recipe
 from tests.support.cli import found, json_records, tagger
 
 
@@ -72,6 +77,45 @@ def test_training_again_analyses_nothing_and_the_seed_decides_the_model(labelled
     assert read_manifest(tmp_path / "again").version == read_manifest(model).version
     tagger("train", copy, "--out", tmp_path / "again", "--seed", 1)
     assert read_manifest(tmp_path / "again").version != read_manifest(model).version
+
+
+def edited(model, folder, **fields):
+    path = shutil.copytree(model, folder) / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+    return folder
+
+
+def test_a_model_trained_on_earlier_vision_still_works_and_says_so(labelled, model, tmp_path):
+    earlier = edited(model, tmp_path / "earlier", vision="0")
+    scanned = tagger("scan", labelled / "test/Floating", "--model", earlier, "--workers", 1)
+    assert len(found("--action", "floating")) == 2
+    assert "until you train it again" in scanned.stderr
+    assert "until you train it again" in tagger("evaluate", labelled, "--model", earlier).stderr
+    assert "until you train it again" not in tagger("evaluate", labelled, "--model", model).stderr
+
+
+def test_a_model_with_an_action_cut_out_by_hand_is_refused(labelled, model, tmp_path):
+    cut = edited(model, tmp_path / "cut", thresholds={"floating": 0.5})
+    result = tagger("evaluate", labelled, "--model", cut)
+    assert result.exit_code == 1
+    assert "for 2 actions, but model.json names 1" in result.stderr
+
+
+def test_a_save_that_fails_leaves_the_earlier_model_whole(model, tmp_path):
+    folder = shutil.copytree(model, tmp_path / "model")
+    (folder / ".model.json.part").mkdir()
+    with pytest.raises(OSError):
+        load_model("paper").save(folder)
+    for name in ("model.json", "weights.safetensors"):
+        assert (folder / name).read_bytes() == (model / name).read_bytes()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_few_people_in_the_background_with_no_objects_can_be_learnt_from():
+    random = np.random.default_rng(0)
+    features = np.zeros((4, SIZE), np.float32)
+    features[:, BLOCKS["picture"]] = random.normal(size=(4, 768))
+    assert np.isfinite(fit_encoder(features, Recipe(), random).encode(features)).all()
 
 
 def test_a_damaged_cache_entry_is_made_again(labelled, features):

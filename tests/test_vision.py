@@ -13,11 +13,13 @@ import skimage.io
 from safetensors.numpy import load_file
 
 from tagger.actions.features import gist_of
+from tagger.errors import TaggerError
 from tagger.geometry import Box
 from tagger.scene import UPPER_BODY
 from tagger.shipped import MODELS
 from tagger.vision.graphs.builder import Graph
 from tagger.vision.graphs.sight import sight
+from tagger.vision.networks import Networks
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.published import DINOV2, read_weights
 from tagger.vision.see import Vision
@@ -89,6 +91,14 @@ def test_the_gist_agrees_with_the_published_siglip(vision):
     reference = json.loads(Path(__file__).with_name("siglip_reference.json").read_text())
     pixels = skimage.data.astronaut()
     assert cosine(gist_of(vision.with_gist(vision.see(pixels), pixels)), reference) > 0.985
+
+
+@pytest.mark.parametrize("content", [b"", b"not a graph"])
+def test_a_damaged_graph_is_named_as_the_file_to_delete(tmp_path, content):
+    networks = Networks(tmp_path, "cpu")
+    networks.sight.write_bytes(content)
+    with pytest.raises(TaggerError, match=r"sight\.onnx cannot be loaded.*delete it"):
+        Vision(networks)
 
 
 ON_AN_OLD_CPU = """

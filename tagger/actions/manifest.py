@@ -6,10 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 from tagger.shipped import MODELS
+from tagger.vision.version import VISION_VERSION
 
 FORMAT = 1
 MANIFEST_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
 SHIPPED_MODELS = ("default", "paper")
 
 
@@ -28,11 +31,28 @@ class Manifest:
     def actions(self) -> tuple[str, ...]:
         return tuple(self.thresholds)
 
+    @property
+    def caveat(self) -> str | None:
+        """Features keep their meaning from one vision to the next, but not their exact values."""
+        if self.kind == "paper" or self.vision == VISION_VERSION:
+            return None
+        return (
+            f"This model was trained on version {self.vision} of the vision networks, and this is "
+            f"version {VISION_VERSION}. Its scores may be less exact until you train it again."
+        )
+
+    def check_outputs(self, count: int) -> None:
+        """With an action taken out by hand, those after it would get their neighbours' scores."""
+        if count != len(self.actions):
+            raise ValueError(
+                f"they are for {count} actions, but {MANIFEST_FILE} names {len(self.actions)}"
+            )
+
 
 def model_folder(name_or_folder: str | Path) -> Path:
     if name_or_folder in SHIPPED_MODELS:
         return MODELS / name_or_folder
-    return Path(name_or_folder).expanduser()
+    return expanded(name_or_folder)
 
 
 def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
@@ -52,6 +72,12 @@ def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
         raise TaggerError(f"{path}: cannot read the model: {error!r}") from error
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    fields = {"format": FORMAT, **asdict(manifest)}
-    (folder / MANIFEST_FILE).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+def write_model(folder: Path, manifest: Manifest, weights: bytes) -> None:
+    """Both files are written before either replaces its earlier one, in case the disk fills."""
+    fields = json.dumps({"format": FORMAT, **asdict(manifest)}, indent=2) + "\n"
+    files = {WEIGHTS_FILE: weights, MANIFEST_FILE: fields.encode()}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / f".{name}.part").write_bytes(content)
+    for name in files:
+        (folder / f".{name}.part").replace(folder / name)

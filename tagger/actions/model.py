@@ -31,5 +31,5 @@ def load_model(name_or_folder: str | Path = "default") -> ActionModel:
 
             return PaperModel.load(folder, manifest)
         return AppearanceModel.load(folder, manifest)
-    except (OSError, KeyError, SafetensorError) as error:
+    except (OSError, LookupError, ValueError, SafetensorError) as error:
         raise TaggerError(f"{folder}: cannot read the model's weights: {error}") from error

@@ -8,10 +8,9 @@ import numpy as np
 import xxhash
 from safetensors.numpy import load_file, save
 
-from tagger.actions.appearance_model import WEIGHTS_FILE
 from tagger.actions.dbn import DBN
 from tagger.actions.layout import SLOTS, Layout, layout, person_slots
-from tagger.actions.manifest import Manifest, write_manifest
+from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.rbm import Array, sigmoid
 from tagger.scene import LEGS, Person, Scene
 from tagger.vision.version import VISION_VERSION
@@ -78,9 +77,7 @@ class PaperModel:
         return scores
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / WEIGHTS_FILE).write_bytes(_packed(self.inputs, self.dbn))
-        write_manifest(folder, self.manifest)
+        write_model(folder, self.manifest, _packed(self.inputs, self.dbn))
 
     @classmethod
     def assemble(cls, inputs: Inputs, dbn: DBN, actions: Sequence[str]) -> "PaperModel":
@@ -92,7 +89,9 @@ class PaperModel:
     def load(cls, folder: Path, manifest: Manifest) -> "PaperModel":
         tensors = load_file(folder / WEIGHTS_FILE)
         inputs = Inputs(tensors["floors"], tensors["mean"], tensors["scale"])
-        return cls(manifest, inputs, DBN.from_tensors(tensors))
+        dbn = DBN.from_tensors(tensors)
+        manifest.check_outputs(len(dbn.biases[-1]))
+        return cls(manifest, inputs, dbn)
 
 
 def _packed(inputs: Inputs, dbn: DBN) -> bytes:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tagger.errors import TaggerError
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.listing import storable
 from tagger.library.messages import Changed, Failed, Open, Opened, Ours
@@ -71,7 +72,8 @@ def failure(order: Open, error: BaseException) -> Failed | Changed:
 
 def explained(file_id: int, error: BaseException) -> Failed:
     if not isinstance(error, UnreadableError):
-        return Failed(file_id, f"the analysis failed: {error!r}", lasting=False)
+        told = str(error) if isinstance(error, TaggerError) else repr(error)
+        return Failed(file_id, f"the analysis failed: {told}", lasting=False)
     cause = error.__cause__
     # Decoders raise OSError too, but without the system's error number.
     from_system = isinstance(cause, MemoryError | ImportError) or getattr(cause, "errno", None)

@@ -12,7 +12,7 @@ from tagger.actions.manifest import read_manifest
 from tagger.library.crew import Crew
 from tagger.library.messages import Inbox
 from tagger.library.options import ScanOptions
-from tagger.library.reports import Report
+from tagger.library.reports import Notice, Report
 from tagger.library.terms import Terms
 from tagger.media.kinds import kind_of
 from tagger.settings import load_settings
@@ -32,6 +32,8 @@ class Run:
         self.inbox: Inbox = SimpleQueue()
         self.model = self.options.model or "default"
         self.manifest = read_manifest(self.model)
+        if caveat := self.manifest.caveat:
+            report(Notice(caveat))
         terms = Terms(self.model, self.manifest.version, VISION_VERSION)
         self.crew = Crew(self.options, terms, self.inbox, report)
 

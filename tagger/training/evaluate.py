@@ -30,7 +30,9 @@ def measure(
     also: Sequence[Path] = (),
     report: Path | None = None,
 ) -> Summary:
-    kind = read_manifest(model).kind
+    manifest = read_manifest(model)
+    if manifest.caveat and not folds:
+        run.report(manifest.caveat)
     # Folds are for trying things out, which must not wear out the test split.
     photos = (
         training_photos([dataset]) if folds and not split else photos_to_measure(dataset, split)
@@ -39,7 +41,7 @@ def measure(
     if report:
         prepare_report(report)
     if folds:
-        results = cross_validate(photos, folds, kind, run, more)
+        results = cross_validate(photos, folds, manifest.kind, run, more)
     else:
         results = evaluate(load_model(model), photos, run)
     labelled = {action for result in results for action in result.photo.actions}

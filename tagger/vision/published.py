@@ -58,7 +58,10 @@ def read_weights(
     except OSError as error:
         raise TaggerError(f"{path}: {error.strerror}. Save {network.url} there.") from error
     if digest != network.sha256:
-        raise TaggerError(f"{path}: damaged, or other weights. Replace it with {network.url}")
+        if folder:
+            raise TaggerError(f"{path}: damaged, or other weights. Replace it with {network.url}")
+        # The hub's path is a link, which it would only point at the same file again.
+        raise TaggerError(f"{path.resolve()}: damaged. Delete it, and it is downloaded again.")
     with safe_open(path, "np") as tensors:
         names = [name for name in list(tensors.keys()) if name.startswith(prefix)]
         return {name.removeprefix(prefix): tensors.get_tensor(name) for name in names}
@@ -76,5 +79,6 @@ def _download(network: Published) -> Path:
         )
         raise TaggerError(
             f"Cannot download {network.repository}: {cause}\n"
-            f"With no network, fetch these elsewhere and give --weights FOLDER:{wanted}"
+            "With no network, fetch these elsewhere, then give --weights FOLDER "
+            f"or set TAGGER_WEIGHTS=FOLDER:{wanted}"
         ) from error

@@ -30,12 +30,20 @@ def open_session(
     options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
     if _products_saturate():  # The exact u8 x u8 kernels are slower, so only where needed.
         options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(
-        graph,
-        options,
-        providers=[PROVIDERS[device]],
-        disabled_optimizers=["SkipLayerNormFusion"],  # On a CPU it is slower than its parts.
-    )
+    try:
+        session = onnxruntime.InferenceSession(
+            graph,
+            options,
+            providers=[PROVIDERS[device]],
+            disabled_optimizers=["SkipLayerNormFusion"],  # On a CPU it is slower than its parts.
+        )
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        if isinstance(graph, bytes):
+            raise
+        raise TaggerError(
+            f"{graph} cannot be loaded. If it is damaged, delete it, and the next run prepares it "
+            f"again. The cause: {str(error).strip()}"
+        ) from error
     if PROVIDERS[device] not in session.get_providers():
         raise TaggerError(f"ONNX Runtime could not start its {device} provider on this machine.")
     return session

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from watchdog.observers.api import BaseObserver
 
-from tagger.actions.manifest import model_folder, read_manifest, write_manifest
+from tagger.actions.manifest import WEIGHTS_FILE, model_folder, read_manifest, write_model
 from tagger.library.options import ScanOptions
 from tagger.library.reports import Finished, Notice, Progress
 from tagger.library.watch import watch
@@ -226,7 +226,8 @@ def test_a_model_replaced_under_a_watcher_is_never_recorded_as_the_old_one(
 ):
     model = shutil.copytree(model_folder("default"), tmp_path / "mine")
     watcher = start("watch", library, "--model", model).until_it_says("Up to date")
-    write_manifest(model, replace(read_manifest(model), version="retrained"))
+    retrained = replace(read_manifest(model), version="retrained")
+    write_model(model, retrained, (model / WEIGHTS_FILE).read_bytes())
     watcher.process.children()[0].kill()
     assert watcher.process.wait(120) == 1  # and a service manager starts it with the new one
     assert "retrained" in watcher.log

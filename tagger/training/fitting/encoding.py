@@ -15,6 +15,7 @@ MOST_PEOPLE = 12_000
 def fit_encoder(features: Array, recipe: Recipe, random: np.random.Generator) -> Encoder:
     features = features[random.permutation(len(features))[:MOST_PEOPLE]]
     close = features[features[:, SEEN_CLOSELY] > 0]
+    close = close if len(close) else features  # Verdicts may all be on people in the background.
     mean, scale = close.mean(axis=0), close.std(axis=0) + 0.05
     # Scaling each kind of object alike keeps a rare one from being shouted.
     scale[BLOCKS["objects"]] = 1
@@ -22,7 +23,8 @@ def fit_encoder(features: Array, recipe: Recipe, random: np.random.Generator) ->
     axes = {}
     for name, share in recipe.shares.items():
         block = rows[:, BLOCKS[name]]
-        pca = PCA(min(share.units, *block.shape), svd_solver="covariance_eigh").fit(block)
+        with np.errstate(invalid="ignore"):  # In a small set, a whole block may never vary.
+            pca = PCA(min(share.units, *block.shape), svd_solver="covariance_eigh").fit(block)
         variance = pca.explained_variance_ + 1e-6
         gain = (variance + 0.01 * variance[0]) ** (-recipe.whitening / 2)
         gain *= share.length / np.sqrt(variance @ gain**2 + 0.1 * gain[0] ** 2)
