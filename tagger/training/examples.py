@@ -10,7 +10,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.verdicts import JudgedScene, judged_scenes
 from tagger.scene import Scene
 from tagger.training.cache import Variant, see_photos
-from tagger.training.datasets.photo import JOINTS, Joint, LabelledPerson, LabelledPhoto
+from tagger.training.datasets.photo import OTHER_SIDE, Joint, LabelledPerson, LabelledPhoto
 from tagger.training.fitting.bags import Example
 from tagger.vision.version import VISION_VERSION
 
@@ -18,7 +18,6 @@ ENOUGH = 90
 """Photos of an action, from which mirroring them adds little."""
 SQUASHED_EVERY = 5
 """Some sources squash their photos to squares, and a model must not learn that as a clue."""
-_OTHER_SIDE = [0, *(joint + 1 if joint % 2 else joint - 1 for joint in range(1, len(JOINTS)))]
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def is_squashed_too(photo: LabelledPhoto) -> bool:
 
 def mirrored(photo: LabelledPhoto) -> LabelledPhoto:
     def turned(person: LabelledPerson) -> LabelledPerson:
-        joints = person.joints and tuple(person.joints[other] for other in _OTHER_SIDE)
+        joints = person.joints and tuple(person.joints[other] for other in OTHER_SIDE)
         joints = joints and tuple(Joint(1 - x, y, visibility) for x, y, visibility in joints)
         return replace(person, box=person.box.mirrored(), joints=joints)
 

@@ -17,6 +17,8 @@ JOINTS = (
         for side in ("left", "right")
     ),
 )
+OTHER_SIDE = (0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(JOINTS))))
+"""The joint that each becomes in a mirror."""
 _PAPER_NAMES = {"bicycle": "bike", "motorcycle": "bike", "laptop": "computer"}
 
 

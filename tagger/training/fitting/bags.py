@@ -63,13 +63,14 @@ class Bags:
 
     @property
     def starts(self) -> Array:
-        return np.cumsum(self.sizes) - self.sizes
+        starts: Array = np.cumsum(self.sizes) - self.sizes
+        return starts
 
     def rows(self, bags: Array) -> Array:
         sizes = self.sizes[bags]
-        return np.repeat(self.starts[bags] - np.cumsum(sizes) + sizes, sizes) + np.arange(
-            sizes.sum()
-        )
+        shifts = np.repeat(self.starts[bags] - np.cumsum(sizes) + sizes, sizes)
+        rows: Array = shifts + np.arange(sizes.sum())
+        return rows
 
     def select(self, bags: Array) -> "Bags":
         rows = self.rows(bags)

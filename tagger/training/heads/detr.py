@@ -13,11 +13,11 @@ EPSILON = 1e-5
 
 def detr(graph: Graph, weights: Weights) -> None:
     def attend(name: str, x: str, query: str, key: str, value: str) -> str:
-        projected = (
+        queries, keys, values = (
             graph.smooth_linear(f"{name}.{role}", tensor, affine(weights, f"{name}.{role}_proj"))
             for role, tensor in (("q", query), ("k", key), ("v", value))
         )
-        mixed = graph.attention(*projected, heads=HEADS)
+        mixed = graph.attention(queries, keys, values, HEADS)
         update = graph.linear(mixed, affine(weights, f"{name}.out_proj"))
         return add_and_norm(f"{name}_layer_norm", x, update)
 

@@ -17,7 +17,7 @@ def overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
         sides = (high - low).clamp(min=0)
         return sides[..., 0] * sides[..., 1]
 
-    (low, high), (other_low, other_high) = first.split(2, -1), second.split(2, -1)
+    (low, high), (other_low, other_high) = first.chunk(2, -1), second.chunk(2, -1)
     shared = area(low.maximum(other_low), high.minimum(other_high))
     union = area(low, high) + area(other_low, other_high) - shared + 1e-6
     hull = area(low.minimum(other_low), high.maximum(other_high)) + 1e-6
@@ -36,7 +36,7 @@ def detection_loss(
     boxes = origins + outward * coded.clamp(max=4).expm1()
     corners, labels = truth[..., :4], truth[..., 4].long()
     with torch.no_grad():
-        low, high = corners[:, :, None].split(2, -1)
+        low, high = corners[:, :, None].chunk(2, -1)
         reach = ((high - low) / 2).clamp(min=0.8)
         inside = ((centres - (low + high) / 2).abs() < reach).all(-1) & (labels >= 0)[..., None]
         labels = labels.clamp(min=0)
@@ -57,7 +57,8 @@ def detection_loss(
     )
     miss = (coded - (outward * (goal - origins)).clamp(min=-0.8).log1p()).abs().mean(-1)
     placing = ((1 - overlaps(goal, boxes)[1] + miss) * weight).sum()
-    return (naming + 3 * placing) / wanted.sum().clamp(min=len(logits) * 3)
+    loss: Tensor = (naming + 3 * placing) / wanted.sum().clamp(min=len(logits) * 3)
+    return loss
 
 
 def pose_loss(said: Tensor, centres: Tensor, joints: Tensor, guessed: Tensor) -> Tensor:
@@ -72,6 +73,7 @@ def pose_loss(said: Tensor, centres: Tensor, joints: Tensor, guessed: Tensor) ->
     steps = points[:, None] - centres[None, :, None]
     near = (-(steps**2).sum(-1) / (2 * 0.6**2)).softmax(1)
     finding = -(near * heat).sum(1)
-    miss = (said[..., votes.JOINT_STEP].unflatten(2, (-1, 2)) - steps).abs().sum(-1)
+    miss = (said[..., votes.JOINT_STEP].reshape_as(steps) - steps).abs().sum(-1)
     placing = (miss * (near + heat.exp().detach()) / 2).sum(1)
-    return showing + ((finding + 1.5 * placing) * weight).sum() / weight.sum().clamp(min=1)
+    loss: Tensor = ((finding + 1.5 * placing) * weight).sum() / weight.sum().clamp(min=1)
+    return showing + loss

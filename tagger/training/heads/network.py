@@ -23,15 +23,15 @@ class Block(nn.Module):
         self.mlp_out = nn.Linear(2 * WIDTH, WIDTH)
 
     def forward(self, x: Tensor, grid: Grid) -> Tensor:
-        planes = x.unflatten(1, grid).permute(0, 3, 1, 2)
+        planes = x.reshape(len(x), *grid, WIDTH).permute(0, 3, 1, 2)
         x = x + self.neighbours(planes).permute(0, 2, 3, 1).flatten(1, 2)
         projected = self.query_key_value(self.attention_norm(x))
         query, key, value = projected.unflatten(2, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
         # Written out, since PyTorch's fused attention is several times slower on a CPU.
         mixed = (query * HEAD_WIDTH**-0.5 @ key.transpose(2, 3)).softmax(3) @ value
         x = x + self.attention_out(mixed.transpose(1, 2).flatten(2))
-        update: Tensor = self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(x))))
-        return x + update
+        updated: Tensor = x + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(x))))
+        return updated
 
 
 class Head(nn.Module):

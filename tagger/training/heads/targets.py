@@ -11,12 +11,11 @@ import numpy as np
 from tagger.geometry import Box
 from tagger.scene import Object
 from tagger.shipped import MODELS
-from tagger.training.datasets.photo import LabelledPhoto
+from tagger.training.datasets.photo import OTHER_SIDE, LabelledPhoto
 from tagger.vision.views import Floats
 
 HELD = {"camera": "photographing", "instrument": "playing_instrument"}
 """The objects that COCO lacks, and the action whose photos may show one that has no box."""
-OTHER_SIDE = (0, *(joint + (1 if joint % 2 else -1) for joint in range(1, 17)))
 
 
 @dataclass(frozen=True)
