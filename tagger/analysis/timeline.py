@@ -57,7 +57,9 @@ def follow_video(
                 smoother.add(look.moment, start, end)
                 # For teaching and likeness, also where no known action is seen.
                 if look.moment.scene.people:
-                    spread.setdefault(int(sampler.progress * _SPREAD_MOMENTS * 0.999), look.moment)
+                    # The sampler reads ahead, which in a short clip is much of its length.
+                    share = min(sampler.progress, look.time / length if length < math.inf else 1)
+                    spread.setdefault(int(share * _SPREAD_MOMENTS * 0.999), look.moment)
             start = end
     found = smoother.finish()
     moments = {moment.time or 0.0: moment for moment in chain(spread.values(), found.values())}
