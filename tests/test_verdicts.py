@@ -52,6 +52,20 @@ def test_the_later_verdict_holds():
         assert found("--action", "running") == expected, verdict
 
 
+def test_rejecting_everyone_in_a_confirmed_file_untags_it():
+    make_catalog(photo("a.jpg", people=[{}, {}]))
+    for verdict, expected in [
+        (["confirm"], ["a.jpg"]),
+        (["reject", "--person", 1], ["a.jpg"]),
+        (["reject", "--person", 2], []),
+        (["reject", "--person", 2, "--undo"], ["a.jpg"]),
+        (["reject", "--person", 2], []),
+        (["confirm"], ["a.jpg"]),
+    ]:
+        tagger(*verdict, "running", A)
+        assert found("--action", "running") == expected, verdict
+
+
 def test_verdicts_follow_implied_actions():
     make_catalog(photo("a.jpg"), photo("b.jpg", playing_guitar=0.9))
     tagger("confirm", "playing_violin", A)
@@ -150,6 +164,16 @@ def test_undo_on_the_page_restores_the_earlier_verdicts_exactly():
         assert found("--action", "running") == []
         restore_verdicts(catalog, earlier)
     assert json_records() == before
+
+
+def test_undo_on_the_page_keeps_verdicts_given_since_and_reaches_late_partners():
+    with make_catalog(photo("a.jpg", people=[{}]), photo("b.jpg")) as catalog:
+        earlier = give_verdicts(catalog, "running", [1, 2, 2], True)
+        tagger("confirm", "running", A, "--person", 1)
+        make_catalog(photo("b.CR2"))
+        assert len(found("--action", "running")) == 3
+        restore_verdicts(catalog, earlier)
+    assert found("--action", "running") == ["a.jpg"]
 
 
 def test_training_reads_verdicts_with_their_scenes():

@@ -68,6 +68,12 @@ def standing(evidence: Evidence, broader: Mapping[str, str]) -> Standing:
         # A confirmed person who is no longer found still tags the file.
         if verdict.box is None or (verdict.confirmed and not chosen):
             whole |= levels
+        elif chosen and not verdict.confirmed:
+            # With everyone rejected, nobody is left for an earlier confirmed file to mean.
+            for action in actions:
+                nobody = all(person.get(action) == REJECTED for person in people)
+                if nobody and whole.get(action) == CONFIRMED:
+                    del whole[action]
         if not verdict.confirmed and verdict.time is not None and not chosen:
             segments = [
                 (it, actor)

@@ -1,7 +1,7 @@
 """The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,15 +23,19 @@ from tagger.errors import TaggerError, UsageError
 from tagger.geometry import Box
 from tagger.scene import Scene
 
+_COLUMNS = [column for column in verdicts.c if column.name != "id"]
+
 
 @dataclass(frozen=True, slots=True)
 class Earlier:
-    """The verdicts on one action as they were before a change, by picture."""
+    """What it takes to put the verdicts on one action back as they were before a change."""
 
     action: str
     any_taught: bool
     """Whether there are lessons, which may have to be learnt again."""
-    rows: Mapping[int, list[dict[str, Any]]]
+    removed: Sequence[dict[str, Any]]
+    added: Sequence[int]
+    """By when they were given, which tells one verdict from all others."""
     changed: int
     """How many of the files it made a difference to."""
 
@@ -65,7 +69,9 @@ def give_verdicts(
         rules = load_rules(connection, catalog.settings)
         action = rules.resolve(action)
         latest = connection.scalar(select(func.max(verdicts.c.given))) or 0
-        earlier: dict[int, list[dict[str, Any]]] = {}
+        removed: list[dict[str, Any]] = []
+        added: list[int] = []
+        touched: set[int] = set()
         changed = 0
         for given, file in enumerate(chosen, max(time.time_ns(), latest + 1)):
             try:
@@ -78,19 +84,19 @@ def give_verdicts(
                 continue
             # Confirming the file says nothing of who does it.
             times = [it["given"] for it in replaced if box or not (confirmed and it["box"])]
-            stale = verdicts.c.given.in_(times)
+            stale = _withdraw(connection, times)
+            removed += [it for it in stale if it["given"] <= latest]
             # A partner that has been moved away still shares the earlier verdict.
-            covered = shot_of(connection, match.picture_id)
-            covered.update(connection.scalars(select(verdicts.c.picture_id).where(stale)))
-            earlier |= {it: _rows(connection, it, action) for it in covered if it not in earlier}
-            connection.execute(delete(verdicts).where(stale))
+            covered = shot_of(connection, match.picture_id) | {it["picture_id"] for it in stale}
+            touched |= covered
             if confirmed is not None:
                 row = {"action": action, "confirmed": confirmed, "box": box, "time": moment}
                 rows = [row | {"picture_id": it, "given": given} for it in covered]
                 connection.execute(insert(verdicts), rows)
+                added.append(given)
             changed += confirmed is not None or bool(replaced)
-        _apply(connection, earlier.keys())
-    return Earlier(action, bool(rules.taught), earlier, changed)
+        _apply(connection, touched)
+    return Earlier(action, bool(rules.taught), removed, added, changed)
 
 
 def _subject(
@@ -109,14 +115,24 @@ def _subject(
 
 
 def restore_verdicts(catalog: Catalog, earlier: Earlier) -> None:
+    """Verdicts given since, by a command or another page, stay."""
     with catalog.write(durable=True) as connection:
-        present = rows_by_picture(connection, tables.pictures, earlier.rows.keys()).keys()
-        for picture_id in present:
-            own = (verdicts.c.picture_id == picture_id) & (verdicts.c.action == earlier.action)
-            connection.execute(delete(verdicts).where(own))
-            if rows := earlier.rows[picture_id]:
-                connection.execute(insert(verdicts), rows)
-        _apply(connection, present)
+        withdrawn = _withdraw(connection, earlier.added)
+        judged = {it["picture_id"] for it in earlier.removed}
+        present = rows_by_picture(connection, tables.pictures, judged).keys()
+        if rows := [it for it in earlier.removed if it["picture_id"] in present]:
+            connection.execute(insert(verdicts), rows)
+        _apply(connection, {it["picture_id"] for it in withdrawn + rows})
+
+
+def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, Any]]:
+    """Deletes the verdicts given at these times, from every picture that shares them."""
+    rows: list[dict[str, Any]] = []
+    for batch in batches(times):
+        stale = verdicts.c.given.in_(batch)
+        rows += [row._asdict() for row in connection.execute(select(*_COLUMNS).where(stale))]
+        connection.execute(delete(verdicts).where(stale))
+    return rows
 
 
 _other = files.alias("other")
@@ -165,8 +181,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
 def _rows(
     connection: Connection, picture_id: int, action: str | None = None
 ) -> list[dict[str, Any]]:
-    columns = [column for column in verdicts.c if column.name != "id"]
-    own = select(*columns).where(verdicts.c.picture_id == picture_id).order_by(verdicts.c.given)
+    own = select(*_COLUMNS).where(verdicts.c.picture_id == picture_id).order_by(verdicts.c.given)
     return [row._asdict() for row in connection.execute(own) if action in (None, row.action)]
 
 
