@@ -153,6 +153,18 @@ def test_review_asks_the_least_certain_first_and_undo_asks_again(page, holiday):
     assert "maybe.jpg" not in found("--action", "running")
 
 
+def test_a_key_held_down_judges_one_shot(page, holiday):
+    page.goto("review?action=running")
+    question = page.locator(".question")
+    expect(question).to_contain_text("maybe.jpg")
+    page.keyboard.down("x")
+    expect(question).to_contain_text("jog.jpg")
+    page.keyboard.down("x")
+    page.keyboard.up("x")
+    press(page, "u", "Undone")
+    expect(question).to_contain_text("maybe.jpg")
+
+
 def test_a_click_on_a_segment_seeks_the_video(page, library):
     paint(library / "a.mp4", 8, (5, 7))
     on_disk(library, video("a.mp4", ("running", 1, 2, 0.9), ("riding_horse", 5, 7, 0.9)))

@@ -69,7 +69,8 @@ export function onKeys(scope, signal, handlers) {
     const handler = handlers[(event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key?.toLowerCase()];
     if (!handler || typing || event.altKey || event.defaultPrevented || !scope.contains(inFront)) return;
     event.preventDefault();
-    handler(event);
+    // A key held down would judge shots unseen, or undo an hour's work.
+    if (!event.repeat || event.key.startsWith("Arrow")) handler(event);
   };
   document.addEventListener("keydown", listener, { signal });
 }
