@@ -20,7 +20,7 @@ SOFTNESS = 0.07
 # The threshold of an action that is rare in the library. It falls as more turns up.
 RARE_THRESHOLD = 0.63
 COMMON_THRESHOLD = 0.3
-THRESHOLD_FALL = 0.25
+THRESHOLD_FALL = 0.2
 CLEAR_SCORE = 0.6
 PROMOTION_MARGIN = 0.1
 # So many hidden positives may start as negatives. More would drown the examples.

@@ -4,10 +4,8 @@ import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import Connection
 
-from tagger.actions.features import TOKEN
 from tagger.catalog import taught
 from tagger.catalog.pictures import find_picture, scenes_of
 from tagger.catalog.scores import store_taught_scores
@@ -17,7 +15,7 @@ from tagger.errors import TaggerError
 from tagger.settings import Settings
 from tagger.teaching.arrivals import apply_lesson, parent_of, score_pictures, sift
 from tagger.teaching.learning import Labelled, learn, sieve_for
-from tagger.teaching.vectors import picture_vectors, view, whitening_for
+from tagger.teaching.vectors import view, whitening_for
 from tagger.vision.version import VISION_VERSION
 
 SAMPLED = 3000
@@ -49,8 +47,8 @@ def study(
     labelled, seen = _labelled(connection, name, examples)
     unseen = sorted(set(library) - seen)
     sample = random.Random(0).sample(unseen, min(len(unseen), SAMPLED))
-    pictures = [picture_vectors(batch) for _, batch in taught.appearances_of(connection, sample)]
-    whitening = whitening_for(np.concatenate([np.zeros((0, TOKEN), np.float32), *pictures]))
+    batches = taught.appearances_of(connection, sample)
+    whitening = whitening_for([it for _, batch in batches for it in batch])
 
     # Only what resembles the examples can tell where the action ends.
     closest = sift(connection, library, sieve_for(labelled, whitening))
@@ -89,9 +87,18 @@ def _labelled(
         # A confirmed video does not say which of its frames show the action.
         if it.scene.people and not (it.confirmed and it.time is not None and it.person is None)
     ]
-    labelled = [Labelled(view(it.scene), it.confirmed, it.person) for it in usable[-MOST_VERDICTS:]]
+    said = [
+        ((it.picture_id, it.time), Labelled(view(it.scene), it.confirmed, it.person))
+        for it in usable[-MOST_VERDICTS:]
+    ]
+    # Verdicts on a file and on its people can contradict each other, and the later one holds.
+    latest = {moment: it.positive for moment, it in said if it.speaks_of_the_picture}
+    labelled = [
+        it for moment, it in said if not it.speaks_of_the_picture or it.positive == latest[moment]
+    ]
     places = {it.identity: find_picture(connection, it.identity) for it in examples}
-    overruled = {it.picture_id for it in usable if it.confirmed or it.person is None}
+    overruled = {picture_id for picture_id, _ in latest}
+    overruled |= {it.picture_id for it in usable if it.confirmed or it.person is None}
     labelled += [
         Labelled(view(it.scene), it.positive)
         for it in examples
