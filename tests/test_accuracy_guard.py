@@ -13,14 +13,14 @@ from tagger.actions.model import load_model
             accuracy.stanford40,
             60,
             {
-                "Stanford 40 mAP": (85, 100),
-                "Stanford 40 photos tagged with their action": (55, 100),
+                "Stanford 40 mAP": (92, 100),
+                "Stanford 40 photos tagged with their action": (72, 100),
             },
         ),
         (accuracy.everyday, 60, {"Everyday precision": (80, 100), "Everyday recall": (50, 100)}),
-        (accuracy.limbs, 60, {"Limbs placed": (55, 100)}),
+        (accuracy.limbs, 60, {"Limbs placed": (62, 100)}),
         (accuracy.right_person, 20, {"Right person": (65, 100)}),
-        (accuracy.unknown, 20, {"unknown/ photos given any tag": (0, 40)}),
+        (accuracy.unknown, 20, {"unknown/ photos given any tag": (0, 15)}),
     ],
     ids=["stanford40", "everyday", "limbs", "right_person", "unknown"],
 )

@@ -51,11 +51,12 @@ def test_the_astronaut_has_an_upper_body_with_her_own_left_and_right(vision):
     assert right.y2 > right.y1
 
 
-def test_the_cameraman_is_found_with_his_camera(vision):
-    scene = vision.see(cameraman())
-    held = [scene.objects[index] for index in scene.people[0].objects]
-    [camera] = [each for each in held if each.name == "camera"]
-    assert camera.box.iou(Box(0.47, 0.25, 0.65, 0.39)) > 0.3
+def test_the_cameramans_hands_are_found_at_his_tripod(vision):
+    [person] = vision.see(cameraman()).people
+    assert set(person.parts) == set(UPPER_BODY)
+    for side in ("left", "right"):
+        _, _, x, y = person.parts[f"{side}_lower_arm"].line
+        assert 0.3 < x < 0.65 and 0.3 < y < 0.55
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,7 @@ SHARPNESS = 60.0
 
 def is_unsure(log_odds: Array) -> Array:
     """log_odds: (..., actions), of each picture's likeliest person."""
-    unsure: Array = ((log_odds > UNSURE[0]) & (log_odds < UNSURE[1])).any(axis=-1)
-    return unsure
+    return np.asarray(((log_odds > UNSURE[0]) & (log_odds < UNSURE[1])).any(axis=-1))
 
 
 @dataclass(frozen=True)

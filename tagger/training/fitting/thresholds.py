@@ -22,7 +22,7 @@ def fit_calibration(opinions: Sequence[Array], bags: Bags, usable: Array) -> Arr
     judged = (bags.shown | (bags.denied == 1)) & usable[:, None]
     odds, shown = np.stack(opinions, axis=-1)[judged], bags.shown[judged]
     if shown.all() or not shown.any():  # Nothing to go by: the first opinion stands.
-        return np.eye(len(opinions) + 1, dtype=np.float32)[0]
+        return np.array([1] + [0] * len(opinions), np.float32)
     # Platt's softened labels keep the slope finite where a small set separates perfectly.
     soft = np.where(shown, 1 - 1 / (shown.sum() + 2), 1 / ((~shown).sum() + 2))
     labels = np.repeat([1, 0], len(odds))
@@ -35,8 +35,9 @@ def choose_thresholds(scores: Array, bags: Bags) -> Array:
     right, wrong = tagged & bags.shown, tagged & (bags.denied == 1)
     ordinary = bags.complete if bags.shown[bags.complete].sum() >= 100 else slice(None)
     hits, misses = (each[:, ordinary].sum(axis=(1, 2)) for each in (right, wrong))
-    precise = hits >= PRECISION * (hits + misses)
-    shared = CANDIDATES[precise.argmax() if precise.any() else -1]
+    precise = (hits >= PRECISION * (hits + misses)) & (hits > 0)
+    # Where that is out of reach, the best trade of right tags for wrong ones.
+    shared = CANDIDATES[(precise if precise.any() else hits - FALSE_TAG_COST * misses).argmax()]
 
     gain = right.sum(axis=1) - FALSE_TAG_COST * wrong.sum(axis=1)
     own = CANDIDATES[(gain - np.abs(CANDIDATES - shared)[:, None]).argmax(axis=0)]
