@@ -19,12 +19,13 @@ class Visual(torch.nn.Module):
 
 home = Path(sys.argv[1])
 model = home / "ViT-B-32-256-datacomp_s34b_b86k"
-(model / "tokenizer").mkdir(parents=True, exist_ok=True)
+model.mkdir(parents=True, exist_ok=True)
+(home / "tokenizer").mkdir(exist_ok=True)
 # Indexing reads none of these, but rclip downloads those that are absent.
 for unused in ("LICENSE", "OPENAI-CLIP-MIT.txt", "README.md", "THIRD_PARTY_NOTICES.md"):
     (home / unused).touch()
-for unused in ("textual.onnx", "tokenizer/bpe_simple_vocab_16e6.txt.gz"):
-    (model / unused).touch()
+(home / "tokenizer" / "bpe_simple_vocab_16e6.txt.gz").touch()
+(model / "textual.onnx").touch()
 torch.onnx.export(
     Visual().eval(),
     (torch.zeros(2, 3, 256, 256),),
