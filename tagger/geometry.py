@@ -51,6 +51,10 @@ class Box(NamedTuple):
         shared = self.overlap(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
 
+    def touch(self, other: Box) -> float:
+        """The share of the smaller box that the other covers."""
+        return self.overlap(other) / max(min(self.area, other.area), 1e-9)
+
     def grown(self, factor: float) -> Box:
         """Scaled about its centre. The result may reach outside the picture."""
         x, y = self.centre

@@ -53,7 +53,7 @@ def _objects(scene: Scene, person: Person) -> Floats:
     best = np.zeros((2, len(OBJECTS)), np.float32)
     for index in person.objects:
         thing = scene.objects[index]
-        touch = thing.box.overlap(person.box) / max(min(thing.box.area, person.box.area), 1e-9)
+        touch = thing.box.touch(person.box)
         column = _OBJECT_COLUMNS[thing.name]
         best[:, column] = np.maximum(best[:, column], (thing.score, thing.score * touch))
     return best

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.geometry import Box, Line
-from tagger.scene import PAPER_OBJECTS, PARTS, Object, Part, Person, Scene
+from tagger.scene import PAPER_OBJECTS, PARTS, Part, Person, Scene
 
 SLOTS = PARTS + PAPER_OBJECTS
 SIZE = 6 * len(SLOTS)
@@ -42,7 +42,7 @@ def person_slots(scene: Scene, person: Person) -> dict[str, Part]:
     for name in PAPER_OBJECTS:
         near = [scene.objects[i] for i in person.objects if scene.objects[i].name == name]
         if near:
-            best = max(near, key=lambda each: each.score * (0.1 + _share(each, person.box)))
+            best = max(near, key=lambda each: each.score * (0.1 + each.box.touch(person.box)))
             slots[name] = Part(object_line(best.box, scene.aspect), best.box, best.score)
     return slots
 
@@ -83,10 +83,6 @@ _OTHER_SIDE = [SLOTS.index(_other_side(name)) for name in SLOTS]
 
 def _ends(line: Line, aspect: float) -> tuple[complex, complex]:
     return complex(line.x1 * aspect, line.y1), complex(line.x2 * aspect, line.y2)
-
-
-def _share(thing: Object, box: Box) -> float:
-    return thing.box.overlap(box) / max(min(thing.box.area, box.area), 1e-9)
 
 
 def _estimated_head(person: Person, aspect: float) -> Part:

@@ -27,6 +27,12 @@ def named_path(text: str) -> Path:
     return Path(text)
 
 
+Folders = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="FOLDER", parser=named_path, help="By default, every folder scanned before."
+    ),
+]
 Workers = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Worker processes. By default one a usable core."),
@@ -87,14 +93,7 @@ def scan(
 
 
 def watch(
-    folders: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="FOLDER",
-            parser=named_path,
-            help="By default, every folder scanned before.",
-        ),
-    ] = None,
+    folders: Folders = None,
     xmp: Xmp = None,
     workers: Workers = None,
     excludes: Excludes = None,

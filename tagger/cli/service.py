@@ -1,25 +1,17 @@
 """`service`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from tagger.cli.printing import say
-from tagger.cli.scan import Excludes, Workers, Xmp, named_path
+from tagger.cli.scan import Excludes, Folders, Workers, Xmp
 from tagger.errors import TaggerError, UsageError
 from tagger.paths import expanded
 
 
 def service(
-    folders: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="FOLDER",
-            parser=named_path,
-            help="By default, every folder scanned before.",
-        ),
-    ] = None,
+    folders: Folders = None,
     install: Annotated[
         bool, typer.Option("--install", help="Install and start it, instead of printing it.")
     ] = False,

@@ -112,11 +112,7 @@ def _prominence(person: Object) -> float:
 def _distinct(objects: Sequence[Object]) -> tuple[Object, ...]:
     kept: list[Object] = []
     for each in sorted(objects, key=lambda each: -each.score):
-        if not any(
-            other.name == each.name
-            and other.box.overlap(each.box) > 0.5 * min(other.box.area, each.box.area)
-            for other in kept
-        ):
+        if not any(other.name == each.name and other.box.touch(each.box) > 0.5 for other in kept):
             kept.append(each)
     return tuple(kept)
 
