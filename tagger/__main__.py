@@ -1,4 +1,4 @@
-from tagger.cli.app import main
+from tagger.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -41,7 +41,7 @@ def test_every_command_and_option_is_in_the_manual(name):
 def test_query_and_help_load_no_heavy_library(arguments, also_unwanted):
     make_catalog(photo("a.jpg", running=0.9))
     code = (
-        "import atexit, sys; from tagger.cli.app import main;"
+        "import atexit, sys; from tagger.cli.main import main;"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
     )
     run = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
@@ -67,7 +67,7 @@ def test_version_and_a_mistyped_command():
 
 
 def test_a_fault_shows_no_traceback():
-    code = "from tagger.cli import app; app.COMMANDS['query'] = 'gone:x'; app.main()"
+    code = "from tagger.cli import app, main; app.COMMANDS['query'] = 'gone:x'; main.main()"
     run = subprocess.run([sys.executable, "-c", code, "query"], capture_output=True, text=True)
     assert run.returncode == 1
     assert "Traceback" not in run.stderr

@@ -88,7 +88,7 @@ def open_catalog(path: Path | str | None = None, settings: Settings | None = Non
     try:
         if _is_unwritten(path) or _revision(catalog) != tables.REVISION:
             catalog.close()
-            from tagger.catalog.upgrade import create_or_upgrade  # Alembic is slow to import
+            from tagger.catalog.upgrade import create_or_upgrade
 
             create_or_upgrade(path)
     except OSError as error:

@@ -3,15 +3,16 @@
 from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.script import ScriptDirectory
 from filelock import FileLock
 
+from tagger.catalog import tables
 from tagger.catalog.connections import connect, copy_catalog, make_engine, replacing
 from tagger.catalog.failures import CatalogError, plain_failures
-from tagger.catalog.tables import APPLICATION_ID
+
+if TYPE_CHECKING:
+    from alembic.script import ScriptDirectory
 
 MIGRATIONS = Path(str(files("tagger.migrations")))
 
@@ -30,10 +31,14 @@ def create_or_upgrade(path: Path) -> None:
 
 def _create(path: Path) -> None:
     with replacing(path) as draft:
-        _migrate(draft)
         with closing(connect(draft)) as connection:
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute("PRAGMA journal_mode = WAL")
+            connection.executescript(
+                f"""BEGIN; PRAGMA application_id = {tables.APPLICATION_ID};
+                {(MIGRATIONS / "initial.sql").read_text(encoding="utf-8")}
+                COMMIT; PRAGMA journal_mode = WAL"""
+            )
+        if _revision(draft) != tables.REVISION:
+            _migrate(draft)
         # SQLite would replay the log of a deleted catalog into the new one.
         for suffix in ("-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
@@ -57,6 +62,9 @@ def _upgrade(path: Path) -> None:
 
 def _migrate(path: Path) -> None:
     """All migrations run in one transaction, so a failure changes nothing."""
+    from alembic import command
+    from alembic.config import Config
+
     engine = make_engine(path)
     try:
         with engine.begin() as connection:
@@ -83,5 +91,7 @@ def _revision(path: Path) -> str:
         return str(connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0])
 
 
-def _scripts() -> ScriptDirectory:
+def _scripts() -> "ScriptDirectory":
+    from alembic.script import ScriptDirectory
+
     return ScriptDirectory(MIGRATIONS)

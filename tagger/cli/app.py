@@ -1,8 +1,6 @@
-"""The `tagger` command: finds the subcommand, and turns failures into messages and exit codes."""
+"""The commands of `tagger`, and the options that come before them."""
 
-import gc
 import os
-import sys
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -12,8 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from tagger.catalog.location import CATALOG_VARIABLE, catalog_path
-from tagger.cli.printing import say
-from tagger.errors import TaggerError, UsageError
+from tagger.cli.failures import failures_explained
 
 # Each is imported when it is asked for, so that no command waits for another's libraries.
 COMMANDS = {
@@ -34,7 +31,6 @@ COMMANDS = {
     "train": "tagger.cli.training:train",
     "evaluate": "tagger.cli.training:evaluate",
 }
-DEBUG_VARIABLE = "TAGGER_DEBUG"
 
 
 @cache
@@ -59,33 +55,8 @@ class _Commands(TyperGroup):
         return _load(cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: Any) -> Any:
-        try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
-            _drop_output()
-            raise typer.Exit(0) from None
-        except (TaggerError, OSError, MemoryError) as error:
-            for line in _explained(error):
-                say(line)
-            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
-
-
-def _explained(error: Exception) -> list[str]:
-    if isinstance(error, OSError) and error.strerror:
-        return [
-            f"Error: {error.filename}: {error.strerror}"
-            if error.filename
-            else f"Error: {error.strerror}"
-        ]
-    return f"Error: {str(error) or 'out of memory'}".split("\n")
-
-
-def _drop_output() -> None:
-    """Python would flush again as it exits, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with failures_explained():
+            return super().invoke(ctx)
 
 
 def _print_version(asked: bool) -> None:
@@ -121,18 +92,3 @@ def _tagger(
     """Records who is doing what in your photos and videos."""
     if catalog:
         os.environ[CATALOG_VARIABLE] = str(catalog_path(catalog))
-
-
-def main() -> None:
-    try:
-        app(prog_name="tagger")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception as error:
-        if os.environ.get(DEBUG_VARIABLE):
-            raise
-        say(f"Error: {type(error).__name__}: {error}")
-        say(f"This is a fault in tagger. Run again with {DEBUG_VARIABLE}=1 for details to report.")
-        sys.exit(1)
-    finally:
-        gc.freeze()  # or Python's last collection takes a quarter of a query's time

@@ -1,23 +1,12 @@
 """`scan` and `watch`."""
 
-import gc
-import os
-import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tagger.cli.printing import say
-
-if TYPE_CHECKING:
-    from tagger.library.reports import Summary
-
-_STOP_SECONDS = 1.2
+_BY_DEFAULT = "By default, every folder scanned before."
 
 
 def named_path(text: str) -> Path:
@@ -28,10 +17,7 @@ def named_path(text: str) -> Path:
 
 
 Folders = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        metavar="FOLDER", parser=named_path, help="By default, every folder scanned before."
-    ),
+    list[Path] | None, typer.Argument(metavar="FOLDER", parser=named_path, help=_BY_DEFAULT)
 ]
 Workers = Annotated[
     int | None,
@@ -62,105 +48,32 @@ Cluster = Annotated[
 ]
 
 
-def scan(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="PATH", parser=named_path, help="By default, every folder scanned before."
-        ),
-    ] = None,
-    xmp: Xmp = None,
-    workers: Workers = None,
-    excludes: Excludes = None,
-    model: Model = None,
-    weights: Weights = None,
-    device: Device = "cpu",
-    cluster: Cluster = None,
-) -> None:
-    """Tag what is new or changed, then exit."""
-    from tagger.cli.progress import Display, summary_lines
-    from tagger.library.options import ScanOptions
-    from tagger.library.scan import scan
+def _command(is_watching: bool, summary: str) -> Callable[..., None]:
+    """The two take the same options."""
+    argument = typer.Argument(
+        metavar="FOLDER" if is_watching else "PATH", parser=named_path, help=_BY_DEFAULT
+    )
 
-    patterns = tuple(excludes) if excludes else None
-    options = ScanOptions(workers, patterns, model, xmp, weights, device, cluster)
-    with Display(is_watching=False) as display:
-        summary, stopped_by = _until_stopped(lambda stop: scan(paths or (), options, display, stop))
-    for line in summary_lines(summary, is_stopped=bool(stopped_by)):
-        say(line)
-    if stopped_by:
-        _leave(128 + stopped_by)
+    def command(
+        paths: Annotated[list[Path] | None, argument] = None,
+        xmp: Xmp = None,
+        workers: Workers = None,
+        excludes: Excludes = None,
+        model: Model = None,
+        weights: Weights = None,
+        device: Device = "cpu",
+        cluster: Cluster = None,
+    ) -> None:
+        from tagger.cli.running import run_scan, run_watcher
+        from tagger.library.options import ScanOptions
+
+        patterns = tuple(excludes) if excludes else None
+        options = ScanOptions(workers, patterns, model, xmp, weights, device, cluster)
+        (run_watcher if is_watching else run_scan)(paths or (), options)
+
+    command.__doc__ = summary
+    return command
 
 
-def watch(
-    folders: Folders = None,
-    xmp: Xmp = None,
-    workers: Workers = None,
-    excludes: Excludes = None,
-    model: Model = None,
-    weights: Weights = None,
-    device: Device = "cpu",
-    cluster: Cluster = None,
-) -> None:
-    """Catch up, then tag each arrival until stopped."""
-    from tagger.cli.progress import Display
-    from tagger.library.capacity import lower_priority
-    from tagger.library.options import ScanOptions
-
-    def work(stop: threading.Event) -> "Summary":
-        from tagger.library.watch import watch
-
-        return watch(folders or (), options, display, stop)
-
-    lower_priority()
-    patterns = tuple(excludes) if excludes else None
-    options = ScanOptions(workers, patterns, model, xmp, weights, device, cluster)
-    with Display(is_watching=True) as display:
-        threading.excepthook = lambda failure: display.log(
-            f"A thread failed: {failure.exc_value!r}"
-        )
-        _until_stopped(work)
-        display.log("Stopped.")
-    _leave(0)
-
-
-def _until_stopped(work: Callable[[threading.Event], "Summary"]) -> tuple["Summary | None", int]:
-    """Works on a thread, so that a lock or a dead share cannot keep a signal waiting."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are the workers'
-    gc.set_threshold(50_000)  # imports and walks make many objects, and next to no garbage
-    stop = threading.Event()
-    outcome: Future[Summary] = Future()
-    signals: list[int] = []
-
-    def run() -> None:
-        try:
-            outcome.set_result(work(stop))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    before = {
-        number: signal.signal(number, lambda number, _: signals.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        threading.Thread(target=run, daemon=True).start()
-        while not (signals or outcome.done()):
-            wait([outcome], 0.2)
-        stop.set()
-        wait([outcome], _STOP_SECONDS)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, signal.SIG_IGN if signals else handler)
-    return outcome.result() if outcome.done() else None, signals[0] if signals else 0
-
-
-def _leave(code: int) -> None:
-    """Without waiting for threads that are stuck. Every write so far was a whole transaction."""
-    import psutil
-
-    children = psutil.Process().children()
-    for child in children:
-        with suppress(psutil.Error):
-            child.kill()
-    psutil.wait_procs(children, 0.2)
-    os._exit(code)
+scan = _command(is_watching=False, summary="Tag what is new or changed, then exit.")
+watch = _command(is_watching=True, summary="Catch up, then tag each arrival until stopped.")
