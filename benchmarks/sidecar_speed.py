@@ -2,7 +2,8 @@
 
 Both are whole processes on the same photos. ExifTool gets each file's keywords from one JSON file.
 It is timed twice on new sidecars: doing tagger's job, which includes copying each photo's embedded
-metadata, and writing bare keywords without opening the photos.
+metadata, and writing bare keywords without opening the photos. The two take turns, each run starts
+from the same files and catalog, and the median counts.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import os
 import random
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -56,6 +58,14 @@ def make_library(folder: Path, photos: int) -> dict[Path, list[str]]:
     }
 
 
+def tagger_command(folder: Path) -> list[str]:
+    """On a copy of the catalog, which has yet to note what it wrote."""
+    copy = Path(tempfile.mkdtemp(dir=folder), "catalog.sqlite")
+    tagger = [sys.executable, "-m", "tagger"]
+    subprocess.run([*tagger, "backup", str(copy)], check=True, capture_output=True)
+    return [*tagger, "--catalog", str(copy), "export", "xmp"]
+
+
 def exiftool_command(folder: Path, sidecars: dict[Path, list[str]], job: str) -> list[str]:
     rows = [
         {
@@ -99,17 +109,23 @@ def timed(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=10_000)
-    photos = parser.parse_args().photos
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
         os.environ["TAGGER_CATALOG"] = str(folder / "catalog.sqlite")
         os.environ["TAGGER_SETTINGS"] = str(folder / "settings.toml")
-        sidecars = make_library(folder, photos)
-        print(f"{photos:,} photos, seconds on the clock (of CPU)")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed tagger is compiled.
+        sidecars = make_library(folder, options.photos)
+        print(f"{options.photos:,} photos, seconds on the clock (of CPU)")
         for name in (BARE, FROM_PHOTOS, EXISTING):
-            existing = name == EXISTING
-            ours = timed([sys.executable, "-m", "tagger", "export", "xmp"], sidecars, existing)
-            theirs = timed(exiftool_command(folder, sidecars, name), sidecars, existing)
+            our_runs, their_runs, existing = [], [], name == EXISTING
+            for _ in range(options.runs):
+                our_runs.append(timed(tagger_command(folder), sidecars, existing))
+                their_runs.append(
+                    timed(exiftool_command(folder, sidecars, name), sidecars, existing)
+                )
+            ours, theirs = statistics.median_low(our_runs), statistics.median_low(their_runs)
             print(
                 f"{name:21} tagger {ours[0]:.2f} ({ours[1]:.2f})"
                 f"   ExifTool {theirs[0]:.2f} ({theirs[1]:.2f})"

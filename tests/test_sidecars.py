@@ -2,11 +2,12 @@
 
 import os
 import stat
+import sys
 
 import pytest
 
 from tagger.catalog.exported import count_vanished
-from tagger.export.xmp import storage
+from tagger.export.xmp import batch, storage, sync
 from tagger.export.xmp.sync import keep_current, note_vanished
 from tagger.media.xmp import FLAT, HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
 from tests.support.catalogs import photo
@@ -106,6 +107,36 @@ def test_a_raw_and_its_jpeg_share_a_sidecar_in_any_order(tmp_path, order):
     assert sorted(read(tmp_path / "a.xmp")) == ["Emma", order[1], "waving"]
     export("xmp", "--remove")
     assert sidecars(tmp_path) == []
+
+
+@pytest.mark.parametrize("worker", ["works", "dies"])
+def test_several_processes_write_what_one_would(tmp_path, monkeypatch, worker):
+    folder = tmp_path / "photos"
+    names = [
+        f"{it}{n}.{kind}" for it in ("a", "b/", "c") for n in range(4) for kind in ("jpg", "CR2")
+    ]
+    library(folder, *names)
+    (folder / "a0.xmp").write_bytes(b"broken")
+    (folder / "a1.xmp").write_bytes(xmp(bag("dc:subject", "Emma")))
+
+    def exported():
+        said = export("xmp", "--naming", "stem", "--regions").stderr
+        written = {name: data for name, (data, _) in snapshot(folder).items()}
+        export("xmp", "--remove")
+        return said, written
+
+    exported()  # The first export also tidies the layout of the user's sidecar.
+    alone = exported()
+    monkeypatch.setattr("tagger.library.capacity.default_workers", lambda: 2)
+    monkeypatch.setattr(sync, "_FILES_A_PROCESS", 1)
+    monkeypatch.setattr(sync, "_SHOTS_A_BATCH", 1)
+    if worker == "dies":
+        monkeypatch.setattr(sys, "executable", "false")
+    merged_here, merge = [], batch.merge
+    monkeypatch.setattr(batch, "merge", lambda *given: merged_here.append(1) or merge(*given))
+
+    assert exported() == alone
+    assert (len(merged_here) == 2 * 12) == (worker == "dies")
 
 
 def test_a_broken_partner_does_not_keep_a_photo_from_its_sidecar(tmp_path):

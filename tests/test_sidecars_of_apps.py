@@ -141,6 +141,28 @@ def test_a_new_sidecar_shows_iptc_exif_and_windows_fields(tmp_path):
     }
 
 
+@pytest.mark.parametrize("large", ["faces", "keywords"])
+def test_a_new_sidecar_shows_what_did_not_fit_one_jpeg_segment(tmp_path, large):
+    library(tmp_path, "a.jpg")
+    names = [f"Guest {number} {'x' * 200}" for number in range(700)]
+    faces = ",".join(f"{{Name={name},Type=Face}}" for name in names)
+    lines = [f"-RegionInfo={{RegionList=[{faces}]}}", "-Subject=Emma"]
+    if large == "keywords":
+        lines = [f"-Subject={name}" for name in names]
+    (tmp_path / "arguments").write_text("\n".join([*lines, "-Rating=4"]))
+    exiftool_set(tmp_path / "a.jpg", "-@", tmp_path / "arguments")
+
+    export("xmp")
+
+    embedded, seen = exiftool_read(tmp_path / "a.jpg", tmp_path / "a.jpg.xmp")
+    assert embedded.pop("XMP-xmpNote:HasExtendedXMP")
+    assert "XMP-xmpNote:HasExtendedXMP" not in seen
+    del embedded["XMP-x:XMPToolkit"]
+    embedded["XMP-dc:Subject"].append("riding horse")
+    assert {name: seen.get(name) for name in embedded} == embedded
+    assert names[-1] in str(seen)
+
+
 def test_a_sidecar_that_exiftool_only_rewrote_is_still_ours_to_delete(data, tmp_path):
     shutil.copyfile(data / "formats" / "jpeg-keywords-iptc.jpg", tmp_path / "a.jpg")
     library(tmp_path, "a.jpg")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 from sqlalchemy import (
     ColumnElement,
@@ -16,27 +15,15 @@ from sqlalchemy import (
     select,
 )
 
+from tagger.catalog.evidence import batches
 from tagger.catalog.tables import exported, files
-
-_BATCH = 10_000
-
-
-@dataclass(frozen=True, slots=True)
-class Written:
-    path: str
-    """The file's, at the time."""
-    sidecars: tuple[str, ...]
-    keywords: tuple[tuple[str, ...], ...]
-    """Each with its parents."""
-    regions_of: int | None
-    """The picture whose boxes were asked for."""
-    vanished: int = 0
+from tagger.catalog.written import Written
 
 
 def load_written(connection: Connection, file_ids: Collection[int]) -> dict[int, Written]:
-    ids, found = list(file_ids), {}
-    for start in range(0, len(ids), _BATCH):
-        rows = select(exported).where(exported.c.file_id.in_(ids[start : start + _BATCH]))
+    found = {}
+    for batch in batches(file_ids):
+        rows = select(exported).where(exported.c.file_id.in_(batch))
         for file_id, text, vanished in connection.execute(rows):
             path, names, keywords, regions_of = json.loads(text)
             levels = tuple(map(tuple, keywords))

@@ -1,9 +1,8 @@
 """`tagger export`."""
 
-import gc
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
@@ -55,21 +54,24 @@ def xmp(
 ) -> None:
     """Write the tags as keywords into XMP sidecars, for photo apps."""
     from tagger.export.xmp.sync import export_xmp
+    from tagger.library.capacity import default_workers
 
-    gc.set_threshold(50_000)  # The list of files is many small objects, and none is garbage.
     with _working("Checking sidecars") as catalog:
         options = catalog.settings.xmp
         chosen = naming.value if naming else options.naming
         options = replace(options, naming=chosen, regions=regions or options.regions)
         settings = replace(catalog.settings, xmp=options)
-        outcome = export_xmp(catalog, settings, query, remove=remove, dry_run=dry_run)
+        outcome = export_xmp(
+            catalog, settings, query, remove=remove, dry_run=dry_run, cores=default_workers()
+        )
     if dry_run:
         for change, path in outcome.changes:
             typer.echo(for_terminal(f"{change} {safe(path)}"), nl=False)
     counts = Counter(change for change, _ in outcome.changes)
     done = [f"{n:,} to {change}" if dry_run else f"{n:,} {change}d" for change, n in counts.items()]
     summary = f"Sidecars: {', '.join([*done, f'{outcome.unchanged:,} unchanged'])}."
-    if chosen == "full" and any(_is_new_for_raw(*change) for change in outcome.changes):
+    created = (path for change, path in outcome.changes if change == "create")
+    if chosen == "full" and _has_raw(created):
         say(
             "RAW files get sidecars such as IMG_1.CR2.xmp, which Lightroom and Capture One don't "
             "read. For those, run `tagger export xmp --remove`, then again with `--naming stem`."
@@ -157,10 +159,11 @@ def _working(doing: str) -> Iterator["Catalog"]:
             yield catalog
 
 
-def _is_new_for_raw(change: str, sidecar: Path) -> bool:
+def _has_raw(sidecars: Iterable[str]) -> bool:
     from tagger.media.kinds import RAW_EXTENSIONS
+    from tagger.media.sidecars import extension, stem
 
-    return change == "create" and Path(sidecar.stem).suffix.lower() in RAW_EXTENSIONS
+    return any(f".{extension(stem(it)).lower()}" in RAW_EXTENSIONS for it in sidecars)
 
 
 def _summarise(report: "Report", noun: str, out: Path) -> None:

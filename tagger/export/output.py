@@ -36,15 +36,19 @@ class Report:
             self.problems.append(f"{path}: {error.strerror or error}")
 
 
-def check_local(path: Path, placeholders: Collection[str]) -> None:
+def check_local(path: Path | str, placeholders: Collection[str]) -> None:
     if str(path) in placeholders:
         raise UnreadableError(str(path), "it is only in the cloud, and was not downloaded")
+
+
+def scratch_name(suffix: str = ".tmp") -> str:
+    return f".tagger-{os.urandom(8).hex()}{suffix}"
 
 
 @contextmanager
 def scratch_beside(target: Path, suffix: str = ".tmp") -> Iterator[Path]:
     """A hidden name to write under, which is gone afterwards unless it was renamed."""
-    scratch = target.with_name(f".tagger-{os.urandom(8).hex()}{suffix}")
+    scratch = target.with_name(scratch_name(suffix))
     try:
         yield scratch
     except OSError as error:

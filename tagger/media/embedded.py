@@ -1,26 +1,31 @@
 """A file's metadata blocks alone. Of the common formats, only the start of the file is read."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tagger.media.formats.jpeg_header import SIGNATURE, read_header
 from tagger.media.limits import MAX_PHOTO_BYTES, FormatError, reading
 from tagger.media.metadata import Embedded
+from tagger.media.xmp_extended import with_extension
 
 _JPEG_HEAD_BYTES = 1 << 14
 
 
-def read_embedded(path: Path) -> Embedded:
-    with reading(str(path)), path.open("rb") as file:
+def read_embedded(source: Path | str) -> Embedded:
+    with reading(str(source)), open(source, "rb", _JPEG_HEAD_BYTES) as file:  # noqa: PTH123
         data = file.read(_JPEG_HEAD_BYTES)
         while data.startswith(SIGNATURE):
             if header := read_header(data):
-                return header.embedded
+                blocks = header.embedded
+                xmp = with_extension(blocks.xmp, data[: header.scan])
+                return blocks if xmp is blocks.xmp else replace(blocks, xmp=xmp)
             if not (more := file.read(3 * len(data))):
                 break
             data += more
 
         from tagger.media.formats.detect import read_still, video_container
 
+        path = Path(source)
         if container := video_container(data):
             from tagger.media.video.file import Video
 

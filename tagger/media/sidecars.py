@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from tagger.media.kinds import kind_of
+from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS
 
 SUFFIX = ".xmp"
+_MEDIA = {it[1:] for it in PHOTO_EXTENSIONS | VIDEO_EXTENSIONS}
+_KNOWN = {*_MEDIA, SUFFIX[1:]}
 
 
 def is_sidecar(name: str) -> bool:
@@ -25,6 +27,14 @@ def extension(name: str) -> str:
 def folded(name: str) -> str:
     """One spelling for all letter cases and all ways of storing accents."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def bare_name(name: str) -> str:
+    """What all files and sidecars that may belong together have in common."""
+    bare, dot, ending = folded(name).rpartition(".")
+    while dot and ending in _KNOWN:
+        bare, dot, ending = bare.rpartition(".")
+    return bare + dot + ending
 
 
 class Sidecars:
@@ -59,7 +69,9 @@ class Sidecars:
     @cached_property
     def _media(self) -> dict[str, list[str]]:
         media = defaultdict(list)
-        for name in sorted(filter(kind_of, self._names)):
-            media[full := folded(name)].append(name)
-            media[stem(full)].append(name)
+        for name in sorted(self._names):
+            base, _, ending = (full := folded(name)).rpartition(".")
+            if base and ending in _MEDIA:
+                media[full].append(name)
+                media[base].append(name)
         return media

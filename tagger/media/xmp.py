@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -104,13 +105,14 @@ class Packet:
         return next(iter(self.texts(name)), "")
 
 
-def read_sidecar(path: Path) -> bytes:
-    status = path.stat()
+def read_sidecar(path: Path | str) -> bytes:
+    status = os.stat(path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):
         raise XmpError("not a regular file")
     if status.st_size > MAX_SIDECAR_BYTES:
         raise XmpError(f"larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MB for a sidecar")
-    return path.read_bytes()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.readall()
 
 
 def new_element(name: str, text: str | None = None, prefix: str | None = None) -> Element:

@@ -27,7 +27,7 @@ def merge(
     if data is None and sources and all(it.keywords and not it.add_regions for it in wishes):
         found = sources()
         if not any(source.xmp for source in found):
-            return _new(catalog, tuple(it._replace(regions=list) for it in wishes), found)
+            return _new(catalog, wishes, found)
         return _merge(data, catalog, wishes, sharing, lambda: found)
     return _merge(data, catalog, wishes, sharing, sources)
 

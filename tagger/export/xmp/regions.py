@@ -1,6 +1,9 @@
 """Boxes as IPTC image regions. Never as MWG regions, which apps would import as faces."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lxml import etree
 
@@ -10,12 +13,34 @@ from tagger.geometry import Box
 from tagger.media.xmp import ITEM, NAMESPACES, Element, new_array, qualified, text_of
 from tagger.settings import Settings
 
+if TYPE_CHECKING:
+    from tagger.catalog.database import Catalog
+
 _ID = qualified("Iptc4xmpExt:rId")
 _STRUCT = {qualified("rdf:parseType"): "Resource"}
 _PREFIXES = {prefix: NAMESPACES[prefix] for prefix in ("rdf", "Iptc4xmpExt")}
 
 
-def regions_of(record: Record, settings: Settings) -> list[Element]:
+@dataclass
+class Regions:
+    """Gives a file's by its id. Sent to a worker, it opens the catalog there only if asked."""
+
+    path: Path
+    settings: Settings
+    catalog: "Catalog | None" = None
+
+    def __call__(self, file_id: int) -> list[Element]:
+        from tagger.catalog.database import Catalog
+        from tagger.catalog.reading import record_of
+
+        self.catalog = self.catalog or Catalog(self.path, self.settings)
+        return _regions_of(record_of(self.catalog, file_id), self.settings)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Regions, (self.path, self.settings)
+
+
+def _regions_of(record: Record, settings: Settings) -> list[Element]:
     if record.kind != "photo":
         return []
     extension = xml_text(record.path.suffix[1:].lower())

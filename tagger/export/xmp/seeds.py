@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache
 from typing import NamedTuple, Self
 
 from tagger.media.iptc import legacy_fields
@@ -55,6 +54,7 @@ _ABOUT_THE_FILE = re.compile(
       | ns\.adobe\.com/xap/1\.0/\}(Thumbnails|MetadataDate|ModifyDate)
       | purl\.org/dc/elements/1\.1/\}format
       | ns\.google\.com/photos/(dd/|1\.0/(camera|container|depthmap|image|audio|focus)/)
+      | ns\.xdm\.org/photos/
       | ns\.apple\.com/(HDRGainMap|pixeldatainfo|depthData|portraitEffectsMatte)/
       | darktable\.sf\.net/\}(?!colorlabels)
     )""",
@@ -65,11 +65,6 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def xml_text(text: str) -> str:
     return unicodedata.normalize("NFC", _NOT_XML.sub("", text).strip())
-
-
-@cache
-def keyword_levels(root: str, keyword: str) -> Levels:
-    return xml_text(root), xml_text(keyword)
 
 
 class Source(NamedTuple):

@@ -1,18 +1,14 @@
-"""What the catalog wants each file's sidecars to say, and what it last wrote there."""
+"""What the catalog wants each file's sidecars to say, and the batches in which that is done."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from tagger.catalog.database import Catalog
-from tagger.catalog.exported import Written, load_written
-from tagger.catalog.filters import Query
-from tagger.catalog.reading import tags_of
-from tagger.export.xmp.seeds import Levels, keyword_levels
-from tagger.settings import Settings
-
-_BATCH = 1000
+from tagger.catalog.written import Written
+from tagger.export.xmp.seeds import Levels
+from tagger.media.sidecars import bare_name
 
 
 class Wanted(NamedTuple):
@@ -43,20 +39,43 @@ class Wanted(NamedTuple):
         return written.keywords if written and known else ()
 
 
-def wanted_by_query(catalog: Catalog, settings: Settings, query: Query) -> Iterator[Wanted]:
-    found = tags_of(catalog, query)
-    while batch := list(islice(found, _BATCH)):
-        with catalog.read() as connection:
-            written = load_written(connection, [match.file_id for match, _ in batch])
-        for match, tags in batch:
-            words = (settings.keyword(tag.action) for tag in tags)
-            keywords = tuple(sorted({keyword_levels(settings.keyword_root, it) for it in words}))
-            boxes = match.picture_id if settings.xmp.regions else None
-            id, path = match.file_id, match.path
-            yield Wanted(id, path, path.rpartition(os.sep)[2], keywords, boxes, written.get(id))
+class Shot(NamedTuple):
+    """Files that may share a sidecar. No two shots do, so each can be written on its own."""
+
+    folder: str
+    """Ends with a separator."""
+    names: list[str]
+    """All that the folder holds under this name: photos, videos and sidecars."""
+    files: list[Wanted]
 
 
-def wanted_by_id(catalog: Catalog, settings: Settings, ids: Iterable[int]) -> Iterator[Wanted]:
-    remaining = iter(ids)
-    while batch := tuple(islice(remaining, _BATCH)):
-        yield from wanted_by_query(catalog, settings, Query(file_ids=batch))
+def shots_of(files: Iterable[Wanted], problems: list[str]) -> Iterator[Shot]:
+    """`files` come in the order of their paths. Those that are not there become `problems`."""
+    for folder, inside in _by_folder(files):
+        shots: dict[str, Shot] = {}
+        shot_of = {}
+        try:
+            for name in os.listdir(folder):  # noqa: PTH208
+                if (bare := bare_name(name)) not in shots:
+                    shots[bare] = Shot(folder, [], [])
+                shot_of[name] = shots[bare]
+                shots[bare].names.append(name)
+        except OSError as error:
+            problems.append(f"{Path(folder)}: {error.strerror}")
+            continue
+        for file in inside:
+            if file.name in shot_of:
+                shot_of[file.name].files.append(file)
+            elif file.keywords or file.written:
+                problems.append(f"{Path(folder)}: some files are offline or have moved")
+        yield from (shot for shot in shots.values() if shot.files)
+
+
+def _by_folder(files: Iterable[Wanted]) -> Iterator[tuple[str, list[Wanted]]]:
+    """Each folder as soon as it is complete. Its subfolders' files may come among its own."""
+    begun: dict[str, list[Wanted]] = defaultdict(list)
+    for file in files:
+        if (folder := file.path.removesuffix(file.name)) not in begun:
+            yield from [(it, begun.pop(it)) for it in list(begun) if not folder.startswith(it)]
+        begun[folder].append(file)
+    yield from begun.items()
