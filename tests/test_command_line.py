@@ -51,6 +51,13 @@ def test_query_and_help_load_no_heavy_library(arguments, also_unwanted):
     assert not loaded & {"onnxruntime", "cv2", "sklearn", "numpy", "PIL", "alembic", *also_unwanted}
 
 
+def test_a_scan_without_options_reports_failures_like_any_command(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    for paths, code, words in (([], 2, "no folder"), (["notes.txt"], 1, "nothing to scan")):
+        run = subprocess.run([*COMMAND, "scan", *paths], cwd=tmp_path, capture_output=True)
+        assert (run.returncode, words in run.stderr.decode()) == (code, True)
+
+
 def test_the_shell_completes_built_in_and_taught_actions():
     with make_catalog() as catalog:
         add_taught(catalog, "riding_camel", {})

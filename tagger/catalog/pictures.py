@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, exists, insert, select, update
@@ -24,6 +25,7 @@ _FIND_PICTURE = select(pictures.c.id).where(pictures.c.identity == bindparam("id
 _FIND_MODEL = select(models.c.id).where(
     models.c.version == bindparam("version"), models.c.vision == bindparam("vision")
 )
+_insert = cache(insert)  # SQLAlchemy takes longer to recognise a new statement than to run it
 
 
 def find_picture(connection: Connection, identity: bytes) -> int | None:
@@ -54,7 +56,7 @@ def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest
     earlier = find_picture(connection, analysis.identity)
     if earlier is None:
         row["identity"] = analysis.identity
-        picture_id: int = connection.execute(insert(pictures), row).lastrowid
+        picture_id: int = connection.execute(_insert(pictures), row).lastrowid
         details[tables.scores] = [
             {"action": action, "score": score, "model_id": row["model_id"]}
             for action, score in zip(manifest.actions, unpack_scores(row["scores"]), strict=False)
@@ -67,7 +69,7 @@ def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest
             connection.execute(delete(table).where(table.c.picture_id == picture_id))
     for table, rows in details.items():
         if rows:
-            connection.execute(insert(table), [it | {"picture_id": picture_id} for it in rows])
+            connection.execute(_insert(table), [it | {"picture_id": picture_id} for it in rows])
     if earlier is not None:
         reindex(connection, [picture_id])
     return picture_id

@@ -60,10 +60,14 @@ class Crew:
         cluster = Cluster(self._options, self._terms, self._inbox)
         self._posts[cluster] = Post(cluster, ("photo",), is_local=False, has_networks=True)
 
-    def warm_up(self, count: int) -> None:
-        """Has that many workers ready before there is work."""
+    def start(self, count: int) -> None:
+        """Has that many workers running before there is work."""
         while len(self._local_posts()) < count:
             self._hire()
+
+    def warm_up(self, count: int) -> None:
+        """The same, with their networks loaded."""
+        self.start(count)
         for post in self._local_posts()[:count]:
             self._load(post)
 

@@ -24,6 +24,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# For glibc. Huge pages speed up the networks, and one heap lets each file reuse the last one's.
+_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 
 class WorkerProcess:
@@ -35,7 +37,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # decoders chatter there
-            env=os.environ | _ONE_THREAD,
+            env=_HEAP | os.environ | _ONE_THREAD,
             # Ctrl-C is for the main process alone, which then ends its workers.
             process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

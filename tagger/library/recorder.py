@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from tagger.actions.model import ActionModel
     from tagger.analysis.results import Analysis
 
-_BATCH_SECONDS = 0.5
+_BATCH_SECONDS = 1.0
 _BATCH_FILES = 64
 
 

@@ -1,5 +1,6 @@
 """Tagging what is new or changed, once."""
 
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ def scan(
             run.crew.join_cluster()
         elif not catalog_path(catalog_file).exists():
             run.start_early(paths)
+        elif any(map(os.path.isfile, paths)):  # a file that is named is likely to be new
+            run.crew.start(1)
         summary = _scan(run, paths, catalog_file, began)
     summary.seconds = time.monotonic() - clock
     return summary

@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -74,7 +75,7 @@ class _Worker:
     def _open(self, order: Open) -> None:
         result = open_file(order, lambda: self._answer(Fetched(order.file_id)))
         if isinstance(result, InHand):
-            self._in_hand[order.file_id] = result
+            self._in_hand[order.file_id] = replace(result, source=b"")  # only a cluster needs it
         self._answer(result.opened if isinstance(result, InHand) else result)
 
     def _load(self, order: Load) -> None:

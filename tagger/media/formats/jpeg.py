@@ -27,6 +27,7 @@ def read_jpeg(data: bytes) -> Still:
 
     def decode(long_side: int) -> Image.Image:
         image = JpegImageFile(io.BytesIO(bare))
+        image.decodermaxblock = len(bare)  # near the end of each block, libjpeg takes a slow path
         factor = min(reduction(image.size, long_side), *image.size)
         image.draft(None, (image.width // factor, image.height // factor))
         # Where the data stops at a marker, libjpeg fills the rest with grey and carries on.
@@ -42,7 +43,8 @@ def _end_of_image(data: bytes, start: int) -> int | None:
     octets = np.frombuffer(data, np.uint8)
     for at in range(start, len(data) - 1, _SEARCH_BYTES):
         block = octets[at : at + _SEARCH_BYTES + 1]
-        ends = (block[:-1] == 0xFF) & (block[1:] == 0xD9)
+        ends = block[:-1] == 0xFF
+        ends &= block[1:] == 0xD9  # in place, which takes half the time
         if ends[first := int(ends.argmax())]:
             return at + first + 2
     return None
