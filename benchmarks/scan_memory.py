@@ -4,8 +4,8 @@ python benchmarks/scan_memory.py
 
 Memory is the sum of resident memory over all processes, so shared pages count several times.
 
-To spare the disk, only every twentieth photo has a camera's grain. The others are smooth, and a
-hole at the end makes each as long as its grainy twin, so that reading it takes as much memory.
+To spare time and disk, only every twentieth photo has a camera's grain. The others are smooth, and
+a hole at the end makes each as long as a camera's file, so that reading it takes as much memory.
 """
 
 import argparse
@@ -18,13 +18,18 @@ import psutil
 from PIL import Image
 from watching import as_jpeg, everyday_photos, running, sql, variant, workspace
 
+FILE_BYTES = 3_000_000
 
-def resident(process):
-    total = 0
+
+def peak_of_a_moment(process):
+    """In MB. Finding the workers costs far more than asking them, so it is done once."""
+    peak = 0
     with suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children()):
-            total += member.memory_info().rss
-    return total / 1e6
+        family = process, *process.children()
+        for _ in range(25):
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.02)
+    return peak / 1e6
 
 
 def scan_peaks(library, marks=()):
@@ -32,9 +37,7 @@ def scan_peaks(library, marks=()):
     peaks, peak, marks = [], 0.0, list(marks)
     with running("scan", library, "--workers", 2) as scan:
         while scan.poll() is None:
-            for _ in range(20):
-                peak = max(peak, resident(scan))
-                time.sleep(0.02)
+            peak = max(peak, peak_of_a_moment(scan))
             is_open = Path(os.environ["TAGGER_CATALOG"]).exists()
             if marks and is_open and sql("SELECT count(*) FROM pictures")[0][0] >= marks[0]:
                 peaks.append((marks.pop(0), peak))
@@ -42,6 +45,12 @@ def scan_peaks(library, marks=()):
         assert scan.returncode == 0, scan.said()
         assert "unreadable" not in scan.said(), scan.said()
     return peaks, peak
+
+
+def save_huge(source, size, path):
+    Image.open(source).convert("RGB").resize(size, Image.Resampling.NEAREST).save(
+        path, compress_level=1
+    )
 
 
 def main():
@@ -52,15 +61,16 @@ def main():
     arguments = parser.parse_args()
     sources = everyday_photos(arguments.originals)
     with workspace() as library:
-        grainy = [as_jpeg(path, 12) for path in sources]
-        smooth = [as_jpeg(path, 12, grain=0, quality=50) for path in sources]
+        photos = [
+            as_jpeg(path, 12, grain=0, quality=50) if number % 20 else as_jpeg(path, 12)
+            for number, path in enumerate(sources)
+        ]
         for number in range(arguments.photos):
             path = library / f"{number // 200}" / f"IMG_{number:05}.JPG"
             path.parent.mkdir(exist_ok=True)
             turn, source = divmod(number, len(sources))
-            photos = smooth if (turn + source) % 20 else grainy
             path.write_bytes(variant(photos[source], turn))
-            os.truncate(path, len(grainy[source]))
+            os.truncate(path, max(FILE_BYTES, len(photos[source])))
         on_disk = sum(path.stat().st_blocks * 512 for path in library.glob("*/*"))
         print(f"{arguments.photos:,} photos of 12 MP, in {on_disk / 1e9:.2f} GB of disk")
         marks = [arguments.photos * tenths // 10 for tenths in (1, 2, 5, 9)]
@@ -74,10 +84,11 @@ def main():
         with workspace() as library:
             side = round((arguments.huge * 1e6 / 12) ** 0.5)
             for number, suffix in enumerate(("jpg", "png", "png", "tif")):
-                image = Image.open(sources[number]).convert("RGB")
-                image = image.resize((4 * side, 3 * side), Image.Resampling.NEAREST)
-                image.save(library / f"{number}.{suffix}", compress_level=1)
-            print(f"Four {arguments.huge} MP pictures: {scan_peaks(library)[1]:.0f} MB")
+                save_huge(sources[number], (4 * side, 3 * side), library / f"{number}.{suffix}")
+            for number, photo in enumerate(photos[4:44]):  # so that each worker has both networks
+                (library / f"IMG_{number}.JPG").write_bytes(photo)
+            _, peak = scan_peaks(library)
+            print(f"Four {arguments.huge} MP pictures, after 12 MP ones: {peak:.0f} MB")
 
 
 if __name__ == "__main__":

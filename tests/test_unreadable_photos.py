@@ -98,8 +98,9 @@ def test_a_picture_past_the_limits_is_refused_before_it_is_decoded(tmp_path):
         (lambda: encoded(Image.new("L", (16320, 12240), 0x60), "JPEG"), 200),
         (lambda: encoded(Image.new("L", (65000, 1500), 0x60), "JPEG"), 200),
         (lambda: grey_png(16320, 12240), 1000),
+        (lambda: encoded(Image.new("RGB", (8160, 6120), "#606060"), "TIFF"), 300),
     ],
-    ids=["200-megapixel JPEG", "panorama", "200-megapixel PNG"],
+    ids=["200-megapixel JPEG", "panorama", "200-megapixel PNG", "150 MB TIFF"],
 )
 @pytest.mark.skipif(sys.platform != "linux", reason="reads its peak memory from /proc")
 def test_huge_pictures_are_read_in_bounded_memory(tmp_path, make, most_megabytes):
@@ -128,6 +129,12 @@ def test_a_huge_picture_waits_its_turn_and_says_so_while_others_go_ahead():
         assert not done.is_set()
     reader.join()
     assert done.is_set()
+
+
+def test_turns_are_taken_in_the_chosen_cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGGER_CACHE", str(tmp_path))
+    with turn(lambda: None):
+        assert (tmp_path / "huge-picture.lock").exists()
 
 
 def test_a_huge_file_that_changes_before_its_turn_is_not_mistaken(tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ from tagger.errors import TaggerError
 
 MAX_PIXELS = 500_000_000
 MAX_PHOTO_BYTES = 750_000_000
-MAX_DECODING_BYTES = 1_600_000_000
-"""The file and its decoder together. With the networks, a worker stays under 2 GB."""
+MAX_DECODING_BYTES = 1_250_000_000
+"""The file and its decoder together. A scan with two workers then stays under 2 GB."""
 MAX_FRAME_PIXELS = 70_000_000
 
 HUGE_FILE_BYTES = 120_000_000

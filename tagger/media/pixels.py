@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,17 +54,24 @@ def reduction(size: tuple[int, int], long_side: int) -> int:
 
 
 def reduced(image: Image.Image, long_side: int) -> Image.Image:
-    factor = reduction(image.size, long_side)
     if image.mode == "RGB" and not image.has_transparency_data:
         image.load()
+        factor = reduction(image.size, long_side)
         return image.reduce(factor) if factor > 1 else image
-    # Band by band, since a converted copy of a huge picture would double the memory.
-    width, height = image.size
+    return reduced_in_bands(
+        image.size, lambda top, bottom: image.crop((0, top, image.width, bottom)), long_side
+    )
+
+
+def reduced_in_bands(
+    size: tuple[int, int], band: Callable[[int, int], Image.Image], long_side: int
+) -> Image.Image:
+    """`band` gives the rows from a top to a bottom. A whole copy of a huge picture may not fit."""
+    (width, height), factor = size, reduction(size, long_side)
     small = Image.new("RGB", (-(-width // factor), -(-height // factor)))
     rows = max(1, _BAND_PIXELS // (width * factor)) * factor
     for top in range(0, height, rows):
-        band = image.crop((0, top, width, min(top + rows, height)))
-        small.paste(_rgb(band).reduce(factor), (0, top // factor))
+        small.paste(_rgb(band(top, min(top + rows, height))).reduce(factor), (0, top // factor))
     return small
 
 

@@ -1,4 +1,4 @@
-"""Makes huge pictures take turns, across all of a user's processes, so that memory suffices."""
+"""Makes huge pictures take turns, across all processes with one cache, so that memory suffices."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,13 +10,12 @@ _POLL_SECONDS = 0.5
 def turn(on_wait: Callable[[], None]) -> Iterator[None]:
     """A lock that the system releases when its holder is killed."""
     from filelock import FileLock, Timeout
-    from platformdirs import user_cache_path
+
+    from tagger.cache import cache_folder
 
     with ExitStack() as held:
         with suppress(OSError):  # a read-only home is no reason to leave a photo out
-            folder = user_cache_path("tagger")
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = FileLock(folder / "huge-picture.lock", timeout=_POLL_SECONDS)
+            lock = FileLock(cache_folder() / "huge-picture.lock", timeout=_POLL_SECONDS)
             while not lock.is_locked:
                 try:
                     held.enter_context(lock)

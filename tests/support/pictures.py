@@ -80,9 +80,9 @@ def linear_dng(photo, orientation=1, preview=None):
     return file.getvalue()
 
 
-def sixteen_bit_tiff(photo):
+def sixteen_bit_tiff(photo, **layout):
     file = io.BytesIO()
-    tifffile.imwrite(file, np.asarray(photo).astype(np.uint16) * 257, photometric="rgb")
+    tifffile.imwrite(file, np.asarray(photo).astype(np.uint16) * 257, photometric="rgb", **layout)
     return file.getvalue()
 
 
@@ -107,6 +107,8 @@ SAVERS = {
     "lossy.webp": lambda photo: encoded(photo, "WEBP", quality=92, method=0),
     "lzw.tiff": lambda photo: encoded(photo, "TIFF", compression="tiff_lzw"),
     "16-bit.tiff": sixteen_bit_tiff,
+    "strips.tiff": lambda photo: sixteen_bit_tiff(photo, rowsperstrip=50, byteorder=">"),
+    "tiles.tiff": lambda photo: sixteen_bit_tiff(photo, tile=(64, 64)),
     "plain.gif": lambda photo: encoded(photo, "GIF"),
     "plain.bmp": lambda photo: encoded(photo, "BMP"),
     "plain.jxl": lambda photo: encoded(photo, "JXL", quality=92, effort=1),

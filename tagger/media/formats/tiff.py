@@ -3,6 +3,7 @@
 import io
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
@@ -11,9 +12,10 @@ from PIL.ExifTags import Base as Tag
 from tagger.media.formats.raw_blocks import tiff_blocks
 from tagger.media.formats.still import Still, digest_of
 from tagger.media.limits import CUT_OFF, FormatError
-from tagger.media.pixels import reduced
+from tagger.media.pixels import reduced, reduced_in_bands
 
 _RAW_MARKS = (b"CR\x02", b"IIII", b"MMMM")  # Canon and Phase One
+_RGB = 2
 
 
 def is_plain_tiff(data: bytes) -> bool:
@@ -30,7 +32,8 @@ def _is_thumbnail(data: bytes, tags: Tiff.ImageFileDirectory_v2) -> bool:
 
 
 def read_tiff(data: bytes) -> Still:
-    tags = Tiff.TiffImageFile(io.BytesIO(data)).tag_v2
+    header = Tiff.TiffImageFile(io.BytesIO(data))
+    tags = header.tag_v2
     if _is_thumbnail(data, tags):
         raise FormatError("this RAW file is cut off, damaged or of a kind that LibRaw cannot read")
     width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
@@ -42,14 +45,22 @@ def read_tiff(data: bytes) -> Still:
     if any(start + length > len(data) for start, length in strips):
         raise FormatError(CUT_OFF)
 
+    row_bytes = _bytes_of_a_plain_row(header)
+
+    def band(top: int, bottom: int) -> Image.Image:
+        rows = data[starts[0] + top * row_bytes : starts[0] + bottom * row_bytes]
+        return Image.frombytes("RGB", (width, bottom - top), rows, "raw", header.tile[0].args)
+
     def decode(long_side: int) -> Image.Image:
+        if row_bytes:
+            return reduced_in_bands((width, height), band, long_side)
         image = Tiff.TiffImageFile(io.BytesIO(data))
         _leave_as_stored(image)
         return reduced(image, long_side)
 
     coded = (memoryview(data)[start : start + length] for start, length in strips)
     colours = repr([tags.get(Tag.PhotometricInterpretation), tags.get(Tag.ColorMap)]).encode()
-    memory = 4 * width * height
+    memory = 0 if row_bytes else 4 * width * height
     if tags.get(Tag.Compression, 1) != 1:  # libtiff unpacks a whole strip at a time
         memory += width * height * sum(tags.get(Tag.BitsPerSample, [1])) // (8 * len(strips))
     return Still(
@@ -59,6 +70,22 @@ def read_tiff(data: bytes) -> Still:
         memory,
         replace(tiff_blocks(data), icc=tags.get(Tiff.ICCPROFILE)),
     )
+
+
+def _bytes_of_a_plain_row(image: Tiff.TiffImageFile) -> int:
+    """Zero unless it is uncompressed RGB in one run of rows, as scanners and stitchers write."""
+    tags, strips = image.tag_v2, image.tile
+    size: int = tags[Tag.ImageWidth] * sum(tags.get(Tag.BitsPerSample, [1])) // 8
+    is_plain = (
+        image.mode == "RGB"
+        and tags.get(Tag.PhotometricInterpretation) == _RGB
+        and strips[0].codec_name == "raw"
+        and len(tags[Tag.BitsPerSample]) == tags.get(Tag.SamplesPerPixel)
+        and tags.get(Tag.PlanarConfiguration, 1) == 1
+        and Tag.StripOffsets in tags
+        and all(b.offset - a.offset == size * tags[Tag.RowsPerStrip] for a, b in pairwise(strips))
+    )
+    return size if is_plain else 0
 
 
 def _leave_as_stored(image: Tiff.TiffImageFile) -> None:
