@@ -10,6 +10,7 @@ from tagger.catalog.exported import count_vanished
 from tagger.export.xmp import batch, storage, sync
 from tagger.export.xmp.sync import keep_current, note_vanished
 from tagger.media.xmp import FLAT, HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
+from tagger.media.xmp_notes import Notes, with_sidecars
 from tests.support.catalogs import photo
 from tests.support.cli import tagger, write_settings
 from tests.support.sidecars import bag, embed, export, library, snapshot, xmp
@@ -91,6 +92,7 @@ def test_odd_names_work(tmp_path):
 def test_raw_files_with_full_names_get_a_word_about_lightroom(tmp_path):
     library(tmp_path, "a.CR2")
     assert "Lightroom" not in export("xmp", "--naming", "stem", "--dry-run").stderr
+    assert "--remove" not in export("xmp", "--dry-run").stderr
     assert "--naming stem" in export("xmp").stderr
 
 
@@ -199,6 +201,21 @@ def test_a_list_that_we_create_starts_with_the_users_keywords(tmp_path):
     export("xmp")
     assert read(tmp_path / "a.xmp", HIERARCHICAL) == ["sea", "People|Emma", "Actions|riding horse"]
     assert read(tmp_path / "a.xmp", TAGS_LIST) == ["sea", "People/Emma", "Actions/riding horse"]
+
+
+def test_a_hierarchy_spelled_with_a_capital_is_not_hidden_by_ours(tmp_path):
+    packet = xmp(bag("lr:HierarchicalSubject", "People|Emma"))
+    embed(tmp_path / "embedded.jpg", packet)
+    (tmp_path / "beside.xmp").write_bytes(packet)
+    library(tmp_path, "embedded.jpg", "beside.jpg")
+    export("xmp")
+    for name in ("embedded.jpg.xmp", "beside.xmp"):
+        assert read(tmp_path / name, HIERARCHICAL) == ["People|Emma", "Actions|riding horse"]
+    assert "2 unchanged" in export("xmp").stderr
+    export("xmp", "--remove")
+    assert sidecars(tmp_path) == ["beside.xmp"]
+    assert read(tmp_path / "beside.xmp", HIERARCHICAL) == []
+    assert with_sidecars(Notes(), [tmp_path / "beside.xmp"]).keywords == ("People", "Emma")
 
 
 def test_the_users_word_shows_in_a_new_hierarchy_though_spelled_like_ours(tmp_path):

@@ -72,9 +72,10 @@ def xmp(
     summary = f"Sidecars: {', '.join([*done, f'{outcome.unchanged:,} unchanged'])}."
     created = (path for change, path in outcome.changes if change == "create")
     if chosen == "full" and _has_raw(created):
+        mend = "use" if dry_run else "run `tagger export xmp --remove`, then again with"
         say(
             "RAW files get sidecars such as IMG_1.CR2.xmp, which Lightroom and Capture One don't "
-            "read. For those, run `tagger export xmp --remove`, then again with `--naming stem`."
+            f"read. For those, {mend} `--naming stem`."
         )
     _conclude(summary, outcome.problems, len(outcome.changes) + outcome.unchanged)
 

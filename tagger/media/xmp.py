@@ -47,6 +47,8 @@ _VALUE = qualified("rdf:value")
 
 FLAT = qualified("dc:subject")
 HIERARCHICAL = qualified("lr:hierarchicalSubject")
+MISSPELLED = qualified("lr:HierarchicalSubject")
+"""As some apps write it. digiKam and ExifTool read it unless the right spelling is there too."""
 TAGS_LIST = qualified("digiKam:TagsList")
 REGIONS = qualified("Iptc4xmpExt:ImageRegion")
 SEPARATORS = {HIERARCHICAL: "|", TAGS_LIST: "/"}

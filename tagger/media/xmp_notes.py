@@ -12,7 +12,16 @@ from fractions import Fraction
 from pathlib import Path
 
 from tagger.media.iptc import legacy_fields
-from tagger.media.xmp import FLAT, SEPARATORS, Packet, XmpError, qualified, read_sidecar, text_of
+from tagger.media.xmp import (
+    FLAT,
+    MISSPELLED,
+    SEPARATORS,
+    Packet,
+    XmpError,
+    qualified,
+    read_sidecar,
+    text_of,
+)
 from tagger.media.xmp_record import Record, levels_of, read_record, untouched_seeds, users_items
 
 _DATE = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
@@ -71,6 +80,7 @@ def _overlaid(notes: Notes, packet: Packet, record: Record) -> Notes:
         for key in users_items(packet, record, name)
         for level in levels_of(name, key)
     ]
+    keywords += (level for key in packet.texts(MISSPELLED) for level in key.split("|"))
     if qualified("Iptc4xmpExt:PersonInImage") not in copies:
         keywords += packet.texts(qualified("Iptc4xmpExt:PersonInImage"))
     faces = packet.find(qualified("mwg-rs:Regions"))

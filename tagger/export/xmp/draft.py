@@ -123,6 +123,7 @@ class Draft:
             if name not in self._copies:
                 own = self._own[name]
                 seeds.add_list(name, {key: own[key] for key in own if key not in leftovers})
+        seeds.add_misspelled(self.packet)
         roots = {key.partition("|")[0] for key in self.record.claimed(HIERARCHICAL)}
         roots |= {keyword[0] for wish in wishes for keyword in wish.keywords}
         for name in self._copies & LISTS.keys():

@@ -11,6 +11,8 @@ from tagger.media.iptc import legacy_fields
 from tagger.media.metadata import Embedded
 from tagger.media.xmp import (
     FLAT,
+    HIERARCHICAL,
+    MISSPELLED,
     REGIONS,
     TAGS_LIST,
     Element,
@@ -118,7 +120,7 @@ class Seeds:
                 self.properties[name] = element
 
     def _add_packet(self, packet: Packet, record: Record, unwanted: Iterable[str]) -> None:
-        skipped = {RECORD, *unwanted, *untouched_seeds(packet, record)}
+        skipped = {RECORD, MISSPELLED, *unwanted, *untouched_seeds(packet, record)}
         for element in packet.properties():
             name = element.tag
             if name in skipped or _ABOUT_THE_FILE.match(name) or not name.startswith("{"):
@@ -127,6 +129,12 @@ class Seeds:
                 self.add_list(name, users_items(packet, record, name))
             else:
                 self.properties.setdefault(name, element)
+        self.add_misspelled(packet)
+
+    def add_misspelled(self, packet: Packet) -> None:
+        self.paths += (
+            tuple(levels_of(HIERARCHICAL, xml_text(it))) for it in packet.texts(MISSPELLED)
+        )
 
     def add_list(self, name: str, items: dict[str, Element]) -> None:
         if name == REGIONS:
