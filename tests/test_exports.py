@@ -238,6 +238,16 @@ def test_a_file_in_place_of_the_folder_is_named_and_kept(photos, command):
     assert "a.jpg: this is a file" in result.stderr
 
 
+@pytest.mark.parametrize("command", ["links", "html", "coco", "clips"])
+def test_a_tilde_that_no_shell_expanded_is_the_home(photos, tmp_path, monkeypatch, command):
+    library(photos, "a.jpg")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    export(command, "~/out")
+    assert (tmp_path / "home/out").is_dir()
+    assert not (tmp_path / "~").exists()
+
+
 def test_an_empty_catalog_does_not_clear_out_an_earlier_export(photos, out, tmp_path):
     library(photos, "a.jpg")
     export("links", out)

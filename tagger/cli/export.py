@@ -15,6 +15,7 @@ from tagger.catalog.filters import Query
 from tagger.cli.filters import with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 from tagger.errors import TaggerError
+from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.catalog.database import Catalog
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
 
-Out = Annotated[Path, typer.Argument(metavar="OUT", readable=False)]
+Out = Annotated[Path, typer.Argument(metavar="OUT", readable=False, callback=expanded)]
 
 
 class Naming(StrEnum):

@@ -13,6 +13,7 @@ from tagger.export.marks import DRAWING_MARK
 from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite, scratch_beside
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
 from tagger.media.opening import read_picture
+from tagger.paths import expanded
 from tagger.scene import Object, Person, Scene
 from tagger.timecode import clock
 
@@ -27,6 +28,7 @@ _GREY, _TRACK = (158, 163, 173), (44, 48, 56)
 
 def draw_file(record: Record, out: Path) -> None:
     """The drawing carries none of the original's metadata."""
+    out = expanded(out)
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UsageError(f"{out}: a drawing's name must end in .png or .jpg")
     if os.path.lexists(out) and not _is_drawing(out):
