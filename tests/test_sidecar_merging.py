@@ -100,6 +100,22 @@ def test_a_new_sidecar_hides_no_embedded_keyword(embedded, wanted):
         assert set(keywords(embedded)[1]) <= set(hierarchical)
 
 
+@given(
+    st.lists(st.frozensets(words | st.text('ab A1|/"', min_size=1), min_size=1), min_size=1),
+    st.dictionaries(st.sampled_from(["dc:subject", "dc:creator"]), st.tuples(words)),
+)
+def test_a_new_sidecar_is_the_same_by_the_short_way_as_by_the_long(wanted, legacy):
+    wishes = tuple(
+        Wish(file, tuple(("Actions", word) for word in sorted({it.strip() or "a" for it in some})))
+        for file, some in zip(FILES, wanted, strict=False)
+    )
+
+    def merged(embedded):
+        return merge(None, "one", wishes, FILES, lambda: (Source(embedded, (*legacy.items(),)),))
+
+    assert merged(None) == merged(xmp())
+
+
 @given(st.none() | packets(), st.none() | packets(), actions, actions)
 def test_the_order_of_two_files_does_not_matter(data, embedded, first, second):
     steps = [(("one", FILES[0]), first), (("one", FILES[1]), second)]
