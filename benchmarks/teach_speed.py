@@ -14,11 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from large_catalog import multiply
 from scanning import children_cpu, scan
 
+from tagger.actions.describe import PICTURE
 from tagger.actions.model import load_model
 from tagger.analysis.results import Analysis, Moment
 from tagger.catalog.database import open_catalog
@@ -31,10 +33,13 @@ SPORTS = ("croquet", "lacrosse", "sumo_wrestling")
 
 
 def fill(path, originals, photos):
+    """As a scan would leave it: with a gist only where the model is unsure."""
     model = load_model()
     made_by = model.manifest.actions, VISION_VERSION, model.manifest.version
     with open_catalog(path) as catalog, catalog.write() as connection:
         for number, scene in enumerate(see_photos(originals), 1):
+            bare = replace(scene, appearance=scene.appearance[PICTURE])
+            scene = scene if model.lacks_gist(bare) else bare
             moments = (Moment(None, scene, model.score(scene)),)
             analysis = Analysis(b"%016x" % number, Metadata("photo", 4, 3), moments, (), *made_by)
             store_picture(connection, analysis, model.manifest)

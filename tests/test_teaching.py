@@ -13,7 +13,8 @@ from tagger.actions.features import GIST, TOKEN
 from tagger.catalog.database import open_catalog
 from tagger.catalog.packing import pack_scene
 from tagger.scene import Scene
-from tagger.teaching.vectors import whitening_for
+from tagger.teaching.kernel import coherence
+from tagger.teaching.vectors import space_for
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import Running, put, scan, sql
 
@@ -75,8 +76,11 @@ def test_a_few_examples_tag_the_rest_of_the_library_without_reading_it(examples,
     finally:
         (tmp_path / "away").rename(library)
     records = json_records("--action", "sumo-bout")
-    # Three of the sixteen show a ceremony, not a bout.
+    ceremonies = {f"sumo_wrestling_{number:02}.webp" for number in (8, 10, 14)}
+    assert set(sumo_photos()) - set(found("--action", "sumo-bout")) <= ceremonies
     assert len(records) >= 13
+    # They are near enough to be asked about, and no other sport is.
+    assert {name for name, it in scores("sumo_bout").items() if it >= 0.05} == set(sumo_photos())
     for record in records:
         assert Path(record["path"]).name.startswith("sumo")
         assert {"action": "sumo_bout", "score": mock.ANY, "source": "taught"} in record["tags"]
@@ -164,17 +168,29 @@ def test_within_and_not_tell_kinds_of_one_action_apart(examples, library):
     assert "undo that first" in tagger("teach", "wrestling", "--undo").stderr
 
 
-def test_what_predicts_the_librarys_gists_counts_for_more():
+def test_a_picture_without_a_gist_is_compared_by_the_one_that_the_library_predicts():
     random = np.random.default_rng(0)
     tokens = random.integers(-60, 60, (1000, 2 * TOKEN), dtype=np.int8)
     gists = np.tile(tokens[:, :8], GIST // 8)
+    # New pictures, alike only in the few numbers that decide the gist.
+    alike = random.integers(-60, 60, (30, 2 * TOKEN), dtype=np.int8)
+    alike[:, :8] = 50
+    scenes = [Scene(1, (), (), it.tobytes()) for it in alike]
 
-    def stress_on_first_eight(rows):
-        lengths = np.linalg.norm(whitening_for([it.tobytes() for it in rows]), axis=1)
-        return lengths[:8].mean() / lengths[8:].mean()
+    def likeness(library):
+        return coherence(space_for([it.tobytes() for it in library]).vectors(scenes))
 
-    assert stress_on_first_eight(tokens) == pytest.approx(1, abs=0.1)
-    assert stress_on_first_eight([*np.hstack([tokens, gists]), *tokens[:100]]) > 2
+    assert likeness([*np.hstack([tokens, gists]), *tokens[:100]]) > likeness(tokens) + 0.25
+
+
+def test_a_photo_of_a_built_in_action_that_no_example_shows_needs_more(examples, library):
+    teach("sumo", examples)
+    plain = scores("sumo")
+    doubtful = min((it for it in plain if plain[it] > 0.5), key=plain.get)
+    tagger("confirm", "playing_tennis", library / doubtful)
+    teach("sumo", "--undo")
+    teach("sumo", examples)
+    assert set(found("--action", "sumo")) == {it for it in plain if plain[it] > 0.5} - {doubtful}
 
 
 def test_the_settings_can_switch_a_taught_action_off(examples):
@@ -197,8 +213,7 @@ def test_a_running_watcher_tags_arrivals_with_what_was_taught_since(examples, da
     finally:
         watcher.stop()
     tagged = found("--in", inbox, "--action", "sumo")
-    # The other two show a line-up and a referee.
-    assert {"sumo_wrestling_16.webp", "sumo_wrestling_18.webp"} <= set(tagged)
+    assert len(tagged) >= 3
     assert all(name.startswith("sumo") for name in tagged)
 
 
@@ -208,9 +223,7 @@ def test_an_action_can_be_taught_before_the_first_scan(data, tmp_path):
     for path in sumo[10:] + photos_of(data, "croquet")[:3]:
         shutil.copy(path, tmp_path)
     scan(tmp_path)
-    tagged = found("--action", "sumo")
-    assert len(tagged) >= 5
-    assert all(name.startswith("sumo") for name in tagged)
+    assert sorted(found("--action", "sumo")) == [path.name for path in sumo[10:]]
 
 
 def test_a_lesson_outlives_its_example_files_and_a_new_version_of_vision(library, data, tmp_path):

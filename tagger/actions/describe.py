@@ -31,16 +31,25 @@ def describe(scene: Scene) -> Floats:
     return centred(uncentred(person_features(scene)), _basis()["mean"])
 
 
-def describe_pictures(appearances: Sequence[bytes]) -> Floats:
-    """Unit vectors along the `PICTURE` part of a description, from each `Scene.appearance`."""
-    joined = b"".join(each[PICTURE] for each in appearances)
-    rows = np.frombuffer(joined, np.int8).reshape(len(appearances), PICTURE.stop)
-    return _unit(rows - _basis()["mean"][PICTURE])
+def picture_tokens(appearances: Sequence[bytes]) -> Floats:
+    """The class token of each `Scene.appearance`, as a centred unit vector."""
+    return _tokens([each[:TOKEN] for each in appearances], PICTURE)
+
+
+def person_tokens(scene: Scene) -> Floats:
+    """The same for each prominent person's crop. The picture stands in where there is none."""
+    crops = [it.appearance[TOKEN : 2 * TOKEN] for it in scene.people if len(it.appearance) > TOKEN]
+    return _tokens(crops or [scene.appearance[:TOKEN]], PERSON)
+
+
+def _tokens(packed: Sequence[bytes], part: slice) -> Floats:
+    rows = np.frombuffer(b"".join(packed), np.int8).reshape(-1, TOKEN)
+    return unit(rows - _basis()["mean"][part][:TOKEN])
 
 
 def like_codes(scene: Scene) -> list[bytes]:
     """For each person, int8 numbers whose dot product with another's tells how alike they are."""
-    codes = _unit(describe(scene) @ _basis()["axes"]) * 127
+    codes = unit(describe(scene) @ _basis()["axes"]) * 127
     return [code.tobytes() for code in np.rint(codes).astype(np.int8)]
 
 
@@ -55,9 +64,8 @@ def uncentred(features: Floats) -> Floats:
 
 def centred(rows: Floats, mean: Floats) -> Floats:
     rows = rows - mean
-    return np.concatenate([_unit(rows[:, part]) * share**0.5 for part, share in SHARES], axis=1)
+    return np.concatenate([unit(rows[:, part]) * share**0.5 for part, share in SHARES], axis=1)
 
 
-def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
-    return unit
+def unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9), np.float32)

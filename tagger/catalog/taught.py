@@ -1,6 +1,7 @@
 """Taught actions, their examples, and the library's features that they learn against."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 
@@ -12,7 +13,9 @@ from tagger.catalog.scores import note_retagged, reindex, store_taught_scores
 from tagger.catalog.tables import (
     appearances,
     models,
+    moments,
     pictures,
+    scores,
     taught_actions,
     taught_examples,
     taught_scores,
@@ -131,6 +134,25 @@ def appearances_of(
     for batch in batches(sorted(picture_ids)):
         if rows := connection.execute(own.where(appearances.c.picture_id.in_(batch))).all():
             yield [row[0] for row in rows], [row[1] for row in rows]
+
+
+def likely_actions(
+    connection: Connection, picture_ids: Collection[int], model_version: str
+) -> defaultdict[int, set[str]]:
+    """What is likelier than not in each photo that this model scored. Videos, which may show one
+    thing after another, get none."""
+    found = select(scores.c.picture_id, scores.c.action).where(
+        scores.c.model_id == models.c.id,
+        unindexed(models.c.version == model_version),
+        scores.c.score >= 0.5,
+        moments.c.picture_id == scores.c.picture_id,
+        moments.c.time.is_(None),
+    )
+    actions = defaultdict(set)
+    for batch in batches(picture_ids):
+        for picture_id, action in connection.execute(found.where(scores.c.picture_id.in_(batch))):
+            actions[picture_id].add(action)
+    return actions
 
 
 def _judged(connection: Connection, action: str) -> set[int]:

@@ -6,6 +6,9 @@ from collections.abc import Collection, Set
 import numpy as np
 from sqlalchemy import Connection
 
+from tagger.actions.describe import picture_tokens
+from tagger.actions.features import Floats
+from tagger.actions.manifest import read_manifest
 from tagger.catalog.evidence import batches
 from tagger.catalog.pictures import scenes_of
 from tagger.catalog.rules import load_rules
@@ -16,11 +19,11 @@ from tagger.catalog.taught import (
     appearances_of,
     candidates,
     examples_in_library,
+    likely_actions,
     load_taught,
 )
 from tagger.settings import Settings
 from tagger.teaching.classifier import Classifier
-from tagger.teaching.vectors import Floats, picture_vectors
 
 
 def tag_arrivals(connection: Connection, picture_ids: Collection[int], settings: Settings) -> None:
@@ -48,11 +51,16 @@ def parent_of(connection: Connection, within: str | None, settings: Settings) ->
     return Tagged(load_rules(connection, settings), [within]) if within else None
 
 
+def built_in_tags(connection: Connection, picture_ids: Collection[int]) -> dict[int, set[str]]:
+    """By the default model, which is the one that scores the examples."""
+    return likely_actions(connection, picture_ids, read_manifest("default").version)
+
+
 def sift(connection: Connection, picture_ids: Collection[int], sieve: Floats) -> dict[int, float]:
     """Those that may show the action, and how strongly. This loads no scene, which is slow."""
     passed: dict[int, float] = {}
     for ids, appearances in appearances_of(connection, picture_ids):
-        strengths = picture_vectors(appearances) @ sieve
+        strengths = picture_tokens(appearances) @ sieve
         for row in np.flatnonzero(strengths >= 1):
             passed[ids[row]] = max(float(strengths[row]), passed.get(ids[row], 0))
     return passed
@@ -68,6 +76,8 @@ def score_pictures(
         owners, scenes = zip(
             *((id_, it) for id_, each in moments for _, it in each if it.people), strict=True
         )
-        for picture_id, (shown, actors) in zip(owners, classifier.score(scenes), strict=True):
+        tags = built_in_tags(connection, batch)
+        scored = classifier.score(scenes, (tags[it] for it in owners))
+        for picture_id, (shown, actors) in zip(owners, scored, strict=True):
             found[picture_id] += (actors * examples.get(picture_id, shown)).tolist()
     return found

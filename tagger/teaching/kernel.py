@@ -11,25 +11,33 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tagger.teaching.vectors import Floats
+from tagger.actions.features import Floats
 
 SHARPNESS = 1.3
 RIDGE = 0.1
 ROUNDS = 6
 SOFTNESS = 0.07
-# The threshold of an action that is rare in the library. It falls as more turns up.
-RARE_THRESHOLD = 0.63
-COMMON_THRESHOLD = 0.3
-THRESHOLD_FALL = 0.2
+# The threshold of an action that is rare among the pictures learnt against. It falls as a larger
+# share of them, padded with a few, reach a clear score.
+RARE_THRESHOLD = 0.6
+COMMON_THRESHOLD = 0.2
+THRESHOLD_FALL = 0.33
+RARE_SHARE = 0.025
+FEW_PICTURES = 80
 CLEAR_SCORE = 0.6
-PROMOTION_MARGIN = 0.1
+PROMOTION_MARGIN = 0.2
+GAP_WIDTH = 0.08
+GAP_DOUBT = 0.14
+"""How far a gap between the library's scores can move the threshold."""
 # So many hidden positives may start as negatives. More would drown the examples.
 HIDDEN_POSITIVES = 30
-THRESHOLD_DOUBT = 0.04
+VERDICT_DOUBT = 0.04
 """How far one verdict can move the threshold."""
 # Examples with nothing in common would set so low a bar that anything passed.
 LEAST_COHERENCE = 0.1
 LEAST_TYPICAL = 0.1
+# The mean of a few examples is noisy, so it is drawn this far towards the usual one.
+USUAL_TYPICAL, SHRINKAGE = 0.6, 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +52,15 @@ def similarity(cosines: Floats) -> Floats:
     return np.asarray(np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS))
 
 
-def logistic(values: Floats) -> Floats:
+def logistic(values: NDArray[np.floating]) -> Floats:
     return np.asarray((1 + np.tanh(values / 2)) / 2)
 
 
-def fit(vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_]) -> Fit:
-    """`labels` are those of the first rows. `sampled` marks which of the others are a fair draw."""
+def fit(
+    vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_], handicaps: Floats
+) -> Fit:
+    """`labels` are those of the first rows. Of the others, `sampled` marks a fair draw from the
+    library, and `handicaps` are taken off their scores."""
     known, positives = len(labels), np.flatnonzero(labels)
     gram = similarity(vectors @ vectors.T)
     inverse = np.linalg.inv(gram + RIDGE * np.eye(len(gram), dtype=np.float32))
@@ -63,14 +74,18 @@ def fit(vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_]) 
         weights = inverse @ targets
         left_out = targets - weights / inverse.diagonal()
         typical = max(float(left_out[positives].mean()), LEAST_TYPICAL)
+        typical *= (USUAL_TYPICAL / typical) ** SHRINKAGE
         scores = left_out / typical
+        scores[known:] -= handicaps
         found = np.count_nonzero(scores[known:][sampled] > CLEAR_SCORE)
-        threshold = max(RARE_THRESHOLD * (1 + found / 10) ** -THRESHOLD_FALL, COMMON_THRESHOLD)
+        share = found / (sampled.sum() + FEW_PICTURES)
+        threshold = RARE_THRESHOLD * (1 + share / RARE_SHARE) ** -THRESHOLD_FALL
         threshold = _heeding(threshold, scores[:known], labels)
         guesses = logistic((scores[known:] - threshold - PROMOTION_MARGIN) / SOFTNESS)
-    own_pull = gram @ weights / typical - scores
+    threshold = _heeding(_in_a_gap(threshold, scores), scores[:known], labels)
+    own_pull = np.asarray((gram @ weights - left_out) / typical, np.float32)
     own_pull[:known] = 0  # What the user said of a picture holds for its near copies too.
-    return Fit(weights / typical, own_pull, threshold)
+    return Fit(np.asarray(weights / typical, np.float32), own_pull, threshold)
 
 
 def coherence(examples: Floats) -> float:
@@ -79,10 +94,18 @@ def coherence(examples: Floats) -> float:
     return float(total @ total - count) / (count * (count - 1)) if count > 1 else 1.0
 
 
+def _in_a_gap(threshold: float, scores: Floats) -> float:
+    """Moves the threshold to where few pictures score, between the action and its neighbours."""
+    choices = threshold + np.linspace(-0.2, 0.2, 41, dtype=np.float32)
+    crowding = np.exp(-(((scores - choices[:, None]) / GAP_WIDTH) ** 2) / 2).sum(axis=1)
+    cost = ((choices - threshold) / GAP_DOUBT) ** 2 / 2 + np.log(crowding + 0.5)
+    return float(choices[cost.argmin()])
+
+
 def _heeding(threshold: float, scores: Floats, labels: NDArray[np.bool_]) -> float:
     """Moves the threshold towards one that agrees with what the user has said."""
-    choices = np.linspace(COMMON_THRESHOLD, 1, 141, dtype=np.float32)
+    choices = np.linspace(COMMON_THRESHOLD, 1, 161, dtype=np.float32)
     agreement = logistic(np.where(labels, 1, -1) * (scores - choices[:, None]) / SOFTNESS)
     # No one odd picture counts for much.
-    cost = ((choices - threshold) / THRESHOLD_DOUBT) ** 2 / 2 - np.log(agreement + 0.2).sum(axis=1)
+    cost = ((choices - threshold) / VERDICT_DOUBT) ** 2 / 2 - np.log(agreement + 0.2).sum(axis=1)
     return float(choices[cost.argmin()])

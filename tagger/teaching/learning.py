@@ -1,18 +1,20 @@
 """From labelled scenes and the library around them to a classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagger.actions.features import TOKEN
+from tagger.actions.describe import person_tokens, picture_tokens, unit
+from tagger.actions.features import Floats
 from tagger.scene import Scene
-from tagger.teaching.classifier import Classifier
+from tagger.teaching.classifier import Classifier, handicaps
 from tagger.teaching.kernel import LEAST_COHERENCE, coherence, fit
-from tagger.teaching.vectors import Floats, Viewed, scene_vectors, unit, view
+from tagger.teaching.vectors import Space, space_for
 
-SIEVE_SHARE = 0.35
+SIEVE_SHARE = 0.2
 """Of the examples' likeness to each other."""
 CHANCE_COHERENCE = 0.07
 """Photos drawn at random have about 0.01, and those of one activity 0.15 to 0.6."""
@@ -23,34 +25,42 @@ FEWEST_BURSTS = 3
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    scene: Viewed
+    scene: Scene
     positive: bool
     person: int | None = None
     """Who is meant, where the user has said."""
 
     @property
     def names_one(self) -> bool:
-        return self.person is not None and self.person < len(self.scene.people)
+        return self.person is not None and self.person < len(person_tokens(self.scene))
 
     @property
     def speaks_of_the_picture(self) -> bool:
         """To reject one person of several does not."""
-        alone = self.names_one and len(self.scene.people) == 1
+        alone = self.names_one and len(person_tokens(self.scene)) == 1
         return self.positive or self.person is None or alone
 
     @property
     def meant(self) -> Floats:
-        return self.scene.people[self.person :][:1] if self.names_one else self.scene.people
+        people = person_tokens(self.scene)
+        return people[self.person :][:1] if self.names_one else people
+
+
+@dataclass(frozen=True, slots=True)
+class Unlabelled:
+    scene: Scene
+    tags: Set[str]
+    sampled: bool
+    """Whether it belongs to a fair draw from the library."""
 
 
 def are_unrelated(examples: Sequence[Scene]) -> bool:
-    vectors = scene_vectors([view(it) for it in examples], np.eye(TOKEN, dtype=np.float32))
-    return coherence(vectors) < CHANCE_COHERENCE
+    return coherence(space_for([]).vectors(examples)) < CHANCE_COHERENCE
 
 
 def sieve_for(labelled: Sequence[Labelled], whitening: Floats) -> Floats:
     """A direction among picture vectors on which the examples lie far beyond 1."""
-    pictures = np.stack([it.scene.picture for it in labelled if it.positive]) @ whitening
+    pictures = picture_tokens([it.scene.appearance for it in labelled if it.positive]) @ whitening
     pictures = pictures[_distinct(unit(pictures))]
     typical = max(coherence(unit(pictures)), LEAST_COHERENCE) * np.square(pictures).sum(1).mean()
     return np.asarray(whitening @ pictures.mean(axis=0) / (SIEVE_SHARE * typical))
@@ -58,27 +68,33 @@ def sieve_for(labelled: Sequence[Labelled], whitening: Floats) -> Floats:
 
 def learn(
     labelled: Sequence[Labelled],
-    unlabelled: Sequence[Scene],
-    sampled: Sequence[bool],
-    whitening: Floats,
+    unlabelled: Sequence[Unlabelled],
+    usual: Set[str],
+    space: Space,
 ) -> Classifier:
-    """`sampled` says which of `unlabelled` belong to a fair draw from the library."""
     whole = [it for it in labelled if it.speaks_of_the_picture]
-    vectors = scene_vectors([*(it.scene for it in whole), *map(view, unlabelled)], whitening)
+    vectors = space.vectors([it.scene for it in whole] + [it.scene for it in unlabelled])
     labels = np.array([it.positive for it in whole])
     kept, known = _distinct(vectors), len(whole)
     kept[:known] |= ~labels
     if kept[:known][labels].sum() < FEWEST_BURSTS:
         kept[:known] = True
-    fitted = fit(vectors[kept], labels[kept[:known]], np.array(sampled, bool)[kept[known:]])
+    others = list(compress(unlabelled, kept[known:]))
+    fitted = fit(
+        vectors[kept],
+        labels[kept[:known]],
+        np.array([it.sampled for it in others], bool),
+        handicaps((it.tags for it in others), usual),
+    )
     return Classifier(
-        sieve_for(labelled, whitening),
-        whitening,
+        space,
+        sieve_for(labelled, space.whitening),
         vectors[kept],
         fitted.weights,
         fitted.own_pull,
-        np.array([fitted.threshold], np.float32),
-        whitening @ (_actor(labelled) @ whitening),
+        fitted.threshold,
+        space.whitening @ (_actor(labelled) @ space.whitening),
+        sorted(usual),
     )
 
 

@@ -3,25 +3,32 @@
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+import numpy as np
 from sqlalchemy import Connection
 
+from tagger.actions.model import load_model
+from tagger.actions.vocabulary import with_implied
 from tagger.catalog import taught
 from tagger.catalog.pictures import find_picture, scenes_of
 from tagger.catalog.scores import store_taught_scores
 from tagger.catalog.taught import Example, TaughtAction
 from tagger.catalog.verdicts import judged_scenes
 from tagger.errors import TaggerError
+from tagger.scene import Scene
 from tagger.settings import Settings
-from tagger.teaching.arrivals import apply_lesson, parent_of, score_pictures, sift
-from tagger.teaching.learning import Labelled, learn, sieve_for
-from tagger.teaching.vectors import view, whitening_for
+from tagger.teaching.arrivals import apply_lesson, built_in_tags, parent_of, score_pictures, sift
+from tagger.teaching.learning import Labelled, Unlabelled, learn, sieve_for
+from tagger.teaching.vectors import space_for
 from tagger.vision.version import VISION_VERSION
 
 SAMPLED = 3000
 CLOSEST_SAMPLED = 500
 CLOSEST_OF_ALL = 300
 MOST_VERDICTS = 1500
+FAINT = 0.2
+"""An example goes with each built-in action that it scores this much for."""
 
 
 class NoExamplesError(TaggerError):
@@ -43,22 +50,24 @@ def study(
     examples: Sequence[Example],
 ) -> Learnt:
     """Only reads, so that a watcher can go on writing meanwhile."""
-    library = taught.candidates(connection, VISION_VERSION, parent_of(connection, within, settings))
+    everything = library = taught.candidates(connection, VISION_VERSION, None)
+    if parent := parent_of(connection, within, settings):
+        library = taught.candidates(connection, VISION_VERSION, parent)
     labelled, seen = _labelled(connection, name, examples)
-    unseen = sorted(set(library) - seen)
-    sample = random.Random(0).sample(unseen, min(len(unseen), SAMPLED))
-    batches = taught.appearances_of(connection, sample)
-    whitening = whitening_for([it for _, batch in batches for it in batch])
+    batches = taught.appearances_of(connection, _sample(everything))
+    space = space_for([it for _, batch in batches for it in batch])
 
     # Only what resembles the examples can tell where the action ends.
-    closest = sift(connection, library, sieve_for(labelled, whitening))
+    closest = sift(connection, library, sieve_for(labelled, space.whitening))
     ranked = sorted(closest.keys() - seen, key=lambda it: (-closest[it], it))
-    drawn = set(sample)
+    drawn = _sample(library)
     chosen = [it for it in ranked if it in drawn][:CLOSEST_SAMPLED]
     chosen = list(dict.fromkeys(chosen + ranked[:CLOSEST_OF_ALL]))
-    moments = scenes_of(connection, chosen)
-    scenes = [next(scene for _, scene in moments[it] if scene.people) for it in chosen]
-    classifier = learn(labelled, scenes, [it in drawn for it in chosen], whitening)
+    moments, tags = scenes_of(connection, chosen), built_in_tags(connection, chosen)
+    scenes = {it: next(scene for _, scene in moments[it] if scene.people) for it in chosen}
+    unlabelled = [Unlabelled(scenes[it], tags[it], it in drawn) for it in chosen]
+    usual = _built_in_actions([it.scene for it in labelled if it.positive], within)
+    classifier = learn(labelled, unlabelled, usual, space)
 
     action = TaughtAction(name, within, classifier.to_bytes(), VISION_VERSION, len(library))
     places = {find_picture(connection, it.identity) or 0: it.positive for it in examples}
@@ -76,6 +85,16 @@ def publish(connection: Connection, settings: Settings, learnt: Learnt) -> None:
     apply_lesson(connection, learnt.action, arrived, settings)
 
 
+def _sample(picture_ids: Collection[int]) -> set[int]:
+    return set(random.Random(0).sample(sorted(picture_ids), min(len(picture_ids), SAMPLED)))
+
+
+def _built_in_actions(examples: Sequence[Scene], within: str | None) -> frozenset[str]:
+    model = load_model()
+    best = np.max([model.score(it).max(axis=0) for it in examples], axis=0)
+    return with_implied([*compress(model.manifest.actions, best >= FAINT), *filter(None, [within])])
+
+
 def _labelled(
     connection: Connection, name: str, examples: Sequence[Example]
 ) -> tuple[list[Labelled], set[int]]:
@@ -88,7 +107,7 @@ def _labelled(
         if it.scene.people and not (it.confirmed and it.time is not None and it.person is None)
     ]
     said = [
-        ((it.picture_id, it.time), Labelled(view(it.scene), it.confirmed, it.person))
+        ((it.picture_id, it.time), Labelled(it.scene, it.confirmed, it.person))
         for it in usable[-MOST_VERDICTS:]
     ]
     # Verdicts on a file and on its people can contradict each other, and the later one holds.
@@ -100,7 +119,7 @@ def _labelled(
     overruled = {picture_id for picture_id, _ in latest}
     overruled |= {it.picture_id for it in usable if it.confirmed or it.person is None}
     labelled += [
-        Labelled(view(it.scene), it.positive)
+        Labelled(it.scene, it.positive)
         for it in examples
         if it.scene.people and places[it.identity] not in overruled
     ]
