@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from tagger.geometry import Box
 from tests.support.catalogs import photo
-from tests.support.cli import write_settings
+from tests.support.cli import tagger, write_settings
 from tests.support.sidecars import (
     KEYWORD_FIELDS,
     exiftool_read,
@@ -216,3 +216,14 @@ def test_regions_lie_on_the_stored_pixels_in_all_orientations_and_are_no_faces(t
             "RbW": 0.2,
             "RbH": 0.15,
         }
+
+
+def test_keywords_in_a_jpegs_extended_xmp_are_searchable(tmp_path):
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.jpg")
+    names = [f"Guest {number} {'x' * 200}" for number in range(700)]
+    (tmp_path / "arguments").write_text("\n".join(f"-Subject={name}" for name in names))
+    exiftool_set(tmp_path / "a.jpg", "-@", tmp_path / "arguments")
+
+    assert tagger("scan", tmp_path / "a.jpg").exit_code == 0
+
+    assert "a.jpg" in tagger("query", "--keyword", names[-1]).stdout

@@ -1,12 +1,10 @@
 """A file's metadata blocks alone. Of the common formats, only the start of the file is read."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from tagger.media.formats.jpeg_header import SIGNATURE, read_header
 from tagger.media.limits import MAX_PHOTO_BYTES, FormatError, reading
 from tagger.media.metadata import Embedded
-from tagger.media.xmp_extended import with_extension
 
 _JPEG_HEAD_BYTES = 1 << 14
 
@@ -16,9 +14,7 @@ def read_embedded(source: Path | str) -> Embedded:
         data = file.read(_JPEG_HEAD_BYTES)
         while data.startswith(SIGNATURE):
             if header := read_header(data):
-                blocks = header.embedded
-                xmp = with_extension(blocks.xmp, data[: header.scan])
-                return blocks if xmp is blocks.xmp else replace(blocks, xmp=xmp)
+                return header.embedded
             if not (more := file.read(3 * len(data))):
                 break
             data += more

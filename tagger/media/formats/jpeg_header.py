@@ -11,6 +11,7 @@ _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
 _START_OF_SCAN, _APP0, _ADOBE = 0xDA, 0xE0, 0xEE
 _EXIF = b"Exif\0"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _ICC = b"ICC_PROFILE\0"
 _PHOTOSHOP = b"Photoshop 3.0\0"
 
@@ -45,9 +46,14 @@ def _embedded(notes: list[bytes]) -> Embedded:
     def starting(prefix: bytes) -> list[bytes]:
         return [note[len(prefix) :] for note in notes if note.startswith(prefix)]
 
+    xmp = next(iter(starting(_XMP)), None)
+    if xmp and (pieces := starting(_MORE_XMP)):
+        from tagger.media.xmp_extended import with_extension
+
+        xmp = with_extension(xmp, pieces)
     return Embedded(
         exif=b"".join(part[1:] for part in starting(_EXIF)) or None,
-        xmp=next(iter(starting(_XMP)), None),
+        xmp=xmp,
         iptc=iptc_records(b"".join(starting(_PHOTOSHOP))),
         icc=b"".join(part[2:] for part in sorted(starting(_ICC))) or None,
     )
