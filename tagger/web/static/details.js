@@ -67,7 +67,7 @@ function facts(record) {
     Size: `${record.width} × ${record.height}${record.duration ? `, ${clock(record.duration)}` : ""}`,
     Place: place && h("a", { href: photosAddress({ near: place, within: 1 }) }, place.replace(",", ", ")),
     Objects: objects.length && objects.map((object, index) => [index && ", ", h("a", { href: photosAddress({ object }) }, spoken(object))]),
-    File: record.path,
+    File: record.path.split(/(?<=[\\/])/).map((part) => [part, h("wbr")]),
   };
   return h("dl", { class: "facts" }, Object.entries(rows).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
 }

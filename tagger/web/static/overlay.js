@@ -11,8 +11,9 @@ export const colourOf = (person) => COLOURS[person % COLOURS.length];
 const share = (fraction) => `${fraction * 100}%`;
 const placed = ([x1, y1, x2, y2]) => ({ left: share(x1), top: share(y1), width: share(x2 - x1), height: share(y2 - y1) });
 
-function skeleton({ parts }, index) {
-  const bones = Object.values(parts).flatMap(({ line }) => {
+/** Without the head, whose line would run across the face. */
+function skeleton({ parts: { head, ...body } }, index) {
+  const bones = Object.values(body).flatMap(({ line }) => {
     const [x1, y1, x2, y2] = line.map(share);
     return [svg("line", { x1, y1, x2, y2 }), svg("circle", { cx: x1, cy: y1, r: 3 }), svg("circle", { cx: x2, cy: y2, r: 3 })];
   });
@@ -23,7 +24,7 @@ function personBox({ box, tags }, index) {
   return h(
     "div",
     { class: tags.length ? "box person" : "box person idle", "data-person": index, style: { ...placed(box), "--colour": colourOf(index) } },
-    h("span", { class: box[1] > ROOM_FOR_LABEL && "above" }, [index + 1, tags.map(({ action }) => spoken(action)).join(", ")].join(" ").trim()),
+    h("span", { class: box[1] > ROOM_FOR_LABEL && "above" }, [index + 1, tags.map(({ action }) => spoken(action)).join(", ")].filter(Boolean).join(" · ")),
   );
 }
 
