@@ -25,7 +25,7 @@ THRESHOLD_FALL = 0.33
 RARE_SHARE = 0.025
 FEW_PICTURES = 80
 CLEAR_SCORE = 0.6
-PROMOTION_MARGIN = 0.2
+PROMOTION_MARGIN = 0.17
 GAP_WIDTH = 0.08
 GAP_DOUBT = 0.14
 """How far a gap between the library's scores can move the threshold."""
