@@ -210,8 +210,17 @@ def test_a_keyword_may_be_typed_with_its_parents():
     assert found("--keyword", "People|Emma") == ["a.jpg"]
 
 
-def test_a_mistyped_folder_is_named():
+def test_a_mistyped_or_unscanned_folder_is_named(tmp_path):
     make_catalog(photo("a.jpg"))
-    result = tagger("query", "--in", "/fotos")
-    assert (result.exit_code, result.stdout) == (0, "")
-    assert "no folder /fotos" in result.stderr
+    for command in (["query"], ["export", "xmp"], ["export", "coco", tmp_path / "coco.json"]):
+        result = tagger(*command, "--in", "/fotos")
+        assert (result.exit_code, result.stdout) == (0, "")
+        assert "no folder /fotos" in result.stderr
+    result = tagger("query", "--in", "/photos", "--in", tmp_path)
+    assert result.lines == ["/photos/a.jpg"]
+    assert f"no file in {tmp_path}. Run `tagger scan`" in result.stderr
+
+
+def test_a_folder_on_an_offline_drive_is_not_called_mistyped():
+    make_catalog(photo("a.jpg"))
+    assert tagger("query", "--in", "/photos", "--kind", "video").stderr == ""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tagger.catalog.filters import Query
-from tagger.cli.filters import with_filters
+from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 from tagger.errors import TaggerError
 from tagger.paths import expanded
@@ -57,7 +57,7 @@ def xmp(
     from tagger.export.xmp.sync import export_xmp
     from tagger.library.capacity import default_workers
 
-    with _working("Checking sidecars") as catalog:
+    with _working("Checking sidecars", query) as catalog:
         options = catalog.settings.xmp
         chosen = naming.value if naming else options.naming
         options = replace(options, naming=chosen, regions=regions or options.regions)
@@ -93,7 +93,7 @@ def coco(
     """Write boxes, joints and actions as COCO JSON: OUT.json, or a folder with the photos too."""
     from tagger.export.coco import export_coco
 
-    with _working("Writing labels") as catalog:
+    with _working("Writing labels", query) as catalog:
         report = export_coco(catalog, query, out, full_paths=full_paths)
     _summarise(report, "photo", out)
 
@@ -108,7 +108,7 @@ def links(
     """Fill a folder for each action with links to its files."""
     from tagger.export.by_action import export_links
 
-    with _working("Filling folders") as catalog:
+    with _working("Filling folders", query) as catalog:
         report = export_links(catalog, query, out, copy=copy)
     _summarise(report, "file" if copy else "link", out)
 
@@ -123,7 +123,7 @@ def html(
     """Make a gallery to share: a folder with index.html, or OUT.html as a single file."""
     from tagger.export.gallery import export_gallery
 
-    with _working("Making pictures") as catalog:
+    with _working("Making pictures", query) as catalog:
         report = export_gallery(catalog, query, out, title)
     _summarise(report, "file", out)
 
@@ -140,13 +140,13 @@ def clips(
     """Cut the tagged segments out of videos, without re-encoding, into a folder for each action."""
     from tagger.export.by_action import export_clips
 
-    with _working("Cutting clips") as catalog:
+    with _working("Cutting clips", query) as catalog:
         report = export_clips(catalog, query, out, keep_location=keep_location)
     _summarise(report, "clip", out)
 
 
 @contextmanager
-def _working(doing: str) -> Iterator["Catalog"]:
+def _working(doing: str, query: Query) -> Iterator["Catalog"]:
     from tagger.catalog.database import open_catalog
     from tagger.catalog.search import count
 
@@ -154,6 +154,7 @@ def _working(doing: str) -> Iterator["Catalog"]:
         # With a mistyped --catalog, an export would otherwise clear out the one before it.
         if not count(catalog, Query(limit=1)):
             raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
+        name_unknown_folders(catalog, query)
         if sys.stderr.isatty():
             with console(stderr=True).status(doing):
                 yield catalog

@@ -1,15 +1,21 @@
 """The filter options that `query` and every export share."""
 
 import inspect
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tagger.catalog.filters import LIKE_LIMIT, NEAR_KM, parse_query
+from tagger.catalog.filters import LIKE_LIMIT, NEAR_KM, Query, parse_query
 from tagger.cli.completion import complete_action, complete_object
+from tagger.cli.printing import say
+from tagger.paths import expanded
+
+if TYPE_CHECKING:
+    from tagger.catalog.database import Catalog
 
 
 def _option(kind: Any, flag: str, metavar: str | None, text: str, **more: Any) -> Any:
@@ -69,3 +75,16 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     filtered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     filtered.__annotations__ = {it.name: it.annotation for it in parameters}
     return filtered
+
+
+def name_unknown_folders(catalog: "Catalog", query: Query) -> None:
+    """Those of `--in` that can match nothing. One on an offline drive is known."""
+    from tagger.catalog.search import count
+
+    for folder in query.folders:
+        if count(catalog, Query(folders=(folder,), sort="path", limit=1)):
+            continue
+        if os.path.isdir(expanded(folder)):  # noqa: PTH112  (false where it cannot tell)
+            say(f"The catalog has no file in {folder}. Run `tagger scan` on it first.")
+        else:
+            say(f"There is no folder {folder}.")

@@ -8,7 +8,7 @@ import typer
 
 from tagger.catalog.filters import Query
 from tagger.cli import listing
-from tagger.cli.filters import with_filters
+from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import say
 from tagger.errors import UsageError
 
@@ -51,7 +51,8 @@ def query(
             found = listing.WRITERS[format](matching)
         if not found and not search.count(catalog, Query(limit=1)):
             say(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER` to fill it.")
-        elif not found and (absent := [it for it in query.folders if not it.is_dir()]):
-            say(f"No file matches. There is no folder {absent[0]}.")
-        elif not found and format is Format.table and not count:
+            return
+        if not found or len(query.folders) > 1:
+            name_unknown_folders(catalog, query)
+        if not found and format is Format.table and not count:
             say("No file matches.")
