@@ -347,7 +347,8 @@ def test_the_watcher_follows_verdicts_and_settings(tmp_path):
     ("content", "cause"),
     [
         (xmp()[:-30], "not well-formed"),
-        (b"", "not well-formed"),
+        (b"", "it is empty, as after a power cut. Restore or delete it"),
+        (bytes(900), "it is empty"),
         (b"<html/>", "not XMP"),
         (
             b'<!DOCTYPE x [<!ENTITY e SYSTEM "good.jpg">]>' + xmp(bag("dc:subject", "&e;")),

@@ -130,6 +130,9 @@ class _Batch:
     def _merge(self, sidecar: _Sidecar) -> bool:
         job, path = self._job, sidecar.path
         old = storage.current_bytes(path) if sidecar.may_exist else None
+        if old is not None and not old.lstrip(b"\0"):
+            # Not replaced: an app may be saving it this moment, or a backup may hold what it lost.
+            raise XmpError("it is empty, as after a power cut. Restore or delete it, then export")
         wishes = tuple([self._wish(file, sidecar, old is not None) for file in sidecar.files])
         sources = partial(self._sources, sidecar) if job.mode in ("restore", "follow") else None
         merged = merge(old, job.catalog_id, wishes, tuple(map(extension, sidecar.sharing)), sources)
