@@ -16,6 +16,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import NullPool, create_engine
 
 from tagger.catalog import connections, tables, upgrade
 from tagger.catalog.database import open_catalog
@@ -52,6 +53,22 @@ def test_the_migrations_make_the_tables_that_the_code_expects():
         assert compare_metadata(context, tables.metadata) == []
 
 
+def test_the_migrations_also_agree_on_keys_defaults_and_partial_indexes():
+    """Alembic's comparison sees none of these."""
+
+    def definitions(connection):
+        rows = connection.exec_driver_sql(
+            "SELECT name, sql FROM sqlite_master WHERE type != 'view' AND sql IS NOT NULL "
+            "AND name != 'alembic_version'"
+        )
+        return {name: "".join(sql.split()) for name, sql in rows}
+
+    with create_engine("sqlite://", poolclass=NullPool).connect() as expected:
+        tables.metadata.create_all(expected)
+        with open_catalog() as catalog, catalog.read() as connection:
+            assert definitions(connection) == definitions(expected)
+
+
 @posix_only
 def test_only_its_owner_can_read_a_catalog(tmp_path):
     with open_catalog(tmp_path / "new ?#% é" / "catalog.sqlite") as catalog, catalog.write():
@@ -66,13 +83,14 @@ def test_the_option_beats_the_variable(tmp_path):
     assert tagger("--catalog", tmp_path / "other.sqlite", "query").lines == ["/photos/b.jpg"]
 
 
-def test_many_may_create_one_catalog_at_once():
+def test_many_may_create_one_catalog_at_once_and_no_lock_stays(path):
     def catalog_id(_):
         with open_catalog() as catalog:
             return catalog.id
 
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(catalog_id, range(4)))) == 1
+    assert list(path.parent.glob("*lock*")) == []
 
 
 @pytest.mark.parametrize("kind", ["text", "sqlite", "sqlite in use", "newer"])

@@ -1,6 +1,6 @@
 """Creating a catalog, and bringing an old one up to date, with Alembic."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,14 +19,18 @@ MIGRATIONS = Path(str(files("tagger.migrations")))
 
 def create_or_upgrade(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = Path(f"{path}.upgrade-lock")
     with plain_failures(path):
         if path.exists() and path.stat().st_size:
             _refuse_newer(path, _revision(path))
-        with FileLock(f"{path}.upgrade-lock", mode=0o600):
+        with FileLock(lock, mode=0o600):
             if path.exists() and path.stat().st_size:
                 _upgrade(path)
             else:
                 _create(path)
+    # Two may now hold the lock at once, but the catalog is current, so neither has work to do.
+    with suppress(OSError):
+        lock.unlink()
 
 
 def _create(path: Path) -> None:
