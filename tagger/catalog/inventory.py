@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, selec
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.sql.functions import coalesce
 
+from tagger.catalog.evidence import batches
 from tagger.catalog.shots import shot_columns
 from tagger.catalog.tables import beneath, files, folders
 from tagger.catalog.verdicts import spread_verdicts
@@ -86,9 +87,9 @@ def has_files(connection: Connection, folder_id: int) -> bool:
 
 
 def files_stamped_like(connection: Connection, states: Sequence[FileState]) -> list[KnownFile]:
-    times = list({state.ctime_ns for state in states if not state.placeholder})
-    batches = (times[start : start + 5000] for start in range(0, len(times), 5000))
-    return [file for batch in batches for file in _known(connection, files.c.ctime_ns.in_(batch))]
+    times = {state.ctime_ns for state in states if not state.placeholder}
+    tests = map(files.c.ctime_ns.in_, batches(times, 5000))
+    return [file for test in tests for file in _known(connection, test)]
 
 
 def _known(connection: Connection, where: ColumnElement[bool]) -> list[KnownFile]:

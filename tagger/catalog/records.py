@@ -87,6 +87,11 @@ class Record:
     doubted: str | None = None
     """In a review queue, the action to review."""
 
+    @property
+    def timeline_length(self) -> float:
+        """Seconds that hold every segment. Never zero, so that it can be divided by."""
+        return max(self.duration or 0.0, *(segment.end for segment in self.segments), 0.001)
+
     def as_json(self) -> dict[str, Any]:
         return {
             "path": str(self.path),

@@ -34,7 +34,13 @@ def reindex(connection: Connection, picture_ids: Collection[int]) -> None:
             connection.execute(insert(scores), rows)
 
 
-def note_retagged(connection: Connection, picture_ids: Collection[int]) -> None:
+def retag(connection: Connection, picture_ids: Collection[int]) -> None:
+    """After a change to which verdicts count."""
+    reindex(connection, picture_ids)
+    _note_retagged(connection, picture_ids)
+
+
+def _note_retagged(connection: Connection, picture_ids: Collection[int]) -> None:
     if picture_ids:
         rows = [{"picture_id": picture_id} for picture_id in picture_ids]
         connection.execute(insert(retagged).prefix_with("OR IGNORE"), rows)
@@ -68,7 +74,7 @@ def store_taught_scores(
     changed = earlier | kept
     if judged := _among(connection, tables.verdicts.c.picture_id, changed):
         reindex(connection, judged)
-    note_retagged(connection, changed)
+    _note_retagged(connection, changed)
 
 
 def _among(connection: Connection, column: ColumnElement[int], ids: Collection[int]) -> set[int]:

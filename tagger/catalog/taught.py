@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from tagger.catalog.evidence import batches
 from tagger.catalog.packing import pack_scene, unpack_scene
-from tagger.catalog.scores import note_retagged, reindex, store_taught_scores
+from tagger.catalog.scores import retag, store_taught_scores
 from tagger.catalog.tables import (
     appearances,
     models,
@@ -59,7 +59,7 @@ def load_taught(connection: Connection) -> dict[str, TaughtAction]:
 def add_taught(connection: Connection, action: TaughtAction) -> None:
     connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
     # Verdicts from before an undo count again.
-    _retag(connection, _judged(connection, action.name))
+    retag(connection, _judged(connection, action.name))
 
 
 def update_taught(connection: Connection, action: TaughtAction) -> None:
@@ -71,7 +71,7 @@ def remove_taught(connection: Connection, name: str) -> int:
     """Its verdicts are kept, with no effect until it is taught again. Returns their number."""
     store_taught_scores(connection, name, {}, replace_all=True)
     connection.execute(delete(taught_actions).where(taught_actions.c.name == name))
-    _retag(connection, judged := _judged(connection, name))
+    retag(connection, judged := _judged(connection, name))
     return len(judged)
 
 
@@ -157,8 +157,3 @@ def likely_actions(
 
 def _judged(connection: Connection, action: str) -> set[int]:
     return set(connection.scalars(select(verdicts.c.picture_id).where(verdicts.c.action == action)))
-
-
-def _retag(connection: Connection, picture_ids: Collection[int]) -> None:
-    reindex(connection, picture_ids)
-    note_retagged(connection, picture_ids)

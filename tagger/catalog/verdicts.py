@@ -15,7 +15,7 @@ from tagger.catalog.lookup import Match, find_file
 from tagger.catalog.pictures import scenes_of
 from tagger.catalog.records import Verdict
 from tagger.catalog.rules import load_rules
-from tagger.catalog.scores import note_retagged, reindex
+from tagger.catalog.scores import retag
 from tagger.catalog.shots import shot_of
 from tagger.catalog.standing import judged_people
 from tagger.catalog.tables import files, verdicts
@@ -95,7 +95,7 @@ def give_verdicts(
                 connection.execute(insert(verdicts), rows)
                 added.append(given)
             changed += confirmed is not None or bool(replaced)
-        _apply(connection, touched)
+        retag(connection, touched)
     return Earlier(action, bool(rules.taught), removed, added, changed)
 
 
@@ -122,7 +122,7 @@ def restore_verdicts(catalog: Catalog, earlier: Earlier) -> None:
         present = rows_by_picture(connection, tables.pictures, judged).keys()
         if rows := [it for it in earlier.removed if it["picture_id"] in present]:
             connection.execute(insert(verdicts), rows)
-        _apply(connection, {it["picture_id"] for it in withdrawn + rows})
+        retag(connection, {it["picture_id"] for it in withdrawn + rows})
 
 
 def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, Any]]:
@@ -153,7 +153,7 @@ def spread_verdicts(connection: Connection, file_id: int) -> None:
         if lacking := every.keys() - {row["given"] for row in rows}:
             copies = [every[given] | {"picture_id": partner} for given in lacking]
             connection.execute(insert(verdicts), copies)
-            _apply(connection, [partner])
+            retag(connection, [partner])
 
 
 def judged_scenes(connection: Connection, action: str | None = None) -> Iterator[JudgedScene]:
@@ -191,9 +191,3 @@ def _verdict(row: dict[str, Any]) -> Verdict:
 
 def _people(scenes: Iterable[tuple[float | None, Scene]]) -> list[Sighting]:
     return [Sighting(moment, person, {}) for moment, scene in scenes for person in scene.people]
-
-
-def _apply(connection: Connection, picture_ids: Iterable[int]) -> None:
-    ids = list(picture_ids)
-    reindex(connection, ids)
-    note_retagged(connection, ids)

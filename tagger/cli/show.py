@@ -113,7 +113,7 @@ def _person(record: Record, number: int, person: PersonRecord) -> Iterator[str]:
 
 
 def _timeline(record: Record) -> Iterator[str]:
-    length = max(record.duration or 0.0, *(segment.end for segment in record.segments), 0.001)
+    length = record.timeline_length
     names = max(len(segment.action) for segment in record.segments)
     width = min(max(shutil.get_terminal_size().columns - names - 30, 16), 60)
     yield f"{'':{names}}  0:00{clock(length):>{width - 2}}"

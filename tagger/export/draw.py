@@ -96,7 +96,7 @@ def _contact_sheet(record: Record) -> Image.Image:
     pen = ImageDraw.Draw(sheet)
 
     name = "".join(letter if letter.isprintable() else "?" for letter in record.path.name)
-    length = max(record.duration or 0.0, *(segment.end for segment in record.segments), 0.001)
+    length = record.timeline_length
     pen.text((_GAP, _GAP), name, WHITE, font(22))
     pen.text((sheet.width - _GAP, _GAP), clock(length), _GREY, font(22), "ra")
     left = _GAP * 2 + max((pen.textlength(words(it), font(18)) for it in actions), default=0)

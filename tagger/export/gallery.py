@@ -117,7 +117,7 @@ def _details(record: Record, cover: float | None, settings: Settings, pictures: 
         f"<li>{escape(settings.keyword(tag.action))} <b>{tag.score:.0%}</b></li>"
         for tag in record.tags
     ]
-    length = max(record.duration or 0.0, *(segment.end for segment in record.segments), 0.001)
+    length = record.timeline_length
     # The cover's picture is not repeated: in a gallery of one file it would count twice.
     stills = {it.time: pictures(record, it.time) for it in record.segments if it.time != cover}
     segments = []
