@@ -60,7 +60,7 @@ def main():
     row("The DBN with the second opinion, as shipped", found[0].final)
     for name, each in zip(RECIPES, found, strict=True):
         row(name, each.first)
-    unsure = is_unsure(found[0].first[everyday]).mean()
+    unsure = is_unsure(found[0].first[everyday], found[0].proven).mean()
     print(f"\nThe gist is taken of {unsure:.0%} of the everyday photos with people.")
 
 

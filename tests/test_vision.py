@@ -18,6 +18,7 @@ from tagger.geometry import Box
 from tagger.scene import UPPER_BODY
 from tagger.shipped import MODELS
 from tagger.vision.graphs.builder import Graph
+from tagger.vision.graphs.merging import merge_alike
 from tagger.vision.graphs.sight import sight
 from tagger.vision.networks import Networks
 from tagger.vision.prepare import prepare_networks
@@ -92,6 +93,31 @@ def test_the_gist_agrees_with_the_published_siglip(vision):
     reference = json.loads(Path(__file__).with_name("siglip_reference.json").read_text())
     pixels = skimage.data.astronaut()
     assert cosine(gist_of(vision.with_gist(vision.see(pixels), pixels)), reference) > 0.985
+
+
+def test_merging_joins_twins_first_and_keeps_the_sum_of_the_tokens():
+    tokens = np.random.default_rng(0).normal(size=(20, 16)).astype(np.float32)
+    tokens[[3, 7, 9, 15, 6]] = tokens[[0, 0, 12, 2, 0]]
+    graph = Graph(None)
+    x, sizes = graph.input("x", np.float32, [1, 20, 16]), None
+    for name in ("once", "twice"):
+        x, sizes = merge_alike(graph, x, graph.op("Squeeze", x, [0]), sizes, 20)
+        graph.output(name, x)
+    graph.output("sizes", sizes)
+    session = open_session(graph.model().SerializeToString())
+
+    [once], [twice], sizes = session.run(None, {"x": tokens[None]})
+
+    assert (len(once), len(twice)) == (16, 13)
+    assert np.unique(once.round(4), axis=0) == pytest.approx(np.unique(tokens.round(4), axis=0))
+    assert sizes @ twice == pytest.approx(tokens.sum(axis=0), abs=1e-4)
+
+
+def test_everyone_in_a_panorama_is_found(vision):
+    astronaut, coffee = skimage.data.astronaut()[:400], skimage.data.coffee()[:, :300]
+    people = vision.see(np.hstack([astronaut, coffee, astronaut[:, ::-1], coffee])).people
+    assert sorted(person.box.centre[0] for person in people) == pytest.approx([0.12, 0.7], abs=0.05)
+    assert all("head" in person.parts for person in people)
 
 
 @pytest.mark.parametrize("content", [b"", b"not a graph"])

@@ -11,8 +11,9 @@ from safetensors.numpy import load_file, save
 from tagger.actions.features import SIZE, Floats, gist_of, person_features
 from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.network import Network
-from tagger.actions.rbm import Array, sigmoid
+from tagger.actions.rbm import Array
 from tagger.actions.second_opinion import Probe, blended, is_unsure, shared_out
+from tagger.logistic import sigmoid
 from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
 
@@ -25,15 +26,17 @@ class AppearanceModel:
     """The slope and intercept that make the network's log odds true."""
     probe: Probe
     blend: Array
+    proven: Array
+    """1 for each action that needs no second opinion where the network is sure."""
 
     def lacks_gist(self, scene: Scene) -> bool:
         if not scene.people or gist_of(scene) is not None:
             return False
-        return bool(is_unsure(self._first_opinion(scene).max(axis=0)))
+        return bool(is_unsure(self._first_opinion(scene).max(axis=0), self.proven))
 
     def score(self, scene: Scene) -> Floats:
         odds, gist = self._first_opinion(scene), gist_of(scene)
-        if gist is not None and is_unsure(best := odds.max(axis=0)):
+        if gist is not None and is_unsure(best := odds.max(axis=0), self.proven):
             shift = blended(best, self.probe.log_odds(gist, self.network.rivals), self.blend) - best
             odds += shared_out(shift, odds)
         return sigmoid(odds)
@@ -44,7 +47,7 @@ class AppearanceModel:
         return odds
 
     def save(self, folder: Path) -> None:
-        stored = _stored(self.network, self.calibration, self.probe, self.blend)
+        stored = _stored(self.network, self.calibration, self.probe, self.blend, self.proven)
         write_model(folder, self.manifest, save(stored))
 
     @classmethod
@@ -54,10 +57,11 @@ class AppearanceModel:
         calibration: Array,
         probe: Probe,
         blend: Array,
+        proven: Array,
         thresholds: Mapping[str, float],
     ) -> "AppearanceModel":
         """Rounded as it will be stored, so that it scores the same before and after."""
-        stored = _stored(network, calibration, probe, blend)
+        stored = _stored(network, calibration, probe, blend, proven)
         version = xxhash.xxh3_64_hexdigest(save(stored) + repr(thresholds).encode())
         return cls._from(Manifest("appearance", version, VISION_VERSION, thresholds), stored)
 
@@ -74,10 +78,14 @@ class AppearanceModel:
         tensors = {name: each.astype(np.float32) for name, each in stored.items()}
         probe = Probe(tensors["probe.mean"], tensors["probe.weights"], tensors["probe.biases"])
         network = Network.from_tensors(tensors)
-        return cls(manifest, network, tensors["calibration"], probe, tensors["blend"])
+        return cls(
+            manifest, network, tensors["calibration"], probe, tensors["blend"], tensors["proven"]
+        )
 
 
-def _stored(network: Network, calibration: Array, probe: Probe, blend: Array) -> dict[str, Array]:
-    tensors = network.tensors() | {"calibration": calibration, "blend": blend}
+def _stored(
+    network: Network, calibration: Array, probe: Probe, blend: Array, proven: Array
+) -> dict[str, Array]:
+    tensors = network.tensors() | {"calibration": calibration, "blend": blend, "proven": proven}
     tensors |= {f"probe.{name}": each for name, each in vars(probe).items()}
     return {name: np.ascontiguousarray(each, np.float16) for name, each in tensors.items()}

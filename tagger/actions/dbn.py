@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagger.actions.rbm import RBM, Array, BinaryRBM, GaussianRBM, sigmoid
+from tagger.actions.rbm import RBM, Array, BinaryRBM, GaussianRBM
+from tagger.logistic import sigmoid
 
 
 @dataclass

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tagger.logistic import sigmoid
+
 Array = NDArray[Any]
-
-
-def sigmoid(x: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
 class RBM(ABC):

@@ -10,15 +10,19 @@ import numpy as np
 from tagger.actions.network import compete
 from tagger.actions.rbm import Array
 
-UNSURE = (-2.0, 3.0)
-"""Log odds: probabilities from 0.12 to 0.95."""
+UNLIKELY, SURE = -2.0, 3.0
+"""Log odds: probabilities of 0.12 and 0.95."""
 SHARPNESS = 60.0
 """Turns differences of cosines into log odds."""
 
 
-def is_unsure(log_odds: Array) -> Array:
-    """log_odds: (..., actions), of each picture's likeliest person."""
-    return np.asarray(((log_odds > UNSURE[0]) & (log_odds < UNSURE[1])).any(axis=-1))
+def is_unsure(log_odds: Array, proven: Array) -> Array:
+    """log_odds: (..., actions), of each picture's likeliest person.
+
+    proven: (actions,), 1 where a sure DBN is known to be right. The others are always checked.
+    """
+    settled = (log_odds <= UNLIKELY) | ((log_odds >= SURE) & (proven > 0))
+    return np.asarray(~settled.all(axis=-1))
 
 
 @dataclass(frozen=True)

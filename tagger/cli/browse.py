@@ -20,8 +20,8 @@ def browse(
     import signal
     from contextlib import suppress
 
+    from tagger.cache import cache_folder
     from tagger.catalog.database import open_catalog
-    from tagger.vision.cache import cache_folder
     from tagger.web.server import Page
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -12,6 +12,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
+from tagger.cache import cache_folder
 from tagger.catalog.packing import pack_scene, unpack_scene
 from tagger.errors import TaggerError
 from tagger.media.limits import UnreadableError
@@ -20,7 +21,6 @@ from tagger.media.photo import Photo
 from tagger.media.pixels import Pixels
 from tagger.scene import Scene
 from tagger.training.datasets.files import content_key
-from tagger.vision.cache import cache_folder
 from tagger.vision.networks import Networks
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.version import VISION_VERSION

@@ -7,14 +7,15 @@ import numpy as np
 
 from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.network import Encoder
-from tagger.actions.rbm import Array, sigmoid
+from tagger.actions.rbm import Array
 from tagger.actions.second_opinion import blended, is_unsure
 from tagger.errors import TaggerError
+from tagger.logistic import sigmoid
 from tagger.training.fitting.bags import Bags, Example, find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoding import fit_encoder
 from tagger.training.fitting.probe import fit_probe, phrases
 from tagger.training.fitting.recipe import Recipe
-from tagger.training.fitting.thresholds import choose_thresholds, fit_calibration
+from tagger.training.fitting.thresholds import choose_thresholds, fit_calibration, proven_actions
 from tagger.training.fitting.tuning import fit_network
 
 FOLDS = 4
@@ -26,6 +27,7 @@ class Validation:
 
     calibration: Array
     blend: Array
+    proven: Array
     first: Array
     final: Array
 
@@ -53,6 +55,7 @@ def fit_model(
         found.calibration,
         fit_probe(bags, start, rivals),
         found.blend,
+        found.proven,
         dict(zip(actions, thresholds.astype(float).round(3).tolist(), strict=True)),
     )
 
@@ -76,6 +79,7 @@ def validate(
     calibration = fit_calibration([first], bags, bags.as_scanned)
     first = calibration[0] * first + calibration[1]
     blend = fit_calibration([first, second], bags, bags.has_gist)
-    asked = is_unsure(first) & bags.has_gist
+    proven = proven_actions(first, bags)
+    asked = is_unsure(first, proven) & bags.has_gist
     final = np.where(asked[:, None], blended(first, second, blend), first)
-    return Validation(calibration, blend, first, final)
+    return Validation(calibration, blend, proven, first, final)

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagger.geometry import Box
+from tagger.logistic import sigmoid
 from tagger.scene import OBJECTS, Object
 from tagger.vision import votes
 from tagger.vision.views import Floats, View, centres
 
 SAME_THING = 0.45
 """The IoU from which two votes are for one box."""
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return (0.5 + 0.5 * np.tanh(logits / 2)).astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +38,15 @@ class Look:
             for found in _elect(boxes, scores[:, kind] * (best == kind), float(floors[kind]))
         ]
 
-    def subject(self) -> Object:
-        """The view's subject, boxed and scored again from this closer look."""
+    def subject(self) -> Box:
+        """The view's subject, boxed again from this closer look."""
         boxes = self._boxes(votes.PERSON_BOX)
         match = _iou(np.array(self.view.subject, np.float32), boxes)
         scores = sigmoid(self.votes[:, votes.PERSON_SCORE][:, 0]) * (match > 0.5)
         weights = scores**2 * match**4
         if weights.sum() < 0.01:
-            return Object("person", self.view.subject, float(scores.max()))
-        box = Box(*(weights @ boxes / weights.sum()).tolist())
-        return Object("person", box, float(scores.max()))
+            return self.view.subject
+        return Box(*(weights @ boxes / weights.sum()).tolist())
 
     def joints(self) -> Floats:
         """(17, 3): x, y, and the probability that the joint is in sight."""

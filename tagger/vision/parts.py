@@ -6,7 +6,7 @@ from tagger.geometry import Box, Line
 from tagger.scene import Part
 from tagger.vision.views import Floats
 
-FLOOR = 0.2
+FLOOR = 0.1
 """A part is found where its joints score this much."""
 FACE = range(5)
 SHOULDERS, HIPS = (5, 6), (11, 12)

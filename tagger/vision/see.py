@@ -24,11 +24,8 @@ from tagger.vision.session import gist_inputs, open_session, view_inputs
 from tagger.vision.views import Pixels, View, person_view, picture_view
 
 PERSON_FLOOR = 0.45
-DOUBTFUL_FLOOR = 0.15
-LONE_FLOOR = 0.3
-"""In a picture with nobody else, a faint figure is mostly a doll or a statue."""
-CONFIRMED = 0.55
-"""What a doubtful person must score from close up."""
+FAINT_FLOOR = 0.28
+"""Enough for someone large who stands apart. Fainter figures are mostly dolls and animals."""
 OBJECT_FLOOR = 0.45
 OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.13, "instrument": 0.13}
 """The head saw few cameras and instruments, and is shy of them."""
@@ -50,15 +47,19 @@ class Vision:
         """pixels: upright RGB, (height, width, 3)."""
         aspect = pixels.shape[1] / pixels.shape[0]
         picture = self._look(pixels, picture_view(aspect))
-        found, close_ups = self._find_people(pixels, picture)
+        prominent, minor = _cast(picture.people(FAINT_FLOOR))
+        close_ups = [
+            self._look(pixels, person_view(aspect, person.box, is_main=rank == 0))
+            for rank, person in enumerate(prominent)
+        ]
         looks = picture, *close_ups
         objects = _distinct([each for look in looks for each in look.objects(_FLOORS)])
         people = []
-        for person, look in zip_longest(found, close_ups):
+        for person, look in zip_longest(prominent + minor, close_ups):
             box, parts = person.box, {}
             appearance = distant_appearance(picture, box)
             if look:
-                box, joints = look.subject().box, look.joints()
+                box, joints = look.subject(), look.joints()
                 parts = body_parts(joints, aspect)
                 appearance += close_appearance(look, box, joints)
             people.append(Person(box, person.score, parts, _within_reach(box, objects), appearance))
@@ -69,33 +70,6 @@ class Vision:
         embedding = self._gist.run(None, gist_inputs(pixels))[0][0, 0]
         return replace(scene, appearance=scene.appearance + gist_appearance(embedding))
 
-    def _find_people(self, pixels: Pixels, picture: Look) -> tuple[list[Object], list[Look]]:
-        """Everyone, and a close look at each of the first few, who are the prominent ones."""
-        aspect = pixels.shape[1] / pixels.shape[0]
-        candidates = picture.people(DOUBTFUL_FLOOR)
-        sure = [each for each in candidates if each.score >= PERSON_FLOOR]
-        bar = PROMINENT_SHARE * max(map(_prominence, sure), default=0)
-        # Someone faint but large and apart from the rest is worth a closer look to make sure.
-        doubtful = [
-            replace(each, score=CONFIRMED)
-            for each in candidates[len(sure) :]
-            if (sure or each.score >= LONE_FLOOR)
-            and sum(each.box.overlap(other.box) for other in sure) < 0.3 * each.box.area
-        ]
-        doubtful = [each for each in doubtful if _prominence(each) >= bar][:1]
-        prominent: list[Object] = []
-        minor: list[Object] = []
-        close_ups: list[Look] = []
-        for person in sorted(sure + doubtful, key=_prominence, reverse=True)[:MOST_PEOPLE]:
-            if _prominence(person) >= bar and len(prominent) < MOST_PROMINENT:
-                look = self._look(pixels, person_view(aspect, person.box, is_main=not prominent))
-                if person in sure or look.subject().score >= CONFIRMED:
-                    prominent.append(person)
-                    close_ups.append(look)
-            elif person in sure:
-                minor.append(person)
-        return prominent + minor, close_ups
-
     @cached_property
     def _gist(self) -> InferenceSession:
         return open_session(self._networks.gist, self._networks.device)
@@ -105,8 +79,23 @@ class Vision:
         return Look(view, tokens[0, 0], tokens[0, 1:], votes[0])
 
 
+def _cast(found: Sequence[Object]) -> tuple[list[Object], list[Object]]:
+    """The prominent people, who each get a close look, and the others."""
+    sure = [each for each in found if each.score >= PERSON_FLOOR]
+    bar = PROMINENT_SHARE * max(map(_prominence, sure), default=0)
+    faint = [
+        each
+        for each in found[len(sure) :]
+        if _prominence(each) >= bar
+        and sum(each.box.overlap(other.box) for other in sure) < 0.3 * each.box.area
+    ]
+    people = sorted(sure + faint[:1], key=_prominence, reverse=True)[:MOST_PEOPLE]
+    count = min(sum(_prominence(each) >= bar for each in people), MOST_PROMINENT)
+    return people[:count], people[count:]
+
+
 def _prominence(person: Object) -> float:
-    return float(person.box.area**0.5 * person.score)
+    return float(person.box.area**0.5 * max(person.score, PERSON_FLOOR))
 
 
 def _distinct(objects: Sequence[Object]) -> tuple[Object, ...]:

@@ -16,9 +16,12 @@ Grid = tuple[int, int]
 """Rows and columns of tokens. Time goes with their product, so each kind of view keeps it level."""
 
 PATCH = 14
-PICTURE_GRIDS = ((8, 24), (10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
+PANORAMA_GRIDS = ((10, 37), (11, 29))
+"""These are larger, or the people in a panorama would be a few tokens tall."""
+PHOTO_GRIDS = ((10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
+PICTURE_GRIDS = PANORAMA_GRIDS + PHOTO_GRIDS
 PERSON_GRIDS = ((8, 13), (10, 11), (12, 9), (14, 8), (15, 7))
-MAIN_PERSON_GRIDS = ((11, 15), (13, 13), (15, 11), (16, 10), (18, 9))
+MAIN_PERSON_GRIDS = ((12, 17), (14, 15), (15, 13), (17, 12), (18, 11), (20, 10))
 GRIDS = PICTURE_GRIDS + PERSON_GRIDS + MAIN_PERSON_GRIDS
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 MARGIN = 1.25

@@ -228,8 +228,8 @@ def test_a_new_model_that_is_unsure_of_a_photo_reads_it_again_for_its_gist(libra
     scan(library)
     model = load_model()
     even_odds = np.zeros(2, np.float32)
-    parts = model.network, even_odds, model.probe, model.blend, model.manifest.thresholds
-    AppearanceModel.assemble(*parts).save(tmp_path / "unsure")
+    parts = model.network, even_odds, model.probe, model.blend, model.proven
+    AppearanceModel.assemble(*parts, model.manifest.thresholds).save(tmp_path / "unsure")
     write_settings(f"model = '{tmp_path / 'unsure'}'")
 
     summary = scan(library)

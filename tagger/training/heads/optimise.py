@@ -14,7 +14,6 @@ from tagger.scene import OBJECTS
 from tagger.training.heads.losses import detection_loss, pose_loss
 from tagger.training.heads.network import Head
 from tagger.training.heads.samples import Sample
-from tagger.training.heads.targets import Target
 from tagger.vision import votes
 from tagger.vision.graphs.builder import Array, Weights
 from tagger.vision.views import Grid, View, centres
@@ -37,10 +36,8 @@ class Lesson:
     guessed: bool
 
 
-def make_lesson(sample: Sample, target: Target) -> Lesson:
-    view = sample.view
-    if sample.mirrored:
-        target = target.mirrored()
+def make_lesson(sample: Sample) -> Lesson:
+    view, target = sample.view, sample.target
     people = [(each.box, 0) for each in target.boxes if each.name == "person"]
     objects = [(o.box, OBJECTS.index(o.name)) for o in target.boxes if o.name != "person"]
     joints, guessed = None, False

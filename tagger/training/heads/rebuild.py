@@ -1,7 +1,7 @@
 """Makes the files in `models/vision` again."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +19,9 @@ from tagger.training.heads.calibration import calibrate
 from tagger.training.heads.optimise import Lesson, fit_head, make_lesson
 from tagger.training.heads.phrases import embed_phrases
 from tagger.training.heads.samples import Sampler, Turn
-from tagger.training.heads.targets import held_objects, make_target
+from tagger.training.heads.targets import Target, held_objects, make_target
 from tagger.training.heads.teacher import Teacher
+from tagger.training.heads.variations import Shown
 from tagger.training.train import training_photos
 from tagger.vision.graphs import siglip
 from tagger.vision.graphs.builder import Array, Graph, Weights
@@ -33,9 +34,15 @@ from tagger.vision.session import gist_inputs, view_inputs
 from tagger.vision.views import Pixels, picture_view
 
 DATASETS = ("everyday", "stanford40", "extra")
-TURNS = (*[Turn(True, False)] * 3, Turn(True, True), Turn(False, True))
-STAGES = (((0, 1, 2), 4), ((0, 1, 2, 3, 3, 4, 4), 1))
+_PLAIN = [Turn(pictures=1)] * 3
+STAGES = (
+    (_PLAIN, 4),
+    (_PLAIN + [Turn(pictures=1, as_main=1), Turn(as_main=1)] * 2, 1),
+    ([Turn(pictures=0.25, pairs=0.15, guessed=0.4, as_main=0.75, tilt=15)] * 4, 4),
+)
 """The turns whose views each stage learns from, and its passes over them."""
+KEPT = 0.25
+"""The last stage overfits a little, so this much of the weights before it is mixed back in."""
 
 
 def rebuild_vision(data: Path, out: Path, report: Callable[[str], None], every: int = 1) -> None:
@@ -46,11 +53,13 @@ def rebuild_vision(data: Path, out: Path, report: Callable[[str], None], every: 
     backbone = read_weights(DINOV2)
     ranges = calibrate(partial(dinov2, weights=backbone), views)
 
-    taught = [photo for photo in photos if not is_held_out(photo)]
-    lessons = _lessons(taught, data, Teacher(typical), Sampler(backbone, ranges), report)
+    targets = _targets([it for it in photos if not is_held_out(it)], data, Teacher(typical))
+    sampler = Sampler(backbone, ranges)
     head: dict[str, Array] = {}
     for turns, passes in STAGES:
-        head = fit_head([each for turn in turns for each in lessons[turn]], passes, head, report)
+        before = head
+        head = fit_head(list(_lessons(targets, turns, sampler, report)), passes, head, report)
+    head = {name: KEPT * before[name] + (1 - KEPT) * each for name, each in head.items()}
     ranges = calibrate(partial(sight, backbone=backbone, ours=head), views) | ranges
 
     gist = partial(siglip.siglip, weights=read_weights(SIGLIP, prefix=siglip.PREFIX))
@@ -77,24 +86,34 @@ def fit_basis(scenes: Sequence[Scene]) -> dict[str, Array]:
     return {"mean": mean.astype(np.float16), "axes": np.ascontiguousarray(axes, np.float16)}
 
 
+def _targets(
+    photos: Sequence[LabelledPhoto], data: Path, teacher: Teacher
+) -> list[tuple[LabelledPhoto, Target]]:
+    """Shuffled, since each is shown beside the one before."""
+    held = held_objects(data)
+    targets = []
+    for place in np.random.default_rng(0).permutation(len(photos)):
+        photo = photos[place]
+        taught, in_hand = teacher.find(_pixels(photo)), held.get(photo.path.with_suffix(""), [])
+        targets.append((photo, make_target(photo, taught, in_hand)))
+    return targets
+
+
 def _lessons(
-    photos: Sequence[LabelledPhoto],
-    data: Path,
-    teacher: Teacher,
+    targets: Sequence[tuple[LabelledPhoto, Target]],
+    turns: Sequence[Turn],
     sampler: Sampler,
     report: Callable[[str], None],
-) -> list[list[Lesson]]:
-    held, random = held_objects(data), np.random.default_rng(0)
-    lessons: list[list[Lesson]] = [[] for _ in TURNS]
-    for number, photo in enumerate(photos):
+) -> Iterator[Lesson]:
+    before = None
+    for number, (photo, target) in enumerate(targets):
         if number % 500 == 0:
-            report(f"photo {number} of {len(photos)}")
-        pixels = _pixels(photo)
-        target = make_target(photo, teacher.find(pixels), held.get(photo.path.with_suffix(""), []))
-        for index, turn in enumerate(TURNS):
-            samples = sampler.draw(pixels, target, turn, (number + index) % 2 == 1, random)
-            lessons[index] += [make_lesson(sample, target) for sample in samples]
-    return lessons
+            report(f"photo {number} of {len(targets)}")
+        shown = Shown(_pixels(photo), target)
+        for index, turn in enumerate(turns):
+            mirror = (number + index) % 2 == 1
+            yield from map(make_lesson, sampler.draw(shown, before or shown, turn, mirror))
+        before = shown
 
 
 def _vision(backbone: Weights, head: Weights, ranges: Weights) -> Vision:

@@ -11,7 +11,7 @@ import numpy as np
 from tagger.geometry import Box
 from tagger.scene import Object
 from tagger.shipped import MODELS
-from tagger.training.datasets.photo import OTHER_SIDE, LabelledPhoto
+from tagger.training.datasets.photo import LabelledPhoto
 from tagger.vision.views import Floats
 
 HELD = {"camera": "photographing", "instrument": "playing_instrument"}
@@ -35,22 +35,6 @@ class Target:
     poses: tuple[Pose, ...]
     unknown: tuple[str, ...]
     """Objects that may be there without a box."""
-
-    def mirrored(self) -> "Target":
-        sides = list(OTHER_SIDE)
-        return Target(
-            tuple(replace(each, box=each.box.mirrored()) for each in self.boxes),
-            tuple(
-                Pose(
-                    pose.box.mirrored(),
-                    (pose.points[sides] * [-1, 1] + [1, 0]).astype(np.float32),
-                    pose.labelled[sides],
-                    pose.guessed,
-                )
-                for pose in self.poses
-            ),
-            self.unknown,
-        )
 
 
 def held_objects(data: Path) -> dict[Path, list[Object]]:

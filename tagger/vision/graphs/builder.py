@@ -14,6 +14,8 @@ Affine = tuple[Array, Array]
 """A layer's weight, outputs first as PyTorch keeps it, and its bias."""
 
 RUNTIME = "com.microsoft"
+TAME = 8
+"""Inputs that stay under this round well as they are, which saves a pass over them."""
 
 
 def affine(weights: Weights, *names: str) -> Affine:
@@ -113,6 +115,8 @@ class Graph:
 
     def smooth_linear(self, name: str, x: str, layer: Affine) -> str:
         self.probes[name] = x
+        if self.ranges is None or np.abs(self.ranges[name]).max() < TAME:
+            return self.linear(x, layer)
         spread = self.spread(name, layer[0])
         return self.linear(self.op("Mul", x, 1 / spread), (layer[0] * spread, layer[1]))
 

@@ -48,25 +48,37 @@ def resample_positions(table: Array, grid: tuple[int, int]) -> Array:
 
 
 def apply_block(graph: Graph, name: str, x: str, block: Block) -> str:
+    return apply_mlp(graph, name, apply_attention(graph, name, x, block)[0], block)
+
+
+def apply_attention(
+    graph: Graph, name: str, x: str, block: Block, sizes: str | None = None
+) -> tuple[str, str]:
+    """Gives the tokens, and their keys, (heads, HEAD_WIDTH, tokens).
+
+    sizes: for merged tokens, how many each counts as.
+    """
     out_weight, out_bias = block.attention_out
     width = len(out_bias)
     # Attention is linear in its values, so their smoothing folds into the layer that makes them.
     spread = graph.spread(f"{name}.mixed", out_weight)
-    factors: Array = np.concatenate([np.ones(2 * width, np.float32), 1 / spread])
-    projected = graph.norm_linear(
-        f"{name}.attention",
-        x,
-        block.attention_norm,
-        EPSILON,
-        scaled(block.query_key_value, factors),
-    )
-    query, key, value = graph.ops("Split", projected, outputs=3, num_outputs=3, axis=-1)
-    mixed = graph.probes[f"{name}.mixed"] = graph.attention(query, key, value, width // HEAD_WIDTH)
-    x = graph.op("Add", x, graph.linear(mixed, (out_weight * spread, out_bias)))
-    return graph.op("Add", x, apply_mlp(graph, name, x, block))
+    factors = np.concatenate([np.full(width, HEAD_WIDTH**-0.5), np.ones(width), 1 / spread])
+    layer = scaled(block.query_key_value, factors.astype(np.float32))
+    roles = graph.norm_linear(f"{name}.attention", x, block.attention_norm, EPSILON, layer)
+    roles = graph.op("Reshape", roles, [-1, 3 * width // HEAD_WIDTH, HEAD_WIDTH])
+    roles = graph.op("Transpose", roles, perm=[1, 0, 2])
+    query, key, value = graph.ops("Split", roles, outputs=3, num_outputs=3)
+    key = graph.op("Transpose", key, perm=[0, 2, 1])
+    logits = graph.op("MatMul", query, key)
+    if sizes:
+        logits = graph.op("Add", logits, graph.op("Log", sizes))
+    mixed = graph.op("MatMul", graph.op("Softmax", logits), value)
+    mixed = graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [1, -1, width])
+    graph.probes[f"{name}.mixed"] = mixed
+    return graph.op("Add", x, graph.linear(mixed, (out_weight * spread, out_bias))), key
 
 
 def apply_mlp(graph: Graph, name: str, x: str, block: Block) -> str:
     hidden = graph.norm_linear(f"{name}.mlp", x, block.mlp_norm, EPSILON, block.mlp_in)
     hidden = graph.op("Gelu", hidden)
-    return graph.smooth_linear(f"{name}.hidden", hidden, block.mlp_out)
+    return graph.op("Add", x, graph.smooth_linear(f"{name}.hidden", hidden, block.mlp_out))

@@ -1,0 +1,40 @@
+"""Merges tokens that are alike, such as a sky's, so that later layers have fewer to work on.
+
+After ToMe (Bolya et al. 2023). Early layers suffer from it, and late ones hardly do.
+"""
+
+import onnx
+
+from tagger.vision.graphs.builder import Graph
+
+_END = 2**31
+
+
+def merge_alike(
+    graph: Graph, x: str, traits: str, sizes: str | None, percent: int
+) -> tuple[str, str]:
+    """Takes away this share of x, (1, tokens, width), by the likeness of traits, (tokens, any).
+
+    sizes: (tokens,), the patches that each stands for, if any were merged. Gives x and sizes.
+    """
+    traits = graph.op("LpNormalization", traits)
+    likeness = graph.op("Gemm", traits, traits, transB=1)
+    # Only odd tokens may leave, and only for an even one, so that of two twins one stays.
+    across = graph.op("Slice", likeness, [1, 0], [_END, _END], [0, 1], [2, 2])
+    count = graph.op("Shape", traits, end=1)
+    leaving = graph.op("Div", graph.op("Mul", count, [percent]), [100])
+    staying = graph.op("Sub", graph.op("Shape", across, end=1), leaving)
+    nearest = graph.op("ReduceMax", across, [1], keepdims=0)
+    unlike = graph.ops("TopK", nearest, staying, largest=0, outputs=2)[1]
+    evens = graph.op("Range", 0, graph.op("Squeeze", count), 2)
+    kept = graph.op("Concat", evens, graph.op("Add", graph.op("Mul", unlike, 2), 1), axis=0)
+    hosts = graph.op("ArgMax", graph.op("Gather", likeness, kept), axis=0)
+    # A token that stays is its own host, also where it has an exact twin.
+    places = graph.op("Range", 0, graph.op("Size", kept), 1)
+    hosts = graph.op("ScatterElements", graph.op("Squeeze", hosts, [0]), kept, places)
+    joins = graph.op("Equal", hosts, graph.op("Unsqueeze", places, [1]))
+    shares = graph.op("Cast", joins, to=onnx.TensorProto.FLOAT)
+    if sizes:
+        shares = graph.op("Mul", shares, sizes)
+    totals = graph.op("ReduceSum", shares, [1])
+    return graph.op("MatMul", graph.op("Div", shares, totals), x), graph.op("Squeeze", totals, [1])
