@@ -104,9 +104,15 @@ def main():
                 Path(home, each.name).symlink_to(each)
             return timed(rclip, RIVALS / "rclip_index.py", library, RCLIP_DATADIR=home)[0]
 
+    def scan(setting=""):
+        """Not an option, since parsing one takes a little longer."""
+        (settings := work / "settings.toml").write_text(setting)
+        return timed(*TAGGER, "scan", library, TAGGER_SETTINGS=settings)[0]
+
     contenders = {
-        "tagger scan": lambda: timed(*TAGGER, "scan", library)[0],
-        "tagger scan --workers 1": lambda: timed(*TAGGER, "scan", "--workers", "1", library)[0],
+        "tagger scan": scan,
+        "with one worker": lambda: scan("workers = 1"),
+        "with the paper's model, so no second opinion": lambda: scan("model = 'paper'"),
         "rclip" if options.rclip_data else "rclip, random weights": index,
         "decoding alone": lambda: timed(sys.executable, RIVALS / "decode.py", library)[0],
     }
