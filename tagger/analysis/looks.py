@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from PIL import Image
 
 from tagger.analysis.bars import WHOLE, in_frame, picture_area
 from tagger.analysis.results import Moment
+from tagger.geometry import Box
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from tagger.media.video.sampling import Sample
 
 See = Callable[[Pixels, float], Moment]
+
+THREADS = 2
+"""A long video is often the only file at hand, so its worker may use a second core."""
 
 _SKETCH_SIZE = (64, 64)
 _UNNOTICED_LEVELS = 10
@@ -31,16 +36,22 @@ _CLEAR_CHANGE = 0.7
 @dataclass(frozen=True, slots=True)
 class Look:
     time: float
-    moment: Moment | None = None
-    """That of a nearby frame where this one hardly differs. None where it is damaged."""
+    seeing: Future[Moment] | None = None
     sketch: NDArray[np.int16] | None = None
+
+    @property
+    def moment(self) -> Moment | None:
+        """That of a nearby frame where this one hardly differs. None where it is damaged."""
+        return self.seeing.result() if self.seeing else None
 
 
 class Looker:
+    """Decodes on the caller's thread, while the networks look at earlier frames on the pool's."""
+
     def __init__(
-        self, video: Video, see: See, thresholds: Mapping[str, float], decoder: Executor
+        self, video: Video, see: See, thresholds: Mapping[str, float], pool: Executor
     ) -> None:
-        self._decoder = decoder
+        self._pool = pool
         self._video = video
         self._see = see
         self._thresholds = np.array(list(thresholds.values()))
@@ -48,19 +59,21 @@ class Looker:
     def looks(self, samples: Iterable[Sample], stride: float) -> Iterator[Look]:
         """At most `stride` seconds apart, and at every sample where an action starts or ends."""
         last: Look | None = None
-        # One ahead, so that a frame is decoded while the networks look at the one before.
-        decoding = ((self._decoded(sample), passed) for sample, passed in _strides(samples, stride))
-        for step, _ in pairwise(chain(decoding, [None])):
-            assert step is not None
-            sample, passed = step
-            look = self._look(sample, [last] if last else [])
+        for look, passed in self._begun_ahead(_strides(samples, stride)):
             if last and self._changes(last, look):
-                yield from (self._look(self._decoded(it), [last, look]) for it in passed)
+                yield from (self._look(sample, [last, look]) for sample in passed)
             yield look
             last = look
 
-    def _decoded(self, sample: Sample) -> Sample:
-        return replace(sample, decode=self._decoder.submit(sample.decode).result)
+    def _begun_ahead(
+        self, strides: Iterable[tuple[Sample, list[Sample]]]
+    ) -> Iterator[tuple[Look, list[Sample]]]:
+        begun: deque[tuple[Look, list[Sample]]] = deque()
+        for sample, passed in strides:
+            begun.append((self._look(sample, [begun[-1][0]] if begun else []), passed))
+            if len(begun) > THREADS:
+                yield begun.popleft()
+        yield from begun
 
     def _look(self, sample: Sample, neighbours: list[Look]) -> Look:
         if (frame := sample.decode()) is None:
@@ -70,15 +83,18 @@ class Looker:
         for known in neighbours:
             # The largest difference, not the mean: a raised hand is a small part of a picture.
             if known.sketch is not None and abs(sketch - known.sketch).max() <= _UNNOTICED_LEVELS:
-                return Look(sample.time, known.moment, known.sketch)
+                return replace(known, time=sample.time)
         pixels = np.asarray(image)
-        if (area := picture_area(pixels)) == WHOLE:
-            return Look(sample.time, self._see(pixels, sample.time), sketch)
-        share = max(area.width * image.width, area.height * image.height) / max(image.size)
-        image = self._video.upright_image(frame, round(ANALYSIS_SIDE / share))
-        left, top, right, bottom = (np.array(area) * (image.size * 2)).round().astype(int)
-        moment = self._see(np.asarray(image)[top:bottom, left:right].copy(), sample.time)
-        return Look(sample.time, replace(moment, scene=in_frame(moment.scene, area)), sketch)
+        if (area := picture_area(pixels)) != WHOLE:
+            share = max(area.width * image.width, area.height * image.height) / max(image.size)
+            image = self._video.upright_image(frame, round(ANALYSIS_SIDE / share))
+            left, top, right, bottom = (np.array(area) * (image.size * 2)).round().astype(int)
+            pixels = np.asarray(image)[top:bottom, left:right].copy()
+        return Look(sample.time, self._pool.submit(self._seen, pixels, area, sample.time), sketch)
+
+    def _seen(self, pixels: Pixels, area: Box, time: float) -> Moment:
+        moment = self._see(pixels, time)
+        return moment if area == WHOLE else replace(moment, scene=in_frame(moment.scene, area))
 
     def _changes(self, before: Look, after: Look) -> bool:
         if not (before.moment and after.moment):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
-from tagger.analysis.looks import Looker, See
+from tagger.analysis.looks import THREADS, Looker, See
 from tagger.analysis.results import Moment, Segment
 from tagger.analysis.segments import Smoother
 
@@ -45,8 +45,8 @@ def follow_video(
     first_damage = None
     start = 0.0
     key_gap = min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)
-    with video.sampler(spacing, key_gap) as sampler, ThreadPoolExecutor(1) as decoder:
-        looker = Looker(video, see, thresholds, decoder)
+    with video.sampler(spacing, key_gap) as sampler, ThreadPoolExecutor(THREADS) as pool:
+        looker = Looker(video, see, thresholds, pool)
         looks = looker.looks(sampler.samples(on_progress), _STRIDE * spacing)
         for look, following in pairwise(chain(looks, [None])):
             assert look is not None
