@@ -183,7 +183,9 @@ def test_the_newest_photos_go_first_whatever_their_folder(library, monkeypatch):
 
 
 def test_a_terminal_gets_a_live_bar_with_rate_and_time_left(library):
-    for number in range(10, 50):
+    # Results are counted once a second, and a rate takes two counts before the last.
+    write_settings("workers = 1")
+    for number in range(10, 130):
         put(library / f"{number}.jpg", number)
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
@@ -194,7 +196,7 @@ def test_a_terminal_gets_a_live_bar_with_rate_and_time_left(library):
         while chunk := terminal.read(4096):
             shown += chunk
     assert process.wait() == 0
-    for words in (b"Tagging", b"of 40", b" a second, ", b" left", b"40 analysed"):
+    for words in (b"Tagging", b"of 120", b" a second, ", b" left", b"120 analysed"):
         assert words in shown
 
 
