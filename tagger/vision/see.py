@@ -1,9 +1,10 @@
 """From pixels to a scene: one look at the whole picture, and one at each prominent person."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
 from itertools import zip_longest
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -38,10 +39,16 @@ _FLOORS = np.array([OBJECT_FLOORS.get(name, OBJECT_FLOOR) for name in OBJECTS], 
 
 
 class Vision:
+    """Several threads may use it at once."""
+
     def __init__(self, networks: Networks) -> None:
         cv2.setNumThreads(1)
         self._networks = networks
         self._sight = open_session(networks.sight, networks.device)
+        self._gist: InferenceSession | None = None
+        self._opening = Lock()
+        # Not every accelerator's provider can run two things at once.
+        self._turn = nullcontext() if networks.device == "cpu" else Lock()
 
     def see(self, pixels: Pixels) -> Scene:
         """pixels: upright RGB, (height, width, 3)."""
@@ -67,15 +74,15 @@ class Vision:
 
     def with_gist(self, scene: Scene, pixels: Pixels) -> Scene:
         """The scene with SigLIP's embedding of the picture added to its appearance."""
-        embedding = self._gist.run(None, gist_inputs(pixels))[0][0, 0]
+        with self._opening, self._turn:
+            self._gist = self._gist or open_session(self._networks.gist, self._networks.device)
+        with self._turn:
+            embedding = self._gist.run(None, gist_inputs(pixels))[0][0, 0]
         return replace(scene, appearance=scene.appearance + gist_appearance(embedding))
 
-    @cached_property
-    def _gist(self) -> InferenceSession:
-        return open_session(self._networks.gist, self._networks.device)
-
     def _look(self, pixels: Pixels, view: View) -> Look:
-        tokens, votes = self._sight.run(["tokens", "votes"], view_inputs(pixels, view))
+        with self._turn:
+            tokens, votes = self._sight.run(["tokens", "votes"], view_inputs(pixels, view))
         return Look(view, tokens[0, 0], tokens[0, 1:], votes[0])
 
 

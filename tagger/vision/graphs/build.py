@@ -20,7 +20,8 @@ def build_networks(networks: Networks, source: Path | None, report: Callable[[st
     with FileLock(networks.folder / "lock"):
         ranges = load_file(MODELS / "vision" / RANGES_FILE) if networks.device == "cpu" else None
         if not networks.are_ready:
-            report("Fetching and preparing the networks (900 MB). This happens once.")
+            doing = "Preparing" if source else "Fetching and preparing"
+            report(f"{doing} the networks (900 MB). This happens once.")
         if not networks.sight.exists():
             graph = Graph(ranges)
             sight(graph, read_weights(DINOV2, source), load_file(MODELS / "vision" / HEAD_FILE))
