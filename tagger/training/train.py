@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.manifest import MANIFEST_FILE, Manifest
 from tagger.actions.paper import PaperModel
@@ -61,9 +63,11 @@ def training_examples(photos: Sequence[LabelledPhoto], kind: str, run: Run) -> l
 
 
 def fit(examples: Sequence[Example], kind: str, run: Run) -> AppearanceModel | PaperModel:
-    if kind == "paper":
-        return fit_paper(examples, run.seed, run.report)
-    return fit_model(examples, run.seed, run.report)
+    # The products are too small to gain from threads, whose number would change the rounding.
+    with threadpool_limits(1):
+        if kind == "paper":
+            return fit_paper(examples, run.seed, run.report)
+        return fit_model(examples, run.seed, run.report)
 
 
 def claim_folder(folder: Path, sign: str) -> None:
