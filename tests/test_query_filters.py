@@ -99,6 +99,7 @@ def test_count_prints_only_the_number(library):
     ("filters", "message"),
     [
         ("--action ridng_horse", "Did you mean riding_horse"),
+        ("--action ridng", "Did you mean riding_bike or riding_horse"),
         ("--object hors", "Did you mean horse"),
         ("--after 14/07/2024", "such as 2024, 2024-07"),
         ("--before 2024-02-30", "is no date"),

@@ -62,7 +62,11 @@ def resolve_action(text: str, known: Collection[str]) -> str:
     name = canonical_name(text)
     if name in known:
         return name
-    nearest = difflib.get_close_matches(name, list(known), n=3, cutoff=0.5)
+    words = difflib.get_close_matches(
+        name, {word for it in known for word in it.split("_")}, 1, 0.85
+    )
+    with_word = [it for it in sorted(known) if words and words[0] in it.split("_")]
+    nearest = with_word or difflib.get_close_matches(name, list(known), n=3, cutoff=0.5)
     hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "`tagger actions` lists them."
     raise UsageError(f"There is no action {text!r}. {hint}")
 
