@@ -142,4 +142,4 @@ def test_frames_are_let_go_as_the_video_goes_by(tmp_path):
     gc.collect()
     follow(paint(tmp_path / "a.mp4", 200, (0, 200), rate=2), viewer)
     assert len(scores) > 80
-    assert most < 15
+    assert most < 20  # about 8 are read ahead, and 6 are kept

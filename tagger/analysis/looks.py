@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tagger.media.video.sampling import Sample
 
 See = Callable[[Pixels, float], Moment]
+Item = TypeVar("Item")
 
 THREADS = 2
 """A long video is often the only file at hand, so its worker may use a second core."""
@@ -58,22 +59,23 @@ class Looker:
 
     def looks(self, samples: Iterable[Sample], stride: float) -> Iterator[Look]:
         """At most `stride` seconds apart, and at every sample where an action starts or ends."""
+        return _ahead(self._with_changes(_ahead(self._sparse(samples, stride))))
+
+    def _sparse(
+        self, samples: Iterable[Sample], stride: float
+    ) -> Iterator[tuple[Look, list[Sample]]]:
         last: Look | None = None
-        for look, passed in self._begun_ahead(_strides(samples, stride)):
+        for sample, passed in _strides(samples, stride):
+            last = self._look(sample, [last] if last else [])
+            yield last, passed
+
+    def _with_changes(self, sparse: Iterable[tuple[Look, list[Sample]]]) -> Iterator[Look]:
+        last: Look | None = None
+        for look, passed in sparse:
             if last and self._changes(last, look):
                 yield from (self._look(sample, [last, look]) for sample in passed)
             yield look
             last = look
-
-    def _begun_ahead(
-        self, strides: Iterable[tuple[Sample, list[Sample]]]
-    ) -> Iterator[tuple[Look, list[Sample]]]:
-        begun: deque[tuple[Look, list[Sample]]] = deque()
-        for sample, passed in strides:
-            begun.append((self._look(sample, [begun[-1][0]] if begun else []), passed))
-            if len(begun) > THREADS:
-                yield begun.popleft()
-        yield from begun
 
     def _look(self, sample: Sample, neighbours: list[Look]) -> Look:
         if (frame := sample.decode()) is None:
@@ -104,6 +106,16 @@ class Looker:
         )
         present = scores.max(axis=0) >= self._thresholds
         return bool((present & (scores.min(axis=0) < _CLEAR_CHANGE * self._thresholds)).any())
+
+
+def _ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Begins the next few before one is awaited, so that no thread stands idle."""
+    begun: deque[Item] = deque()
+    for item in items:
+        begun.append(item)
+        if len(begun) > THREADS + 1:
+            yield begun.popleft()
+    yield from begun
 
 
 def _strides(samples: Iterable[Sample], stride: float) -> Iterator[tuple[Sample, list[Sample]]]:
