@@ -21,6 +21,7 @@ import rawpy
 import tifffile
 from PIL import Image, ImageChops, ImageOps
 from scanning import scan
+from threadpoolctl import threadpool_limits
 
 from tagger.actions.model import load_model
 from tagger.analysis.analyser import Analyser
@@ -121,6 +122,7 @@ def main() -> None:
     parser.add_argument("--formats", nargs="*", choices=FORMATS, default=list(FORMATS))
     options = parser.parse_args()
     sources = read_dataset(options.data / "everyday")[: options.photos + WARM_UP]
+    threadpool_limits(1)  # As in a worker. Idle BLAS threads spin, which would raise the floor.
     analyser = Analyser(prepare_networks(), load_model())
     print(f"{'':14}{'MB':>6}{'decode':>8}{'networks':>10}{'scan':>7}{'over the floor':>16}")
     for suffix in options.formats:
