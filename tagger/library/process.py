@@ -4,10 +4,10 @@ import os
 import pickle
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 
+from tagger.interpreters import start_module
 from tagger.library.messages import FILES_IN_HAND, Exited, Inbox, Order
 
 _BYTES_IN_HAND = 64 << 20
@@ -29,19 +29,8 @@ _HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 
 class WorkerProcess:
-    """A fresh interpreter: `multiprocessing` would make it import the caller's main module too."""
-
     def __init__(self, inbox: Inbox) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tagger.library.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # decoders chatter there
-            env=_HEAP | os.environ | _ONE_THREAD,
-            # Ctrl-C is for the main process alone, which then ends its workers.
-            process_group=None if sys.platform == "win32" else 0,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self._process = start_module("tagger.library.worker", _HEAP | os.environ | _ONE_THREAD)
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 
     def has_room(self, files: int, size: int) -> bool:

@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -13,6 +12,7 @@ from typing import IO
 
 from tagger.export.xmp.batch import Done
 from tagger.export.xmp.wanted import Shot
+from tagger.interpreters import start_module
 
 Work = Callable[[list[Shot]], Done]
 
@@ -49,15 +49,7 @@ def side_by_side(work: Work, batches: Iterable[list[Shot]], processes: int) -> I
 @contextmanager
 def _worker(work: Work) -> Iterator[Work]:
     """A fresh interpreter, which ends when its input does, and so never outlives this one."""
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        # Ctrl-C is for the main process alone.
-        process_group=None if sys.platform == "win32" else 0,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    process = start_module(__name__)
     unsent: list[object] = [work]
 
     def ask(batch: list[Shot]) -> Done:
