@@ -9,8 +9,9 @@ import numpy as np
 
 from tagger.actions.describe import person_tokens
 from tagger.actions.features import Floats
+from tagger.logistic import sigmoid
 from tagger.scene import Scene
-from tagger.teaching.kernel import SOFTNESS, logistic, similarity
+from tagger.teaching.kernel import SOFTNESS, similarity
 from tagger.teaching.vectors import Space
 
 # Another person does the same if they are this like the actors, as a share of the likest person.
@@ -46,13 +47,13 @@ class Classifier:
         copied = ((cosines.max(axis=1) - NEAR_COPY) / (1 - NEAR_COPY)).clip(0, 1)
         scores = similarity(cosines) @ self.weights - copied * self.own_pull[cosines.argmax(axis=1)]
         scores -= handicaps(tags, self.usual)
-        shown = logistic((scores - self.threshold) / SOFTNESS).tolist()
+        shown = sigmoid((scores - self.threshold) / SOFTNESS).tolist()
         return list(zip(shown, map(self._actors, scenes), strict=True))
 
     def _actors(self, scene: Scene) -> Floats:
         likeness = person_tokens(scene) @ self.actor
         shares = np.zeros(len(scene.people), np.float32)
-        shares[: len(likeness)] = logistic(
+        shares[: len(likeness)] = sigmoid(
             (likeness / max(likeness.max(), 1e-6) - FELLOW_ACTOR) * 12
         )
         shares[likeness.argmax()] = 1

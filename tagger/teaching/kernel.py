@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.features import Floats
+from tagger.logistic import sigmoid
 
 SHARPNESS = 1.3
 RIDGE = 0.1
@@ -52,10 +53,6 @@ def similarity(cosines: Floats) -> Floats:
     return np.asarray(np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS))
 
 
-def logistic(values: NDArray[np.floating]) -> Floats:
-    return np.asarray((1 + np.tanh(values / 2)) / 2)
-
-
 def fit(
     vectors: Floats, labels: NDArray[np.bool_], sampled: NDArray[np.bool_], handicaps: Floats
 ) -> Fit:
@@ -67,7 +64,7 @@ def fit(
 
     examples = vectors[positives]
     likeness = vectors[known:] @ examples.mean(axis=0) / max(coherence(examples), LEAST_COHERENCE)
-    guesses = logistic((likeness - 1) / 0.1)
+    guesses = sigmoid((likeness - 1) / 0.1)
     guesses *= max(0, 1 - HIDDEN_POSITIVES / max(guesses.sum(), 1))
     for _ in range(ROUNDS):
         targets = np.concatenate([labels, guesses], dtype=np.float32)
@@ -81,7 +78,7 @@ def fit(
         share = found / (sampled.sum() + FEW_PICTURES)
         threshold = RARE_THRESHOLD * (1 + share / RARE_SHARE) ** -THRESHOLD_FALL
         threshold = _heeding(threshold, scores[:known], labels)
-        guesses = logistic((scores[known:] - threshold - PROMOTION_MARGIN) / SOFTNESS)
+        guesses = sigmoid((scores[known:] - threshold - PROMOTION_MARGIN) / SOFTNESS)
     threshold = _heeding(_in_a_gap(threshold, scores), scores[:known], labels)
     own_pull = np.asarray((gram @ weights - left_out) / typical, np.float32)
     own_pull[:known] = 0  # What the user said of a picture holds for its near copies too.
@@ -105,7 +102,7 @@ def _in_a_gap(threshold: float, scores: Floats) -> float:
 def _heeding(threshold: float, scores: Floats, labels: NDArray[np.bool_]) -> float:
     """Moves the threshold towards one that agrees with what the user has said."""
     choices = np.linspace(COMMON_THRESHOLD, 1, 161, dtype=np.float32)
-    agreement = logistic(np.where(labels, 1, -1) * (scores - choices[:, None]) / SOFTNESS)
+    agreement = sigmoid(np.where(labels, 1, -1) * (scores - choices[:, None]) / SOFTNESS)
     # No one odd picture counts for much.
     cost = ((choices - threshold) / VERDICT_DOUBT) ** 2 / 2 - np.log(agreement + 0.2).sum(axis=1)
     return float(choices[cost.argmin()])
