@@ -46,11 +46,11 @@ class Sample:
 
 
 class Sampler:
-    def __init__(self, backbone: Weights, ranges: Weights, seed: int = 0) -> None:
+    def __init__(self, backbone: Weights, ranges: Weights) -> None:
         graph = Graph(ranges)
         graph.output("taps", dinov2(graph, backbone)[0])
         self._session = open_session(graph.model().SerializeToString())
-        self._random = np.random.default_rng(seed)
+        self._random = np.random.default_rng(0)
 
     def draw(self, shown: Shown, other: Shown, turn: Turn, mirror: bool) -> Iterator[Sample]:
         """other: the photo to set beside it."""
