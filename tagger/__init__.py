@@ -12,7 +12,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 _HOMES = {
     "Catalog": "tagger.catalog.database",
     "Record": "tagger.catalog.records",
-    "TaggerError": "tagger.errors",
+    "TaggerError": "tagger.base.errors",
     "analyse": "tagger.api",
     "open_catalog": "tagger.catalog.database",
     "query": "tagger.api",
@@ -20,9 +20,9 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from tagger.api import analyse, query
+    from tagger.base.errors import TaggerError
     from tagger.catalog.database import Catalog, open_catalog
     from tagger.catalog.records import Record
-    from tagger.errors import TaggerError
 
 __all__ = ["Catalog", "Record", "TaggerError", "analyse", "open_catalog", "query"]
 

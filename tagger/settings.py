@@ -12,8 +12,8 @@ from typing import Any, Literal
 
 from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
-from tagger.errors import TaggerError
-from tagger.paths import expanded
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 
 SETTINGS_VARIABLE = "TAGGER_SETTINGS"
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.geometry import Box
 from tagger.training.datasets.photo import JOINTS, Joint
 from tagger.training.datasets.read import read_dataset

@@ -6,7 +6,7 @@ import pytest
 from tagger.actions.dbn import DBN
 from tagger.actions.network import compete
 from tagger.actions.rbm import BinaryRBM, GaussianRBM
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 from tagger.training.fitting.tuning import through_rivalry
 
 

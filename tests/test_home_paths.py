@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tagger.cache import cache_folder
+from tagger.base.paths import cache_folder
 from tests.support.cli import found, tagger
 
 

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tagger.base.errors import UsageError
 from tagger.catalog import likeness, orders, plan
 from tagger.catalog.database import open_catalog
 from tagger.catalog.filters import Like, Near, Query
@@ -17,7 +18,6 @@ from tagger.catalog.functions import distance_km
 from tagger.catalog.reading import records
 from tagger.catalog.search import count, matches
 from tagger.catalog.verdicts import give_verdicts
-from tagger.errors import UsageError
 from tagger.settings import ActionSettings, Settings
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 

@@ -13,10 +13,10 @@ import skimage.io
 from safetensors.numpy import load_file
 
 from tagger.actions.features import gist_of
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
+from tagger.base.paths import MODELS
 from tagger.geometry import Box
 from tagger.scene import UPPER_BODY
-from tagger.shipped import MODELS
 from tagger.vision.graphs.builder import Graph
 from tagger.vision.graphs.merging import merge_alike
 from tagger.vision.graphs.sight import sight

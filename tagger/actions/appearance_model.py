@@ -13,7 +13,7 @@ from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.network import Network
 from tagger.actions.rbm import Array
 from tagger.actions.second_opinion import Probe, blended, is_unsure, shared_out
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagger.actions.rbm import RBM, Array, BinaryRBM, GaussianRBM
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 
 
 @dataclass

@@ -7,8 +7,8 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from tagger.actions.features import BLOCKS, SEEN_CLOSELY, TOKEN, Floats, person_features
+from tagger.base.paths import MODELS
 from tagger.scene import Scene
-from tagger.shipped import MODELS
 
 PICTURE = slice(0, 2 * TOKEN)
 PERSON = slice(PICTURE.stop, PICTURE.stop + 2 * TOKEN)

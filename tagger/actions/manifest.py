@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tagger.errors import TaggerError
-from tagger.paths import expanded
-from tagger.shipped import MODELS
+from tagger.base.errors import TaggerError
+from tagger.base.paths import MODELS, expanded
 from tagger.vision.version import VISION_VERSION
 
 FORMAT = 1

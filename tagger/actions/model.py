@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.features import Floats
 from tagger.actions.manifest import Manifest, model_folder, read_manifest
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.scene import Scene
 
 

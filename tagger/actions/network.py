@@ -8,7 +8,7 @@ import numpy as np
 from tagger.actions.dbn import DBN
 from tagger.actions.features import BLOCKS, SEEN_CLOSELY
 from tagger.actions.rbm import Array
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tagger.actions.dbn import DBN
 from tagger.actions.layout import SLOTS, Layout, layout, person_slots
 from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.rbm import Array
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 from tagger.scene import LEGS, Person, Scene
 from tagger.vision.version import VISION_VERSION
 

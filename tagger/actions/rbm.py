@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 
 Array = NDArray[Any]
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from tagger.errors import UsageError
-from tagger.shipped import MODELS
+from tagger.base.errors import UsageError
+from tagger.base.paths import MODELS
 
 
 @dataclass(frozen=True, slots=True)

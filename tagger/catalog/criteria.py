@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from tagger.actions.vocabulary import plain_name
+from tagger.base.errors import UsageError
 from tagger.catalog import tables
 from tagger.catalog.filters import Near, Query
 from tagger.catalog.functions import EARTH_RADIUS_KM
@@ -29,7 +30,6 @@ from tagger.catalog.lookup import spellings
 from tagger.catalog.rules import Rules
 from tagger.catalog.tables import beneath, files, unindexed
 from tagger.catalog.tagged import Tagged
-from tagger.errors import UsageError
 from tagger.scene import OBJECTS
 
 _OBJECT_ALIASES = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 
 
 class CatalogError(TaggerError):

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from tagger.errors import UsageError
+from tagger.base.errors import UsageError
 
 Sort = Literal["score", "taken", "path", "doubt"]
 Kind = Literal["photo", "video"]

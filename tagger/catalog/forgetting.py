@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.evidence import batches
 from tagger.catalog.inventory import at_or_beneath
@@ -15,7 +16,6 @@ from tagger.catalog.lookup import spellings
 from tagger.catalog.pictures import delete_unused_pictures
 from tagger.catalog.roots import load_roots
 from tagger.catalog.tables import files, folders, pictures, roots, verdicts
-from tagger.errors import TaggerError
 
 KEEP_MISSING = 90 * 24 * 3600
 """Seconds for which a file that has gone may come back without being analysed again."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.criteria import among
 from tagger.catalog.evidence import load_evidence
 from tagger.catalog.filters import Like
@@ -16,7 +17,6 @@ from tagger.catalog.packing import CODE_OFFSET, pack_code
 from tagger.catalog.plan import Plan
 from tagger.catalog.shots import shot_of
 from tagger.catalog.tables import files, like_codes, models, pictures
-from tagger.errors import TaggerError
 from tagger.vision.version import VISION_VERSION
 
 PICTURES_A_READ = 4096

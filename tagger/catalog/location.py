@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from tagger.errors import TaggerError
-from tagger.paths import expanded
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 
 CATALOG_VARIABLE = "TAGGER_CATALOG"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.catalog.tables import files
-from tagger.errors import TaggerError
-from tagger.paths import expanded
 
 
 class NotCataloguedError(TaggerError):

@@ -9,9 +9,9 @@ from functools import cached_property
 from sqlalchemy import Connection, select
 
 from tagger.actions.vocabulary import resolve_action, vocabulary
+from tagger.base.errors import TaggerError
 from tagger.catalog import tables
 from tagger.catalog.records import Tag
-from tagger.errors import TaggerError
 from tagger.settings import Settings, settings_path
 
 # A verdict takes the place of a score, beyond the reach of any threshold.

@@ -9,12 +9,12 @@ from itertools import islice
 
 from sqlalchemy import func
 
+from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.filters import LIKE_LIMIT, Query
 from tagger.catalog.lookup import Match
 from tagger.catalog.orders import Hit, Key, by_doubt, by_path, by_score, by_taken
 from tagger.catalog.plan import Plan, make_plan
-from tagger.errors import UsageError
 
 _ORDERS = {"path": by_path, "taken": by_taken, "score": by_score, "doubt": by_doubt}
 _KEY_TYPES = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
 
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog import tables
 from tagger.catalog.database import Catalog
 from tagger.catalog.evidence import Sighting, batches, rows_by_picture
@@ -19,7 +20,6 @@ from tagger.catalog.scores import retag
 from tagger.catalog.shots import shot_of
 from tagger.catalog.standing import judged_people
 from tagger.catalog.tables import files, verdicts
-from tagger.errors import TaggerError, UsageError
 from tagger.geometry import Box
 from tagger.scene import Scene
 

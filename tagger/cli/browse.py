@@ -20,7 +20,7 @@ def browse(
     import signal
     from contextlib import suppress
 
-    from tagger.cache import cache_folder
+    from tagger.base.paths import cache_folder
     from tagger.catalog.database import open_catalog
     from tagger.web.server import Page
 

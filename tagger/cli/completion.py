@@ -5,8 +5,8 @@ from contextlib import suppress
 import typer
 
 from tagger.actions.vocabulary import vocabulary
+from tagger.base.errors import TaggerError
 from tagger.catalog.location import catalog_path
-from tagger.errors import TaggerError
 from tagger.scene import OBJECTS
 
 

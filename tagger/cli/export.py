@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.catalog.filters import Query
 from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
-from tagger.errors import TaggerError
-from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.catalog.database import Catalog

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tagger.base.errors import TaggerError, UsageError
 from tagger.cli.printing import say
-from tagger.errors import TaggerError, UsageError
 
 
 @contextmanager

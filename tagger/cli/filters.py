@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tagger.base.paths import expanded
 from tagger.catalog.filters import LIKE_LIMIT, NEAR_KM, Query, parse_query
 from tagger.cli.completion import complete_action, complete_object
 from tagger.cli.printing import say
-from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.catalog.database import Catalog

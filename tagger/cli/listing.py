@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from tagger.base.timecode import clock
 from tagger.cli.printing import for_terminal, safe
-from tagger.timecode import clock
 
 if TYPE_CHECKING:
     from tagger.catalog.lookup import Match

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from tagger.base.errors import UsageError
 from tagger.catalog.filters import Query
 from tagger.cli import listing
 from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import say
-from tagger.errors import UsageError
 
 
 class Format(StrEnum):

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from tagger.base.errors import TaggerError, UsageError
+from tagger.base.paths import expanded
 from tagger.cli.printing import say
 from tagger.cli.scan import Excludes, Folders, Workers, Xmp
-from tagger.errors import TaggerError, UsageError
-from tagger.paths import expanded
 
 
 def service(

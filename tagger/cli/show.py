@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
+from tagger.base.timecode import clock
 from tagger.catalog.records import PersonRecord, Record, Tag
 from tagger.cli.printing import for_terminal, safe, say
-from tagger.timecode import clock
 
 WORTH_A_MENTION = 0.1
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.catalog.location import catalog_path
 from tagger.cli.printing import plural, safe, say
 from tagger.cli.scan import named_path
-from tagger.errors import TaggerError
-from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.library.status import Status

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tagger.base.errors import UsageError
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
-from tagger.errors import UsageError
 
 
 def teach(

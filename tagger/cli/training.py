@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tagger.base.errors import UsageError
+from tagger.base.paths import expanded
 from tagger.cli.actions import Format
 from tagger.cli.printing import console, plural, safe, say
-from tagger.errors import UsageError
-from tagger.paths import expanded
 
 if TYPE_CHECKING:
     from tagger.training.examples import Run

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tagger.base.errors import TaggerError
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
-from tagger.errors import TaggerError
 
 Action = Annotated[str, typer.Argument(metavar="ACTION", autocompletion=complete_action)]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)]

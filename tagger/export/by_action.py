@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.exported import placeholders
 from tagger.catalog.filters import Query
@@ -13,7 +14,6 @@ from tagger.catalog.pictures import find_picture
 from tagger.catalog.reading import records
 from tagger.catalog.rules import load_rules
 from tagger.catalog.search import matches
-from tagger.errors import UsageError
 from tagger.export.folder import OutputFolder
 from tagger.export.output import Report, check_local
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.video import camcorder

@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.exported import placeholders
 from tagger.catalog.filters import Query
 from tagger.catalog.reading import records
 from tagger.catalog.records import Record
 from tagger.catalog.rules import load_rules
-from tagger.errors import UsageError
 from tagger.export.folder import OutputFolder
 from tagger.export.output import SEAL, Report, write_sealed
 from tagger.geometry import Box

@@ -7,15 +7,15 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
+from tagger.base.errors import UsageError
+from tagger.base.paths import expanded
+from tagger.base.timecode import clock
 from tagger.catalog.records import Record
-from tagger.errors import UsageError
 from tagger.export.marks import DRAWING_MARK
 from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite, scratch_beside
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
 from tagger.media.opening import read_picture
-from tagger.paths import expanded
 from tagger.scene import Object, Person, Scene
-from tagger.timecode import clock
 
 LONG_SIDE = 1600
 SMALLEST_LONG_SIDE = 1000

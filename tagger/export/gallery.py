@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog
 from tagger.catalog.exported import placeholders
 from tagger.catalog.filters import Query
@@ -18,7 +19,6 @@ from tagger.export.folder import OutputFolder
 from tagger.export.output import SEAL, Report, write_sealed
 from tagger.export.previews import in_parallel, preview
 from tagger.settings import Settings
-from tagger.timecode import clock
 
 LARGE, SMALL, EMBEDDED = 1600, 640, 1000
 """Long sides. A gallery in one file has a single size for the grid and the large view."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import xxhash
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.media.limits import UnreadableError
 
 _SEAL_TEXT = "Exported by tagger, checksum "

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from PIL import Image
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.records import Record
-from tagger.errors import TaggerError
 from tagger.export.output import Report, check_local
 from tagger.media.opening import read_picture
 

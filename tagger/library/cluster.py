@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tagger.actions.manifest import SHIPPED_MODELS, model_folder
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.library import remote
 from tagger.library.messages import (
     Analyse,

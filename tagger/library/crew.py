@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.library.messages import (
     Advanced,
     Analyse,

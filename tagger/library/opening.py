@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.listing import storable
 from tagger.library.messages import Changed, Failed, Open, Opened, Ours

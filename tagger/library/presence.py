@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 
 _GLANCE_SECONDS = 0.5  # `status` holds the lock for an instant
 

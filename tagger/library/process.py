@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from tagger.interpreters import start_module
+from tagger.base.processes import start_module
 from tagger.library.messages import FILES_IN_HAND, Exited, Inbox, Order
 
 _BYTES_IN_HAND = 64 << 20

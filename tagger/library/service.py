@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.catalog.location import catalog_path
-from tagger.errors import TaggerError
-from tagger.paths import expanded
 from tagger.settings import SETTINGS_VARIABLE, settings_path
 
 Manager = Literal["systemd", "launchd"]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from tagger.base.paths import expanded
 from tagger.export.marks import IGNORE_MARKER
-from tagger.paths import expanded
 
 # Bins, snapshots, thumbnails and other programs' own stores. Hidden folders are skipped too.
 _SYSTEM_FOLDERS = """

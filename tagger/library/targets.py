@@ -8,17 +8,17 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from tagger.base.errors import TaggerError, UsageError
+from tagger.base.paths import expanded
 from tagger.catalog import inventory
 from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog
 from tagger.catalog.overview import loose_files
 from tagger.catalog.roots import Root, drop_root, load_roots, save_root
-from tagger.errors import TaggerError, UsageError
 from tagger.library.reports import Notice, Report
 from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of
 from tagger.media.sidecars import folded
-from tagger.paths import expanded
 
 
 def catalogued_path(path: Path) -> str:

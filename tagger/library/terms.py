@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.library.messages import (
     FILES_IN_HAND,
     Advanced,

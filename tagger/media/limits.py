@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 
 MAX_PIXELS = 500_000_000
 MAX_PHOTO_BYTES = 750_000_000

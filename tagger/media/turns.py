@@ -11,7 +11,7 @@ def turn(on_wait: Callable[[], None]) -> Iterator[None]:
     """A lock that the system releases when its holder is killed."""
     from filelock import FileLock, Timeout
 
-    from tagger.cache import cache_folder
+    from tagger.base.paths import cache_folder
 
     with ExitStack() as held:
         with suppress(OSError):  # a read-only home is no reason to leave a photo out

@@ -9,7 +9,7 @@ import numpy as np
 
 from tagger.actions.describe import person_tokens
 from tagger.actions.features import Floats
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 from tagger.scene import Scene
 from tagger.teaching.kernel import SOFTNESS, similarity
 from tagger.teaching.vectors import Space

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.originals import original_of
 from tagger.catalog.pictures import find_picture, scenes_of
 from tagger.catalog.taught import Example, candidates
-from tagger.errors import TaggerError, UsageError
 from tagger.media.kinds import kind_of
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.features import Floats
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 
 SHARPNESS = 1.3
 RIDGE = 0.1

@@ -12,9 +12,9 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
-from tagger.cache import cache_folder
+from tagger.base.errors import TaggerError
+from tagger.base.paths import cache_folder
 from tagger.catalog.packing import pack_scene, unpack_scene
-from tagger.errors import TaggerError
 from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo

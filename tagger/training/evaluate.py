@@ -8,7 +8,7 @@ import numpy as np
 
 from tagger.actions.manifest import read_manifest
 from tagger.actions.model import ActionModel, load_model
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import content_key
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset

@@ -9,8 +9,8 @@ from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.network import Encoder
 from tagger.actions.rbm import Array
 from tagger.actions.second_opinion import blended, is_unsure
-from tagger.errors import TaggerError
-from tagger.logistic import sigmoid
+from tagger.base.errors import TaggerError
+from tagger.base.logistic import sigmoid
 from tagger.training.fitting.bags import Bags, Example, find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoding import fit_encoder
 from tagger.training.fitting.probe import fit_probe, phrases

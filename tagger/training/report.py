@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.export.marks import IGNORE_MARKER
 from tagger.export.overlay import draw_scene
 from tagger.media.opening import read_picture

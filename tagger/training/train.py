@@ -10,8 +10,8 @@ from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.manifest import MANIFEST_FILE, Manifest
 from tagger.actions.paper import PaperModel
 from tagger.actions.vocabulary import with_implied
+from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
-from tagger.errors import TaggerError
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
 from tagger.training.examples import Run, load_examples, verdict_examples, with_variants

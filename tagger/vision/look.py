@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tagger.base.logistic import sigmoid
 from tagger.geometry import Box
-from tagger.logistic import sigmoid
 from tagger.scene import OBJECTS, Object
 from tagger.vision import votes
 from tagger.vision.views import Floats, View, centres

@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tagger.cache import cache_folder
-from tagger.errors import TaggerError, UsageError
-from tagger.paths import expanded
+from tagger.base.errors import TaggerError, UsageError
+from tagger.base.paths import cache_folder, expanded
 from tagger.vision.networks import Networks
 from tagger.vision.version import VISION_VERSION
 

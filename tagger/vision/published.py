@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 
 WEIGHTS_FILE = "model.safetensors"
 

@@ -7,8 +7,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from tagger.errors import TaggerError
-from tagger.shipped import MODELS
+from tagger.base.errors import TaggerError
+from tagger.base.paths import MODELS
 from tagger.vision.views import GIST_SIDE, GRIDS, Grid, Pixels, View, resized
 
 PROVIDERS = {

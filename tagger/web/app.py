@@ -14,9 +14,9 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.lookup import NotCataloguedError
-from tagger.errors import TaggerError, UsageError
 from tagger.web.edits import Edits, Judgement, Teaching, Undoing
 from tagger.web.guards import Guard, Keys
 from tagger.web.pictures import Pictures

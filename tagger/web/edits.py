@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.filters import Query
 from tagger.catalog.reading import records
 from tagger.catalog.verdicts import Earlier, give_verdicts, restore_verdicts
-from tagger.errors import TaggerError
 from tagger.teaching.lessons import sharpen, teach
 from tagger.web.payloads import as_json, shot
 

@@ -8,9 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.originals import Original, original_of
-from tagger.errors import TaggerError, UsageError
 from tagger.export.previews import as_jpeg
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import uvicorn
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
-from tagger.errors import TaggerError
 from tagger.web.app import create_app
 from tagger.web.guards import Keys
 

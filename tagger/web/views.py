@@ -9,6 +9,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tagger.base.errors import UsageError
 from tagger.catalog.counts import action_counts
 from tagger.catalog.database import Catalog
 from tagger.catalog.filters import Like, Query, parse_query
@@ -16,7 +17,6 @@ from tagger.catalog.reading import record_of, records
 from tagger.catalog.records import Record
 from tagger.catalog.rules import Rules, load_rules
 from tagger.catalog.search import count
-from tagger.errors import UsageError
 from tagger.scene import OBJECTS
 from tagger.web.payloads import as_json, cover, question, shot, whole
 

@@ -12,8 +12,8 @@ from functools import cache, partial
 from itertools import compress
 from typing import Literal
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.written import Written
-from tagger.errors import TaggerError
 from tagger.export.output import check_local
 from tagger.export.xmp import storage
 from tagger.export.xmp.draft import Wish

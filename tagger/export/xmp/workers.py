@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO
 
+from tagger.base.processes import start_module
 from tagger.export.xmp.batch import Done
 from tagger.export.xmp.wanted import Shot
-from tagger.interpreters import start_module
 
 Work = Callable[[list[Shot]], Done]
 

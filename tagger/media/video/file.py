@@ -12,6 +12,7 @@ import av
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from tagger.base.timecode import clock
 from tagger.media.capture import described
 from tagger.media.formats.still import digest_of
 from tagger.media.frames import frame_image
@@ -23,7 +24,6 @@ from tagger.media.video.payload import read_payload
 from tagger.media.video.reel import TOLERANCE, Packet, Reel, open_binary, open_reel
 from tagger.media.video.sampling import Sampler
 from tagger.media.video.tags import read_capture
-from tagger.timecode import clock
 
 _PACKETS_TO_FIRST_FRAME = 1000
 _COVER_SECONDS = 2.5

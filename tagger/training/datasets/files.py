@@ -12,10 +12,10 @@ import xxhash
 from lxml import etree
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.geometry import Box
 from tagger.media.kinds import kind_of
-from tagger.paths import expanded
 
 _CLUTTER = ("@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx")
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tagger.actions.vocabulary import canonical_name, with_implied
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import content_key, is_photo, is_visible
 from tagger.training.datasets.photo import LabelledPhoto, Split
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.training.datasets.coco import read_coco
 from tagger.training.datasets.files import is_visible, reading
 from tagger.training.datasets.folders import read_folders

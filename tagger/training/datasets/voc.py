@@ -8,7 +8,7 @@ from lxml import etree
 from pydantic import Field
 
 from tagger.actions.vocabulary import canonical_name, plain_name
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import (
     PhotoFinder,
     Record,

@@ -9,8 +9,8 @@ from tagger.actions.features import GIST
 from tagger.actions.network import compete
 from tagger.actions.rbm import Array
 from tagger.actions.second_opinion import Probe
-from tagger.logistic import sigmoid
-from tagger.shipped import MODELS
+from tagger.base.logistic import sigmoid
+from tagger.base.paths import MODELS
 from tagger.training.fitting.bags import Bags
 from tagger.training.fitting.tuning import Adam, through_rivalry
 

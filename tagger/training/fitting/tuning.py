@@ -8,7 +8,7 @@ import numpy as np
 from tagger.actions.dbn import DBN
 from tagger.actions.network import Encoder, Network, compete
 from tagger.actions.rbm import Array
-from tagger.logistic import sigmoid
+from tagger.base.logistic import sigmoid
 from tagger.training.fitting.bags import Bags
 from tagger.training.fitting.recipe import Recipe
 

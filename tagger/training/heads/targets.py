@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tagger.base.paths import MODELS
 from tagger.geometry import Box
 from tagger.scene import Object
-from tagger.shipped import MODELS
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.vision.views import Floats
 

@@ -10,7 +10,7 @@ from tagger.actions.layout import SIZE, SLOTS
 from tagger.actions.paper import Inputs, PaperModel, softmax
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
-from tagger.errors import TaggerError
+from tagger.base.errors import TaggerError
 from tagger.scene import PAPER_OBJECTS
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.fitting.bags import Example

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from safetensors.numpy import load_file
 
-from tagger.shipped import MODELS
+from tagger.base.paths import MODELS
 from tagger.vision.graphs import siglip
 from tagger.vision.graphs.builder import Graph
 from tagger.vision.graphs.sight import HEAD_FILE, RANGES_FILE, sight
