@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from tagger.media.iptc import legacy_fields
 from tagger.media.opening import open_media
-from tagger.media.xmp_notes import Notes, embedded_notes, with_sidecars
+from tagger.xmp.read.user_metadata import UserMetadata, embedded_metadata, with_sidecars
 from tests.support.catalogs import photo
 from tests.support.sidecars import bag, embed, exiftool_read, export, library, xmp
 
-EMBEDDED = Notes(("Emma",), 2, datetime(2020, 5, 4, 18, 39), 52.0, 13.0)
+EMBEDDED = UserMetadata(("Emma",), 2, datetime(2020, 5, 4, 18, 39), 52.0, 13.0)
 
 
 def corrected(folder, body="", attributes=""):
@@ -33,7 +34,7 @@ def test_embedded_keywords_are_read_from_real_photos(data):
 def test_real_sidecars_are_read_as_exiftool_reads_them(data):
     paths = sorted((data / "sidecars").glob("*.xmp"))
     for path, seen in zip(paths, exiftool_read(*paths), strict=True):
-        notes = with_sidecars(Notes(), [path])
+        notes = with_sidecars(UserMetadata(), [path])
         assert set(seen.get("XMP-dc:Subject", ())) - {""} <= set(notes.keywords), path
         assert notes.rating == seen.get("XMP-xmp:Rating"), path
         if taken := seen.get("XMP-exif:DateTimeOriginal"):
@@ -51,7 +52,7 @@ def test_a_sidecar_adds_keywords_and_corrects_the_rest(tmp_path):
         'exif:GPSLatitude="33,27,36S" exif:GPSLongitude="70,39.6W"',
     )
     taken = datetime(1999, 12, 31, 23, 59, 58)
-    assert notes == Notes(("Emma", "People", "Zoë"), 5, taken, -33.46, -70.66)
+    assert notes == UserMetadata(("Emma", "People", "Zoë"), 5, taken, -33.46, -70.66)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,12 @@ def test_our_keywords_and_our_stale_copies_are_not_the_users(tmp_path):
 def test_damaged_blocks_raise_nothing_and_cost_no_other_blocks_keywords(cut, noise):
     iptc = b"\x1c\x02\x19\x00\x04Emma" + noise
     exif = b"II*\0\x08\0\0\0" + noise
-    assert "Emma" in embedded_notes(xmp(bag("dc:subject", "a"))[:cut] + noise, iptc, exif).keywords
+    assert (
+        "Emma"
+        in embedded_metadata(
+            xmp(bag("dc:subject", "a"))[:cut] + noise, legacy_fields(iptc, exif)
+        ).keywords
+    )
 
 
 @pytest.mark.parametrize("damage", [b"", b"["])

@@ -5,10 +5,10 @@ from xml.sax.saxutils import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.export.xmp.draft import Wish
-from tagger.export.xmp.merge import merge
-from tagger.export.xmp.seeds import Source
-from tagger.media.xmp import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
+from tagger.xmp.merge.copies import Source
+from tagger.xmp.merge.draft import Wish
+from tagger.xmp.merge.merge import merge
+from tagger.xmp.read.packet import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
 from tests.support.sidecars import bag, xmp
 
 FILES = ("CR2", "JPG")

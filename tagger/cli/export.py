@@ -54,8 +54,8 @@ def xmp(
     ] = False,
 ) -> None:
     """Write the tags as keywords into XMP sidecars, for photo apps."""
-    from tagger.export.xmp.sync import export_xmp
     from tagger.library.capacity import default_workers
+    from tagger.xmp.sync.export import export_xmp
 
     with _working("Checking sidecars", query) as catalog:
         options = catalog.settings.xmp
@@ -164,7 +164,7 @@ def _working(doing: str, query: Query) -> Iterator["Catalog"]:
 
 def _has_raw(sidecars: Iterable[str]) -> bool:
     from tagger.media.kinds import RAW_EXTENSIONS
-    from tagger.media.sidecars import extension, stem
+    from tagger.xmp.naming import extension, stem
 
     return any(f".{extension(stem(it)).lower()}" in RAW_EXTENSIONS for it in sidecars)
 

@@ -17,7 +17,7 @@ from tagger.library.listing import Listing, digest_of, storable
 from tagger.library.messages import Surveyed
 
 if TYPE_CHECKING:
-    from tagger.media.xmp_notes import Notes
+    from tagger.xmp.read.user_metadata import UserMetadata
 
 
 def states_of(folder: str, listing: Listing) -> list[FileState]:
@@ -49,7 +49,7 @@ class Changes:
     moved: list[tuple[KnownFile, FileState]] = field(default_factory=list)
     updated: dict[int, tuple[FileState, int | None]] = field(default_factory=dict)
     replaced: list[int] = field(default_factory=list)
-    notes: "dict[int, Notes | None]" = field(default_factory=dict)
+    notes: "dict[int, UserMetadata | None]" = field(default_factory=dict)
     gone: list[int] = field(default_factory=list)
 
     def work_out(
@@ -105,10 +105,10 @@ def _mark(state: FileState) -> tuple[str, tuple[int, int, int]]:
     return state.path.rpartition(os.sep)[2], state.stamp
 
 
-def _read_notes(file: KnownFile, state: FileState) -> "Notes | None":
-    from tagger.media.xmp_notes import Notes, with_sidecars
+def _read_notes(file: KnownFile, state: FileState) -> "UserMetadata | None":
+    from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 
     if not state.sidecar_names:
         return None
     sidecars = map(Path(state.path).with_name, state.sidecar_names.split("/"))
-    return with_sidecars(Notes(taken=file.embedded_taken), sidecars)
+    return with_sidecars(UserMetadata(taken=file.embedded_taken), sidecars)

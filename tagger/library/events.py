@@ -19,7 +19,7 @@ from tagger.library.listing import matters
 from tagger.library.skipped import is_within
 from tagger.library.volumes import Volumes, absence_of
 from tagger.library.walks import Walks
-from tagger.media.sidecars import is_sidecar
+from tagger.xmp.naming import is_sidecar
 
 # Not opening and closing: reading a photo must not look like news.
 _KINDS: list[type[events.FileSystemEvent]] = [

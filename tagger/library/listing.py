@@ -12,8 +12,8 @@ import xxhash
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.skipped import Rules
 from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
-from tagger.media.sidecars import SUFFIX as SIDECAR
-from tagger.media.sidecars import Sidecars
+from tagger.xmp.naming import SUFFIX as SIDECAR
+from tagger.xmp.naming import Sidecars
 
 _STUBS = (".icloud", ".nextcloud")  # stand in for a file that is only in the cloud
 _MEDIA = PHOTO_EXTENSIONS | VIDEO_EXTENSIONS

@@ -14,8 +14,8 @@ from tagger.library.terms import Terms
 if TYPE_CHECKING:
     from tagger.analysis.results import Analysis
     from tagger.media.metadata import Metadata
-    from tagger.media.xmp_notes import Notes
     from tagger.vision.networks import Networks
+    from tagger.xmp.read.user_metadata import UserMetadata
 
 FILES_IN_HAND = 4
 
@@ -58,7 +58,7 @@ class Opened:
     file_id: int
     identity: bytes
     metadata: "Metadata"
-    notes: "Notes | None"
+    notes: "UserMetadata | None"
     """What its sidecars say."""
 
 

@@ -15,7 +15,7 @@ from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES, UnreadableError, reading
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
-from tagger.media.xmp_notes import Notes, with_sidecars
+from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
@@ -47,7 +47,7 @@ def open_file(
             media = open_media(source, order.path)
             notes = None
             if order.sidecars:
-                embedded = Notes(taken=media.metadata.taken)
+                embedded = UserMetadata(taken=media.metadata.taken)
                 notes = with_sidecars(embedded, map(path.with_name, order.sidecars))
     except UnreadableError as error:
         return failure(order, error)

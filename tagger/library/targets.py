@@ -18,7 +18,7 @@ from tagger.catalog.roots import Root, drop_root, load_roots, save_root
 from tagger.library.reports import Notice, Report
 from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of
-from tagger.media.sidecars import folded
+from tagger.xmp.naming import folded
 
 
 def catalogued_path(path: Path) -> str:

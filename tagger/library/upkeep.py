@@ -101,12 +101,12 @@ class Upkeep:
         with self._catalog.read() as connection:
             if not load_written(connection, file_ids):
                 return
-        from tagger.export.xmp.sync import note_vanished
+        from tagger.xmp.sync.export import note_vanished
 
         note_vanished(self._catalog, file_ids)
 
     def _write_sidecars(self, file_ids: Collection[int] | None) -> None:
-        from tagger.export.xmp.sync import keep_current
+        from tagger.xmp.sync.export import keep_current
 
         outcome = keep_current(self._catalog, self._run.settings, file_ids, where=self._scope.where)
         self._summary.sidecars += len(outcome.changes)

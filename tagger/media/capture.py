@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from tagger.media.iptc import legacy_fields
 from tagger.media.metadata import Embedded, Metadata
-from tagger.media.xmp_notes import embedded_notes
+from tagger.xmp.read.user_metadata import embedded_metadata
 
 _DATE = re.compile(r"\s*(\d{4})[:/.-](\d\d?)[:/.-](\d\d?)(?:[ T]+(\d\d?):(\d\d)(?::(\d\d))?)?")
 _FIRST_PHOTOGRAPH = 1826
@@ -22,7 +23,7 @@ class Capture:
 
 def described(picture: Metadata, capture: Capture, embedded: Embedded) -> Metadata:
     """Adds what the camera recorded and, for the gaps, what the user's programs embedded."""
-    notes = embedded_notes(embedded.xmp, embedded.iptc, embedded.exif)
+    notes = embedded_metadata(embedded.xmp, legacy_fields(embedded.iptc, embedded.exif))
     latitude, longitude = capture.position or (notes.latitude, notes.longitude)
     return replace(
         picture,

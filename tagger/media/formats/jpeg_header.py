@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tagger.media.formats.photoshop import iptc_records
 from tagger.media.metadata import Embedded
+from tagger.xmp.read.packet import with_extension
 
 SIGNATURE = b"\xff\xd8\xff"
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
@@ -48,8 +49,6 @@ def _embedded(notes: list[bytes]) -> Embedded:
 
     xmp = next(iter(starting(_XMP)), None)
     if xmp and (pieces := starting(_MORE_XMP)):
-        from tagger.media.xmp_extended import with_extension
-
         xmp = with_extension(xmp, pieces)
     return Embedded(
         exif=b"".join(part[1:] for part in starting(_EXIF)) or None,

@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 
-from tagger.media.iptc import legacy_fields
-from tagger.media.xmp import (
+from tagger.xmp.read.packet import (
     FLAT,
     MISSPELLED,
     SEPARATORS,
     Packet,
     XmpError,
+    embedded_packet,
     qualified,
     read_sidecar,
     text_of,
 )
-from tagger.media.xmp_record import Record, levels_of, read_record, untouched_seeds, users_items
+from tagger.xmp.read.record import (
+    SidecarRecord,
+    levels_of,
+    read_record,
+    untouched_seeds,
+    users_items,
+)
 
 _DATE = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
@@ -30,7 +36,7 @@ _FACE_NAME = qualified("mwg-rs:Name")
 
 
 @dataclass(frozen=True, slots=True)
-class Notes:
+class UserMetadata:
     keywords: tuple[str, ...] = ()
     """Flat ones, each level of hierarchical ones, and the names of people. None of ours."""
     rating: int | None = None
@@ -40,24 +46,16 @@ class Notes:
     longitude: float | None = None
 
 
-def embedded_packet(xmp: bytes | None) -> Packet | None:
-    """None where it is absent or past repair."""
-    try:
-        return Packet(xmp.lstrip(b"\0 \r\n"), recover=True) if xmp else None
-    except XmpError:
-        return None
-
-
-def embedded_notes(xmp: bytes | None, iptc: bytes | None, exif: bytes | None = None) -> Notes:
-    legacy = legacy_fields(iptc, exif)
+def embedded_metadata(xmp: bytes | None, legacy: Mapping[str, list[str]]) -> UserMetadata:
+    """`legacy` has the file's IPTC and EXIF fields, under their XMP names."""
     rating = _rating(legacy.get("xmp:Rating", [""])[0])
-    notes = Notes(_unique(legacy.get("dc:subject", ())), rating)
+    notes = UserMetadata(_unique(legacy.get("dc:subject", ())), rating)
     packet = embedded_packet(xmp)
     # darktable copies our record into the pictures it exports. All in a photo is the user's.
-    return _overlaid(notes, packet, Record()) if packet else notes
+    return _overlaid(notes, packet, SidecarRecord()) if packet else notes
 
 
-def with_sidecars(embedded: Notes, sidecars: Iterable[Path]) -> Notes:
+def with_sidecars(embedded: UserMetadata, sidecars: Iterable[Path]) -> UserMetadata:
     """Keywords add up, and otherwise the last sidecar wins. Unreadable ones say nothing."""
     notes = embedded
     for path in sidecars:
@@ -67,7 +65,7 @@ def with_sidecars(embedded: Notes, sidecars: Iterable[Path]) -> Notes:
     return notes
 
 
-def _overlaid(notes: Notes, packet: Packet, record: Record) -> Notes:
+def _overlaid(notes: UserMetadata, packet: Packet, record: SidecarRecord) -> UserMetadata:
     copies = untouched_seeds(packet, record)
 
     def own(name: str) -> str:

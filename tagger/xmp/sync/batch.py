@@ -15,15 +15,15 @@ from typing import Literal
 from tagger.base.errors import TaggerError
 from tagger.catalog.written import Written
 from tagger.export.output import check_local
-from tagger.export.xmp import storage
-from tagger.export.xmp.draft import Wish
-from tagger.export.xmp.merge import merge
-from tagger.export.xmp.seeds import Levels, Source
-from tagger.export.xmp.wanted import Shot, Wanted
 from tagger.media.embedded import read_embedded
 from tagger.media.limits import UnreadableError
-from tagger.media.sidecars import SUFFIX, Sidecars, extension, stem
-from tagger.media.xmp import Element, XmpError, read_sidecar
+from tagger.xmp.merge.copies import Levels, Source
+from tagger.xmp.merge.draft import Wish
+from tagger.xmp.merge.merge import merge
+from tagger.xmp.naming import SUFFIX, Sidecars, extension, stem
+from tagger.xmp.read.packet import Element, XmpError, read_sidecar
+from tagger.xmp.sync import storage
+from tagger.xmp.sync.wanted import Shot, Wanted
 
 Change = Literal["create", "update", "delete"]
 Mode = Literal["restore", "follow", "remove", "look"]
@@ -34,7 +34,7 @@ _BYTES_IN_HAND = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class SyncOptions:
     catalog_id: str
     naming: str
     mode: Mode
@@ -68,12 +68,14 @@ class _Sidecar:
     failed: bool = False
 
 
-def sync_batch(job: Job, regions: Callable[[int], list[Element]], shots: list[Shot]) -> Done:
+def sync_batch(
+    job: SyncOptions, regions: Callable[[int], list[Element]], shots: list[Shot]
+) -> Done:
     return _Batch(job, regions).run(shots)
 
 
 class _Batch:
-    def __init__(self, job: Job, regions: Callable[[int], list[Element]]) -> None:
+    def __init__(self, job: SyncOptions, regions: Callable[[int], list[Element]]) -> None:
         self._job, self._regions = job, regions
         self._outcome = Outcome()
         self._check_folder = cache(storage.check_folder)

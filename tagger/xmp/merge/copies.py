@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from tagger.media.iptc import legacy_fields
 from tagger.media.metadata import Embedded
-from tagger.media.xmp import (
+from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
     MISSPELLED,
@@ -17,15 +17,15 @@ from tagger.media.xmp import (
     TAGS_LIST,
     Element,
     Packet,
+    embedded_packet,
     new_array,
     new_element,
     qualified,
 )
-from tagger.media.xmp_notes import embedded_packet
-from tagger.media.xmp_record import (
+from tagger.xmp.read.record import (
     LISTS,
     RECORD,
-    Record,
+    SidecarRecord,
     levels_of,
     read_record,
     spell,
@@ -101,7 +101,7 @@ class Seeds:
         seeds = cls()
         for source in sources:
             if packet := embedded_packet(source.xmp):
-                record = read_record(packet) if source.is_sidecar else Record()
+                record = read_record(packet) if source.is_sidecar else SidecarRecord()
                 # Given any date in a sidecar, Immich forgets the photo's own, the better one.
                 unwanted = [qualified("xmp:CreateDate")] if source.dated else []
                 seeds._add_packet(packet, record, unwanted)
@@ -119,7 +119,7 @@ class Seeds:
                 element = new_array(name, kind, texts) if kind else new_element(name, texts[0])
                 self.properties[name] = element
 
-    def _add_packet(self, packet: Packet, record: Record, unwanted: Iterable[str]) -> None:
+    def _add_packet(self, packet: Packet, record: SidecarRecord, unwanted: Iterable[str]) -> None:
         skipped = {RECORD, MISSPELLED, *unwanted, *untouched_seeds(packet, record)}
         for element in packet.properties():
             name = element.tag

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from lxml import etree
 
-from tagger.media.xmp import (
+from tagger.xmp.read.packet import (
     DESCRIPTION,
     ITEM,
     TAGS_LIST,

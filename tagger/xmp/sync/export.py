@@ -15,12 +15,12 @@ from tagger.catalog.exported import file_ids_where, load_written, placeholders, 
 from tagger.catalog.filters import Query
 from tagger.catalog.reading import tags_of
 from tagger.catalog.search import count
-from tagger.export.xmp.batch import Job, Mode, Outcome, sync_batch
-from tagger.export.xmp.regions import Regions
-from tagger.export.xmp.seeds import xml_text
-from tagger.export.xmp.wanted import Wanted, shots_of
-from tagger.export.xmp.workers import side_by_side
 from tagger.settings import Settings
+from tagger.xmp.merge.copies import xml_text
+from tagger.xmp.sync.batch import Mode, Outcome, SyncOptions, sync_batch
+from tagger.xmp.sync.regions import Regions
+from tagger.xmp.sync.wanted import Wanted, shots_of
+from tagger.xmp.sync.workers import side_by_side
 
 _FILES_A_QUERY = 1000
 _SHOTS_A_BATCH = 200
@@ -91,7 +91,7 @@ def _sync(
 ) -> Outcome:
     with catalog.read() as connection:
         in_cloud = placeholders(connection) if mode in ("restore", "follow") else frozenset()
-    job, total = Job(catalog.id, settings.xmp.naming, mode, dry_run, in_cloud), Outcome()
+    job, total = SyncOptions(catalog.id, settings.xmp.naming, mode, dry_run, in_cloud), Outcome()
     work = partial(sync_batch, job, Regions(catalog.path, settings, catalog))
     shots = shots_of(files, total.problems)
     each = iter(lambda: list(islice(shots, _SHOTS_A_BATCH)), [])

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tagger.catalog.written import Written
-from tagger.export.xmp.seeds import Levels
-from tagger.media.sidecars import bare_name
+from tagger.xmp.merge.copies import Levels
+from tagger.xmp.naming import bare_name
 
 
 class Wanted(NamedTuple):

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lxml import etree
@@ -51,7 +51,10 @@ MISSPELLED = qualified("lr:HierarchicalSubject")
 """As some apps write it. digiKam and ExifTool read it unless the right spelling is there too."""
 TAGS_LIST = qualified("digiKam:TagsList")
 REGIONS = qualified("Iptc4xmpExt:ImageRegion")
+REGION_ID = qualified("Iptc4xmpExt:rId")
 SEPARATORS = {HIERARCHICAL: "|", TAGS_LIST: "/"}
+
+_PIECE_ID, _PIECE_OFFSET, _PIECE_TEXT = slice(32), slice(36, 40), slice(40, None)
 
 _BLANK = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
@@ -107,6 +110,30 @@ class Packet:
         return next(iter(self.texts(name)), "")
 
 
+def embedded_packet(xmp: bytes | None) -> Packet | None:
+    """None where it is absent or past repair."""
+    try:
+        return Packet(xmp.lstrip(b"\0 \r\n"), recover=True) if xmp else None
+    except XmpError:
+        return None
+
+
+def with_extension(xmp: bytes, pieces: Iterable[bytes]) -> bytes:
+    """Joins a JPEG's Extended XMP, which holds what does not fit one 64 KB segment, to its packet.
+
+    Pieces whose ID the packet does not name are left over from an earlier save.
+    """
+    texts = {
+        piece[_PIECE_OFFSET]: piece[_PIECE_TEXT] for piece in pieces if piece[_PIECE_ID] in xmp
+    }
+    packet = embedded_packet(xmp)
+    rest = embedded_packet(b"".join(texts[offset] for offset in sorted(texts)))
+    if not packet or not rest:
+        return xmp
+    packet.rdf.extend(rest.descriptions())
+    return etree.tostring(packet.root, encoding="utf-8")
+
+
 def read_sidecar(path: Path | str) -> bytes:
     status = os.stat(path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):
@@ -152,6 +179,13 @@ def text_of(element: Element) -> str:
     if len(element):
         element = next(element.iter(_VALUE), element)
     return (element.text or "").strip()
+
+
+def region_id(region: Element) -> str:
+    for element in region.iter("*"):
+        if found := text_of(element) if element.tag == REGION_ID else element.get(REGION_ID):
+            return found
+    return ""
 
 
 def digest(element: Element | None) -> str:

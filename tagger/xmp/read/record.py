@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tagger.media.xmp import (
+from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
     REGIONS,
@@ -41,7 +41,7 @@ class Claim:
 
 
 @dataclass
-class Record:
+class SidecarRecord:
     claims: list[Claim] = field(default_factory=list)
     made: bool = False
     """Whether we created the sidecar."""
@@ -65,9 +65,9 @@ class Record:
         return json.dumps(fields, sort_keys=True, separators=(",", ":"))
 
 
-def read_record(packet: Packet) -> Record:
+def read_record(packet: Packet) -> SidecarRecord:
     if not (text := packet.text(RECORD)):
-        return Record()
+        return SidecarRecord()
     names = {short: name for name, short in LISTS.items()}
     try:
         fields = json.loads(text)
@@ -81,7 +81,7 @@ def read_record(packet: Packet) -> Record:
         ]
         created = {names[short] for short in fields["created"]}
         seeds = {names.get(name, name): seed for name, seed in fields["seeds"].items()}
-        record = Record(claims, fields["made"] is True, created, seeds)
+        record = SidecarRecord(claims, fields["made"] is True, created, seeds)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise XmpError("its tagger:Record property is damaged") from error
     _claim_respelled(record, packet)
@@ -89,7 +89,7 @@ def read_record(packet: Packet) -> Record:
     return record
 
 
-def _claim_respelled(record: Record, packet: Packet) -> None:
+def _claim_respelled(record: SidecarRecord, packet: Packet) -> None:
     """digiKam and Immich copy our keywords into a TagsList when they start one."""
     if listed := set(packet.texts(TAGS_LIST)):
         for claim in record.claims:
@@ -99,7 +99,7 @@ def _claim_respelled(record: Record, packet: Packet) -> None:
             claim.added.setdefault(TAGS_LIST, [key for key in spelled if key in listed])
 
 
-def _give_up_retyped(record: Record, packet: Packet) -> None:
+def _give_up_retyped(record: SidecarRecord, packet: Packet) -> None:
     """Where ours has vanished, a flat word like it may be one that the user has typed since."""
     flat, hierarchical = (set(packet.texts(name)) for name in (FLAT, HIERARCHICAL))
     for claim in record.claims:
@@ -126,7 +126,7 @@ def key_of(name: str, item: Element) -> str:
     return digest(item) if name == REGIONS else unicodedata.normalize("NFC", text_of(item))
 
 
-def users_items(packet: Packet, record: Record, name: str) -> dict[str, Element]:
+def users_items(packet: Packet, record: SidecarRecord, name: str) -> dict[str, Element]:
     """A list's items by key, less one of each that we added: a second is the user's."""
     ours = Counter(record.claimed(name))
     theirs = {}
@@ -139,13 +139,13 @@ def users_items(packet: Packet, record: Record, name: str) -> dict[str, Element]
     return theirs
 
 
-def users_digest(packet: Packet, record: Record, name: str) -> str:
+def users_digest(packet: Packet, record: SidecarRecord, name: str) -> str:
     if name in LISTS:
         return digest_of(sorted(users_items(packet, record, name)))
     return digest(packet.find(name))
 
 
-def untouched_seeds(packet: Packet, record: Record) -> set[str]:
+def untouched_seeds(packet: Packet, record: SidecarRecord) -> set[str]:
     """The properties that are still mere copies, so that their source speaks for them."""
     return {
         name for name, seed in record.seeds.items() if users_digest(packet, record, name) == seed

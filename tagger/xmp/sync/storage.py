@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 
 from tagger.export.output import scratch_name
-from tagger.media.xmp import read_sidecar
+from tagger.xmp.read.packet import read_sidecar
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 

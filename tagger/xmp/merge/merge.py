@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tagger.export.xmp.draft import Draft, Wish
-from tagger.export.xmp.seeds import Levels, Seeds, Source
+from tagger.xmp.merge.copies import Levels, Seeds, Source
+from tagger.xmp.merge.draft import Draft, Wish
 
 _PLAIN = re.compile("[A-Za-z0-9 ]*")
 """Spelled alike in XML, in JSON and in every list."""

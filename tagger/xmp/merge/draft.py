@@ -9,10 +9,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tagger.export.xmp import editing
-from tagger.export.xmp.regions import region_id
-from tagger.export.xmp.seeds import Levels, Seeds
-from tagger.media.xmp import (
+from tagger.xmp.merge import editing
+from tagger.xmp.merge.copies import Levels, Seeds
+from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
     REGIONS,
@@ -23,12 +22,13 @@ from tagger.media.xmp import (
     digest,
     items,
     new_element,
+    region_id,
 )
-from tagger.media.xmp_record import (
+from tagger.xmp.read.record import (
     LISTS,
     RECORD,
     Claim,
-    Record,
+    SidecarRecord,
     key_of,
     levels_of,
     read_record,
@@ -58,7 +58,7 @@ class Draft:
     def __init__(self, data: bytes | None) -> None:
         self.data = data
         self.packet = Packet() if data is None else Packet(data)
-        self.record = Record(made=True) if data is None else read_record(self.packet)
+        self.record = SidecarRecord(made=True) if data is None else read_record(self.packet)
         self.vanished: dict[str, set[Levels]] = {}
         self.regions: dict[str, Items] = {}
         self._recorded = self.record.to_text() if self.record.claims else None
@@ -71,7 +71,7 @@ class Draft:
         self._own = {name: users_items(self.packet, self.record, name) for name in LISTS}
         self._theirs: dict[str, Items] = {name: dict(self._own[name]) for name in LISTS}
         self._ours: dict[str, Items] = {name: {} for name in LISTS}
-        self._earlier: dict[str, Record] = {}
+        self._earlier: dict[str, SidecarRecord] = {}
         self._unedited = self._is_unedited()
         self._has_tags_list = self.packet.find(TAGS_LIST) is not None
         self._changed = False
@@ -94,7 +94,7 @@ class Draft:
         )
 
     def take_back(self, catalog: str, wishes: Sequence[Wish], sharing: Collection[str]) -> None:
-        self._earlier = {wish.file: Record() for wish in wishes}
+        self._earlier = {wish.file: SidecarRecord() for wish in wishes}
         claims, self.record.claims = self.record.claims, []
         for claim in claims:
             owner = _owner(claim.file, sharing) or wishes[0].file

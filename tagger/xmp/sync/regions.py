@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING
 from lxml import etree
 
 from tagger.catalog.records import Record
-from tagger.export.xmp.seeds import xml_text
 from tagger.geometry import Box
-from tagger.media.xmp import ITEM, NAMESPACES, Element, new_array, qualified, text_of
 from tagger.settings import Settings
+from tagger.xmp.merge.copies import xml_text
+from tagger.xmp.read.packet import (
+    ITEM,
+    NAMESPACES,
+    REGION_ID,
+    Element,
+    new_array,
+    qualified,
+)
 
 if TYPE_CHECKING:
     from tagger.catalog.database import Catalog
 
-_ID = qualified("Iptc4xmpExt:rId")
 _STRUCT = {qualified("rdf:parseType"): "Resource"}
 _PREFIXES = {prefix: NAMESPACES[prefix] for prefix in ("rdf", "Iptc4xmpExt")}
 
@@ -62,13 +68,6 @@ def stored_box(box: Box, orientation: int) -> Box:
     return Box(x1, y1, x2, y2)
 
 
-def region_id(region: Element) -> str:
-    for element in region.iter("*"):
-        if found := text_of(element) if element.tag == _ID else element.get(_ID):
-            return found
-    return ""
-
-
 def _boxes(record: Record, settings: Settings) -> Iterator[tuple[str, str, Box]]:
     for number, person in enumerate(record.people, 1):
         doing = ", ".join(settings.keyword(tag.action) for tag in person.tags)
@@ -81,7 +80,7 @@ def _boxes(record: Record, settings: Settings) -> Iterator[tuple[str, str, Box]]
 
 def _region(key: str, name: str, box: Box) -> Element:
     region = etree.Element(ITEM, _STRUCT, nsmap=_PREFIXES)
-    etree.SubElement(region, _ID).text = key
+    etree.SubElement(region, REGION_ID).text = key
     region.append(new_array(qualified("Iptc4xmpExt:Name"), "Alt", [xml_text(name)]))
     boundary = etree.SubElement(region, qualified("Iptc4xmpExt:RegionBoundary"), _STRUCT)
     numbers = {"rbX": box.x1, "rbY": box.y1, "rbW": box.width, "rbH": box.height}

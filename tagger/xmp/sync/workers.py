@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from typing import IO
 
 from tagger.base.processes import start_module
-from tagger.export.xmp.batch import Done
-from tagger.export.xmp.wanted import Shot
+from tagger.xmp.sync.batch import Done
+from tagger.xmp.sync.wanted import Shot
 
 Work = Callable[[list[Shot]], Done]
 

@@ -1,1 +1,0 @@
-"""XMP sidecars."""

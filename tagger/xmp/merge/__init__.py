@@ -1,0 +1,1 @@
+"""Merges our keywords into a sidecar's bytes. Touches no file."""

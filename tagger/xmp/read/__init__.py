@@ -1,0 +1,1 @@
+"""Parses XMP, embedded or in a sidecar."""

@@ -1,0 +1,1 @@
+"""Keeps the sidecars on disk in step with the catalog."""
