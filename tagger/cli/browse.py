@@ -1,9 +1,12 @@
 """`tagger browse`."""
 
+import signal
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from tagger.base.paths import cache_folder
 from tagger.cli.printing import say
 
 
@@ -17,16 +20,12 @@ def browse(
     ] = False,
 ) -> None:
     """Look through the library, correct tags and teach actions in a local web page."""
-    import signal
-    from contextlib import suppress
-
-    from tagger.base.paths import cache_folder
     from tagger.catalog.database import open_catalog
-    from tagger.web.server import Page
+    from tagger.web.server import PageServer
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_catalog() as catalog:
-        page = Page(catalog, cache_folder() / "thumbnails", port)
+        page = PageServer(catalog, cache_folder() / "thumbnails", port)
         print(page.address, flush=True)
         say("Open that address on this machine. Ctrl-C stops the page.")
         if not no_open:

@@ -1,4 +1,4 @@
-"""The page's addresses."""
+"""The web application: its routes, request bodies and error responses."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -17,10 +17,10 @@ from starlette.types import ASGIApp
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.lookup import NotCataloguedError
-from tagger.web.edits import Edits, Judgement, Teaching, Undoing
-from tagger.web.guards import Guard, Keys
-from tagger.web.pictures import Pictures
-from tagger.web.views import Views
+from tagger.web.media_api import MediaApi
+from tagger.web.read_api import ReadApi
+from tagger.web.security import AccessControl, Tokens
+from tagger.web.write_api import TeachRequest, UndoRequest, VerdictRequest, WriteApi
 
 STATIC = Path(__file__).with_name("static")
 # Spelt out, since Windows' registry may call a script plain text, which no browser runs.
@@ -31,36 +31,36 @@ STATUSES: dict[type, int] = {UsageError: 400, NotCataloguedError: 404}
 Body = TypeVar("Body", bound=BaseModel)
 
 
-def create_app(catalog: Catalog, keys: Keys, thumbnails: Path) -> ASGIApp:
-    views, edits, pictures = Views(catalog), Edits(catalog), Pictures(catalog, thumbnails)
+def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
+    reads, writes, media = ReadApi(catalog), WriteApi(catalog), MediaApi(catalog, thumbnails)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
-        edits.finish()
+        writes.finish()
 
     routes = [
         *(_static(f"/{view}", STATIC / "index.html") for view in ("", "photos", "review")),
         *(_static(f"/static/{path.name}", path) for path in STATIC.iterdir()),
-        Route("/api/actions", views.actions),
-        Route("/api/home", views.home),
-        Route("/api/tile", views.tile),
-        Route("/api/shots", views.shots),
-        Route("/api/count", views.count),
-        Route("/api/review", views.review),
-        Route("/api/files/{id:int}", views.file),
-        Route("/api/verdicts", _posted(Judgement, edits.judge), methods=["POST"]),
-        Route("/api/undo", _posted(Undoing, edits.undo), methods=["POST"]),
-        Route("/api/teach", _posted(Teaching, edits.teach), methods=["POST"]),
-        Route("/files/{id:int}/video", pictures.video),
-        Route("/files/{id:int}/{size}", pictures.still),
+        Route("/api/actions", reads.actions),
+        Route("/api/home", reads.home),
+        Route("/api/tile", reads.tile),
+        Route("/api/shots", reads.shots),
+        Route("/api/count", reads.count),
+        Route("/api/review", reads.review),
+        Route("/api/files/{id:int}", reads.file),
+        Route("/api/verdicts", _posted(VerdictRequest, writes.judge), methods=["POST"]),
+        Route("/api/undo", _posted(UndoRequest, writes.undo), methods=["POST"]),
+        Route("/api/teach", _posted(TeachRequest, writes.teach), methods=["POST"]),
+        Route("/files/{id:int}/video", media.video),
+        Route("/files/{id:int}/{size}", media.still),
     ]
     app = Starlette(
-        routes=[Mount(f"/{keys.token}", routes=routes)],
+        routes=[Mount(f"/{tokens.session}", routes=routes)],
         exception_handlers={TaggerError: _explain},
         lifespan=lifespan,
     )
-    return Guard(app, keys)
+    return AccessControl(app, tokens)
 
 
 def _static(address: str, path: Path) -> Route:

@@ -13,23 +13,23 @@ import uvicorn
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.web.app import create_app
-from tagger.web.guards import Keys
+from tagger.web.security import Tokens
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8742
 
 
-class Page:
+class PageServer:
     """Listens from the start, so its address can be opened before `serve` is called."""
 
     def __init__(self, catalog: Catalog, thumbnails: Path, port: int | None = None) -> None:
-        keys = Keys()
+        tokens = Tokens()
         self._socket = _listen(port)
         origin = f"http://{HOST}:{self._socket.getsockname()[1]}"
-        self.address = f"{origin}/{keys.token}/"
-        self._one_time_address = f"{origin}/{keys.ticket}"
+        self.address = f"{origin}/{tokens.session}/"
+        self._one_time_address = f"{origin}/{tokens.one_time}"
         config = uvicorn.Config(
-            create_app(catalog, keys, thumbnails),
+            create_app(catalog, tokens, thumbnails),
             log_config=None,
             access_log=False,
             proxy_headers=False,
@@ -61,6 +61,6 @@ def _listen(port: int | None) -> socket.socket:
             return _listen(0)
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise TaggerError(f"Cannot listen on port {port}: {cause}. Try another --port.") from error
-    # Or each answer on a kept connection waits 40 ms between its headers and its body.
+    # Without this, a kept-alive connection waits 40 ms between each answer's headers and body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,11 +1,12 @@
 """Upright JPEGs of catalogued files, in a cache of bounded size."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from tagger.base.atomic import replacing
 
 # Just under an eighth, a quarter and a half of a 12 MP photo, which JPEG decodes cheaply.
 LONG_SIDES = {"tile": 500, "cover": 1000, "large": 2000}
@@ -38,9 +39,9 @@ class ThumbnailCache:
         if self._bytes is None or self._bytes + len(jpeg) > self._most_bytes:
             self._bytes = self._trim(self._most_bytes * TRIMMED_SHARE - len(jpeg))
         self._bytes += len(jpeg)
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-            draft.write(jpeg)
-        Path(draft.name).replace(path)
+        with replacing(path) as scratch:
+            scratch.touch(0o600)
+            scratch.write_bytes(jpeg)
 
     def _trim(self, most_bytes: float) -> int:
         stats = {path: path.stat() for path in self._folder.iterdir()}

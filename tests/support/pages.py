@@ -9,7 +9,7 @@ from PIL import Image
 
 from tagger.catalog.database import open_catalog
 from tagger.media.opening import open_media
-from tagger.web.server import Page
+from tagger.web.server import PageServer
 from tests.support.catalogs import make_catalog
 
 
@@ -29,7 +29,7 @@ def on_disk(folder, *entries):
 @contextmanager
 def serving(thumbnails):
     with open_catalog() as catalog:
-        page = Page(catalog, thumbnails, port=0)
+        page = PageServer(catalog, thumbnails, port=0)
         thread = threading.Thread(target=page.serve)
         thread.start()
         try:

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tagger.geometry import Box
-from tagger.web.views import PAGE
+from tagger.web.read_api import PAGE
 from tests.support.catalogs import photo, video
 from tests.support.cli import found, json_records, tagger
 from tests.support.library import scan

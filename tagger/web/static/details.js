@@ -5,7 +5,7 @@ import { h, icon, iconButton } from "./dom.js";
 import { actionOptions } from "./filters.js";
 import { colourOf } from "./overlay.js";
 import { judge } from "./verdicts.js";
-import { clock, moment, percent, spoken, titled } from "./words.js";
+import { clock, moment, percent, spoken, titled } from "./format.js";
 
 const WORTH_LISTING = 0.1;
 const MOST_LISTED = 4;

@@ -2,7 +2,7 @@
 
 import { navigate, photosAddress } from "./api.js";
 import { h, icon, iconButton, openDialog } from "./dom.js";
-import { spoken, titled } from "./words.js";
+import { spoken, titled } from "./format.js";
 
 const FIELDS = {
   after: { label: "After", placeholder: "2024-07-14" },

@@ -2,7 +2,7 @@
 
 import { pictureAddress } from "./api.js";
 import { h, icon, put } from "./dom.js";
-import { clock, month, spoken } from "./words.js";
+import { clock, month, spoken } from "./format.js";
 
 const ratioOf = ({ width, height }) => Math.min(Math.max(width / height || 1, 0.5), 2.6);
 

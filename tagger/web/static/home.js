@@ -2,7 +2,7 @@
 
 import { get, photosAddress, pictureAddress } from "./api.js";
 import { emptyState, h, icon, put } from "./dom.js";
-import { counted, percent, titled } from "./words.js";
+import { counted, percent, titled } from "./format.js";
 
 export const emptyLibrary = () =>
   emptyState(

@@ -1,7 +1,7 @@
 // People, skeletons and objects over a picture. Positions are fractions of the upright picture.
 
 import { h, svg } from "./dom.js";
-import { spoken } from "./words.js";
+import { spoken } from "./format.js";
 
 const COLOURS = ["#ffc14d", "#5fd4ff", "#ff8fb8", "#8ee88a", "#c7a6ff", "#ff9d66"];
 const ROOM_FOR_LABEL = 0.08;

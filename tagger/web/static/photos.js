@@ -8,7 +8,7 @@ import { emptyLibrary } from "./home.js";
 import { openTeaching } from "./teach.js";
 import { judge, onVerdict, toast } from "./verdicts.js";
 import { attachViewer } from "./viewer.js";
-import { counted, titled } from "./words.js";
+import { counted, titled } from "./format.js";
 
 const FIRST_TILES = 20;
 

@@ -5,7 +5,7 @@ import { emptyState, h, icon, onKeys, put } from "./dom.js";
 import { actionOptions } from "./filters.js";
 import { Stage } from "./stage.js";
 import { judge, onVerdict } from "./verdicts.js";
-import { percent, titled } from "./words.js";
+import { percent, titled } from "./format.js";
 
 const UPCOMING = 8;
 

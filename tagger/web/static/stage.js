@@ -3,7 +3,7 @@
 import { pictureAddress } from "./api.js";
 import { h, put } from "./dom.js";
 import { overlay } from "./overlay.js";
-import { clock, percent, spoken, titled } from "./words.js";
+import { clock, percent, spoken, titled } from "./format.js";
 
 // People are known only at the frames that were kept, so they show while the video is at one.
 const AT_FRAME_SECONDS = 0.3;

@@ -4,7 +4,7 @@ import { navigate, photosAddress, pictureAddress, post } from "./api.js";
 import { h, iconButton, openDialog, put } from "./dom.js";
 import { actionOptions } from "./filters.js";
 import { toast } from "./verdicts.js";
-import { counted, spoken } from "./words.js";
+import { counted, spoken } from "./format.js";
 
 const MOST_SHOWN = 40;
 

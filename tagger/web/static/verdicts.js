@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { h, put } from "./dom.js";
-import { counted, spoken } from "./words.js";
+import { counted, spoken } from "./format.js";
 
 const DONE = { confirm: "Confirmed", reject: "Rejected", clear: "Withdrew the verdict on" };
 const changes = new EventTarget();

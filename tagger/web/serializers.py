@@ -36,7 +36,7 @@ def shot(record: Record, actions: Container[str] = ()) -> dict[str, Any]:
 
 
 def cover(choices: Iterable[Record], action: str) -> dict[str, Any] | None:
-    """One that shows its actor large, and no other action, whose cover it might be as well."""
+    """Prefers a large actor, and few other tags, so that two actions seldom share a cover."""
 
     def actor(record: Record) -> Box:
         best = max(record.people, key=lambda person: person.scores.get(action, 0), default=None)
@@ -54,7 +54,7 @@ def question(record: Record) -> dict[str, Any]:
     return shot(record, [action]) | {"action": action, "score": record.scores.get(action, 0.0)}
 
 
-def whole(record: Record) -> dict[str, Any]:
+def details(record: Record) -> dict[str, Any]:
     verdicts = [
         {"action": it.action, "confirmed": it.confirmed, "person": it.person}
         for it in record.verdicts

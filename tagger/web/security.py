@@ -25,20 +25,20 @@ def _secret() -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Keys:
-    token: str = field(default_factory=_secret)
-    """Leads every path. A cookie would go to every other server on this machine as well."""
-    ticket: str = field(default_factory=_secret)
-    """Buys the token once. It starts the browser, whose command line other users can read."""
+class Tokens:
+    session: str = field(default_factory=_secret)
+    """The first part of every path. A cookie would be sent to other local servers too."""
+    one_time: str = field(default_factory=_secret)
+    """Redirects once to the session token, which must not stand in the browser's command line."""
 
 
-class Guard:
+class AccessControl:
     """Refuses other hosts, other origins and wrong tokens before any route sees them."""
 
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
         self._app = app
-        self._keys = keys
-        self._ticket_spent = False
+        self._tokens = tokens
+        self._one_time_used = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -48,10 +48,10 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-store")
             await send(message)
 
-        answer = None if scope["type"] == "lifespan" else self._answer_at_the_door(scope)
+        answer = None if scope["type"] == "lifespan" else self._intercept(scope)
         await (answer or self._app)(scope, receive, send_safely)
 
-    def _answer_at_the_door(self, scope: Scope) -> Response | None:
+    def _intercept(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not LOOPBACK_HOST.fullmatch(host):
@@ -62,11 +62,13 @@ class Guard:
             return PlainTextResponse("This page takes requests only from itself.", 403)
 
         offered = scope["path"].removeprefix("/").partition("/")[0].encode(errors="replace")
-        if secrets.compare_digest(offered, self._keys.token.encode()):
+        if secrets.compare_digest(offered, self._tokens.session.encode()):
             return None
-        if not self._ticket_spent and secrets.compare_digest(offered, self._keys.ticket.encode()):
-            self._ticket_spent = True
-            return RedirectResponse(f"/{self._keys.token}/", 303)
+        if not self._one_time_used and secrets.compare_digest(
+            offered, self._tokens.one_time.encode()
+        ):
+            self._one_time_used = True
+            return RedirectResponse(f"/{self._tokens.session}/", 303)
         return PlainTextResponse(
             "Open the address that `tagger browse` printed. It changes at each start.", 403
         )

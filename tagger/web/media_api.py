@@ -24,7 +24,7 @@ KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
 VIDEO_TYPES = {".webm": "video/webm", ".mkv": "video/webm"}
 
 
-class Pictures:
+class MediaApi:
     def __init__(self, catalog: Catalog, cache: Path) -> None:
         self._catalog = catalog
         self._cache = ThumbnailCache(cache)
@@ -56,7 +56,7 @@ class Pictures:
 
 
 def _opened(original: Original) -> Photo | Video:
-    """Whatever has since taken a catalogued file's place is not catalogued."""
+    """Refuses a file whose content is no longer what was scanned."""
     if original.placeholder:
         raise TaggerError(f"{original.path}: this file is only in the cloud")
     media = open_media(original.path)

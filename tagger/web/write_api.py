@@ -15,7 +15,7 @@ from tagger.catalog.filters import Query
 from tagger.catalog.reading import records
 from tagger.catalog.verdicts import Earlier, give_verdicts, restore_verdicts
 from tagger.teaching.lessons import sharpen, teach
-from tagger.web.payloads import as_json, shot
+from tagger.web.serializers import as_json, shot
 
 MOST_FILES = 20_000
 UNDO_STEPS = 500
@@ -24,25 +24,25 @@ _log = logging.getLogger(__name__)
 FileIds = Annotated[list[int], Field(max_length=MOST_FILES)]
 
 
-class Judgement(BaseModel):
+class VerdictRequest(BaseModel):
     verdict: Literal["confirm", "reject", "clear"]
     action: str
     files: FileIds
     person: int | None = None
 
 
-class Undoing(BaseModel):
+class UndoRequest(BaseModel):
     step: int
 
 
-class Teaching(BaseModel):
+class TeachRequest(BaseModel):
     action: str
     examples: FileIds
     counter_examples: FileIds = []
     within: str | None = None
 
 
-class Edits:
+class WriteApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._steps: dict[int, tuple[Earlier, list[int]]] = {}
@@ -51,7 +51,7 @@ class Edits:
         self._sharpener = ThreadPoolExecutor(1)
         self._sharpening: dict[str, Future[None]] = {}
 
-    def judge(self, asked: Judgement) -> Response:
+    def judge(self, asked: VerdictRequest) -> Response:
         confirmed = {"confirm": True, "reject": False, "clear": None}[asked.verdict]
         earlier = give_verdicts(self._catalog, asked.action, asked.files, confirmed, asked.person)
         step = next(self._step_numbers)
@@ -59,7 +59,7 @@ class Edits:
         self._steps.pop(step - UNDO_STEPS, None)
         return self._changed(earlier.action, asked.files, step)
 
-    def undo(self, asked: Undoing) -> Response:
+    def undo(self, asked: UndoRequest) -> Response:
         if asked.step not in self._steps:
             raise TaggerError("That is too long ago to undo")
         earlier, files = self._steps[asked.step]
@@ -67,7 +67,7 @@ class Edits:
         self._steps.pop(asked.step, None)
         return self._changed(earlier.action, files, asked.step)
 
-    def teach(self, asked: Teaching) -> Response:
+    def teach(self, asked: TeachRequest) -> Response:
         lesson = teach(
             self._catalog,
             asked.action,

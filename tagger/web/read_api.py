@@ -18,7 +18,7 @@ from tagger.catalog.records import Record
 from tagger.catalog.rules import Rules, load_rules
 from tagger.catalog.search import count
 from tagger.scene import OBJECTS
-from tagger.web.payloads import as_json, cover, question, shot, whole
+from tagger.web.serializers import as_json, cover, details, question, shot
 
 PAGE = 80
 COVER_CHOICES = 6
@@ -30,7 +30,7 @@ _SINGLE = {"min-score": "min_score"} | {
 }
 
 
-class Views:
+class ReadApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
@@ -72,7 +72,7 @@ class Views:
         return as_json({"shots": [question(record) for record in found], "cursor": cursor})
 
     def file(self, request: Request) -> Response:
-        return as_json(whole(record_of(self._catalog, request.path_params["id"])))
+        return as_json(details(record_of(self._catalog, request.path_params["id"])))
 
     def _rules(self) -> Rules:
         with self._catalog.read() as connection:
