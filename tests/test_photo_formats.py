@@ -12,11 +12,10 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from pytest import approx
 
 from tagger.media.capture import Capture
-from tagger.media.embedded import read_embedded
 from tagger.media.exif import read_exif
-from tagger.media.formats.raw_blocks import raw_blocks
+from tagger.media.formats.raw_metadata import raw_metadata
 from tagger.media.kinds import kind_of
-from tagger.media.opening import open_media, read_picture
+from tagger.media.opening import open_media, read_embedded, read_picture
 from tests.support.pictures import (
     SAVERS,
     astronaut,
@@ -207,7 +206,7 @@ def test_cr3_metadata_is_gathered_from_its_separate_directories():
         box(b"CMT2", directory({0x9003: "2024:07:14 10:30:00"})),
         box(b"CMT4", directory({1: "S", 2: (33, 30, 0), 3: "E", 4: (25, 45, 0)}, 0x8825)),
     )
-    embedded, more = raw_blocks(box(b"ftyp", b"crx ") + box(b"moov", canon))
+    embedded, more = raw_metadata(box(b"ftyp", b"crx ") + box(b"moov", canon))
     capture = Capture(datetime(2024, 7, 14, 10, 30), "Canon EOS R6", (-33.5, 25.75))
     assert read_exif(embedded.exif, *more) == capture
 

@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from tagger.media import photo as photo_module
-from tagger.media.limits import MAX_PHOTO_BYTES, UnreadableError
+from tagger.media.errors import UnreadableError
+from tagger.media.limits import MAX_PHOTO_BYTES, huge_picture_lock
 from tagger.media.opening import open_media
-from tagger.media.turns import turn
 from tests.support.pictures import SAVERS, astronaut, astronaut_as, difference, encoded
 
 
@@ -122,7 +122,7 @@ def test_huge_pictures_are_read_in_bounded_memory(tmp_path, make, most_megabytes
 def test_a_huge_picture_waits_its_turn_and_says_so_while_others_go_ahead():
     huge, waiting, done = open_media(grey_png(8000, 7000)), threading.Event(), threading.Event()
     reader = threading.Thread(target=lambda: (huge.pixels(on_wait=waiting.set), done.set()))
-    with turn(lambda: None):
+    with huge_picture_lock(lambda: None):
         reader.start()
         assert waiting.wait(60)
         assert open_media(astronaut_as("plain.png")).pixels().shape == (384, 512, 3)
@@ -133,7 +133,7 @@ def test_a_huge_picture_waits_its_turn_and_says_so_while_others_go_ahead():
 
 def test_turns_are_taken_in_the_chosen_cache_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TAGGER_CACHE", str(tmp_path))
-    with turn(lambda: None):
+    with huge_picture_lock(lambda: None):
         assert (tmp_path / "huge-picture.lock").exists()
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import av
 
 from tagger.base.errors import TaggerError
-from tagger.media.limits import UnreadableError
+from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.video import camcorder
+from tagger.media.video.demuxer import TOLERANCE, Demuxer, Packet
 from tagger.media.video.file import Video
-from tagger.media.video.reel import TOLERANCE, Packet, Reel
 
 _SUFFIXES = {
     "asf": ".wmv",
@@ -38,16 +38,18 @@ def clip_suffix(source: Path) -> str:
     video = _video(source)
     container, own = video.container_format, source.suffix.lower().replace(".m4v", ".mp4")
     kept = [own] if own in _KEPT_SUFFIXES.get(container, ()) else []
-    with video.reel() as reel:
-        return next((it for it in (*kept, _SUFFIXES[container]) if _takes(it, reel)), _TAKES_MOST)
+    with video.demuxer() as demuxer:
+        return next(
+            (it for it in (*kept, _SUFFIXES[container]) if _takes(it, demuxer)), _TAKES_MOST
+        )
 
 
-def _takes(suffix: str, reel: Reel) -> bool:
+def _takes(suffix: str, demuxer: Demuxer) -> bool:
     trial = io.BytesIO()
     trial.name = f"trial{suffix}"
     try:
         with av.open(trial, "w") as clip:
-            _add_streams(reel, clip)
+            _add_streams(demuxer, clip)
             clip.start_encoding()
     except (av.FFmpegError, ValueError):
         return False
@@ -58,14 +60,14 @@ def cut(source: Path, start: float, end: float, target: Path, keep_location: boo
     """The clip has to begin at a key frame. MP4 and QuickTime hide what comes before `start`."""
     video = _video(source)
     try:
-        with video.reel() as reel, av.open(f"file:{target}", "w") as clip:
-            tags = reel.container.metadata
+        with video.demuxer() as demuxer, av.open(f"file:{target}", "w") as clip:
+            tags = demuxer.container.metadata
             for name, copy in (_DATE_TAGS | (_LOCATION_TAGS if keep_location else {})).items():
                 if name in tags:
                     clip.metadata[copy] = tags[name]
-            key = reel.seek(start)
+            key = demuxer.seek(start)
             zero = max(start, key) if video.container_format == "mov" else key
-            _copy(reel, clip, key, zero, end, keep_location)
+            _copy(demuxer, clip, key, zero, end, keep_location)
     except (av.FFmpegError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise TaggerError(f"{source}: cannot cut a clip out of it: {reason}") from error
@@ -77,46 +79,48 @@ def _video(source: Path) -> Video:
     return video
 
 
-def _add_streams(reel: Reel, clip: av.container.OutputContainer) -> dict[int, av.stream.Stream]:
+def _add_streams(
+    demuxer: Demuxer, clip: av.container.OutputContainer
+) -> dict[int, av.stream.Stream]:
     # Data streams stay behind: that is where action cameras and drones log their route.
     sound = [
         stream
-        for stream in reel.container.streams.audio
+        for stream in demuxer.container.streams.audio
         if stream.codec_context and stream.codec_context.sample_rate
     ]
     return {
         stream.index: clip.add_stream_from_template(stream, opaque=True)
-        for stream in (reel.stream, *sound)
+        for stream in (demuxer.stream, *sound)
     }
 
 
 def _copy(
-    reel: Reel,
+    demuxer: Demuxer,
     clip: av.container.OutputContainer,
     key: float,
     zero: float,
     end: float,
     keep_location: bool,
 ) -> None:
-    copies = _add_streams(reel, clip)
+    copies = _add_streams(demuxer, clip)
     begun = False
-    for packet in reel.packets():
+    for packet in demuxer.packets():
         if packet.stream_index not in copies:
             continue
-        time = reel.time(packet)
+        time = demuxer.time(packet)
         if time > end + _INTERLEAVE_SECONDS:
             break
-        if packet.stream_index == reel.stream.index:
+        if packet.stream_index == demuxer.stream.index:
             begun = begun or (packet.is_keyframe and time >= key - TOLERANCE)
             # Frames go by the order of decoding, so that none lacks one that it builds on.
-            decoded = time if packet.dts is None else reel.seconds(packet.dts, packet.stream)
+            decoded = time if packet.dts is None else demuxer.seconds(packet.dts, packet.stream)
             if not begun or time < key - TOLERANCE or decoded >= end:
                 continue
             if not keep_location:
                 packet = _without_camcorder_message(packet)
         elif not zero <= time < end:
             continue
-        shift = round((zero + reel.origin) / packet.time_base)
+        shift = round((zero + demuxer.origin) / packet.time_base)
         packet.pts = (packet.pts or 0) - shift
         packet.dts = None if packet.dts is None else packet.dts - shift
         packet.stream = copies[packet.stream_index]

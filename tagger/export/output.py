@@ -10,7 +10,7 @@ from pathlib import Path
 import xxhash
 
 from tagger.base.errors import TaggerError
-from tagger.media.limits import UnreadableError
+from tagger.media.errors import UnreadableError
 
 _SEAL_TEXT = "Exported by tagger, checksum "
 SEAL = _SEAL_TEXT + "0" * 16

@@ -11,8 +11,9 @@ from tagger.base.errors import TaggerError
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.listing import storable
 from tagger.library.messages import Changed, Failed, Open, Opened, Ours
+from tagger.media.errors import UnreadableError, reading
 from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
-from tagger.media.limits import HUGE_FILE_BYTES, UnreadableError, reading
+from tagger.media.limits import HUGE_FILE_BYTES
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
 from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars

@@ -10,7 +10,7 @@ from tagger.analysis.analyser import Analyser
 from tagger.library.messages import Analysed, Failed
 from tagger.library.opening import explained
 from tagger.library.terms import Terms
-from tagger.media.limits import UnreadableError
+from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media
 from tagger.vision.prepare import prepare_networks
 

@@ -21,7 +21,7 @@ class Capture:
     """When it was scanned or the file was made: the last resort for a date."""
 
 
-def described(picture: Metadata, capture: Capture, embedded: Embedded) -> Metadata:
+def with_capture(picture: Metadata, capture: Capture, embedded: Embedded) -> Metadata:
     """Adds what the camera recorded and, for the gaps, what the user's programs embedded."""
     notes = embedded_metadata(embedded.xmp, legacy_fields(embedded.iptc, embedded.exif))
     latitude, longitude = capture.position or (notes.latitude, notes.longitude)

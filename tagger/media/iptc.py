@@ -1,7 +1,12 @@
 """The IPTC and EXIF fields that people fill in, under their XMP names."""
 
+import io
+import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+
+from PIL.IptcImagePlugin import IptcImageFile
 
 _IPTC = {
     5: "dc:title",
@@ -36,6 +41,8 @@ _RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN = 0x4746, 0x8769, 0x9286, 0
 _WANTED = {*_EXIF, *_WINDOWS, _RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN}
 _WIDTHS = {3: 2, 4: 4, 13: 4}
 
+_IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.DOTALL)
+
 
 def legacy_fields(iptc: bytes | None, exif: bytes | None) -> dict[str, list[str]]:
     """Keywords add up. Elsewhere IPTC wins, as in the Metadata Working Group's guidelines."""
@@ -63,15 +70,14 @@ def _text(value: bytes) -> str:
 
 
 def _iptc_fields(block: bytes) -> Iterator[tuple[str, str]]:
-    at = 0
-    while at + 5 <= len(block) and block[at] == 0x1C:
-        record, dataset, size = struct.unpack_from(">BBH", block, at + 1)
-        at += 5
-        if size & 0x8000:
-            at, size = at + size - 0x8000, int.from_bytes(block[at : at + size - 0x8000])
-        if record == 2 and dataset in _IPTC:
-            yield _IPTC[dataset], _text(block[at : at + size])
-        at += size
+    # Pillow's `getiptcinfo` needs a whole picture, and drops every field if one is damaged.
+    reader = IptcImageFile.__new__(IptcImageFile)
+    reader.fp = stream = io.BytesIO(block)
+    with suppress(SyntaxError, OSError, IndexError, struct.error):
+        for tag, size in iter(reader.field, (None, 0)):
+            value = stream.read(size)
+            if tag and tag[0] == 2 and tag[1] in _IPTC:
+                yield _IPTC[tag[1]], _text(value)
 
 
 def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
@@ -112,3 +118,14 @@ def _directory(block: bytes, order: str, pointer: bytes) -> dict[int, bytes]:
     except struct.error:
         pass  # Damaged: what came before is still good.
     return values
+
+
+def iptc_records(resources: bytes) -> bytes | None:
+    """Unwraps them from the Photoshop resource blocks in which JPEG and PNG carry them."""
+    if resources.startswith(b"\x1c"):
+        return resources
+    if not (found := _IPTC_RESOURCE.search(resources)):
+        return None
+    name_length = found[1][0]
+    start = found.end() + (name_length | 1) + 4
+    return resources[start : start + int.from_bytes(resources[start - 4 : start])]

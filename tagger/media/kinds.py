@@ -1,4 +1,4 @@
-"""Which files are worth opening. Once open, the content decides what a file is."""
+"""The extensions of photos and videos. Once a file is open, its content decides what it is."""
 
 import os
 from pathlib import PurePath
@@ -22,7 +22,7 @@ VIDEO_EXTENSIONS = _extensions("3g2 3gp avi m2t m2ts m4v mkv mov mp4 mpeg mpg mt
 
 
 def kind_of(name: str | PurePath) -> Kind | None:
-    extension = os.path.splitext(name)[1].lower()  # noqa: PTH122  (a Path a file is too slow)
+    extension = os.path.splitext(name)[1].lower()  # noqa: PTH122  (making a Path is slow)
     if extension in PHOTO_EXTENSIONS:
         return "photo"
     return "video" if extension in VIDEO_EXTENSIONS else None

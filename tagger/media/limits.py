@@ -1,9 +1,12 @@
-"""What is too large to read, and how a file that cannot be read is reported."""
+"""What is too large to read, and the lock that lets only one huge picture be read at a time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
-from tagger.base.errors import TaggerError
+from filelock import FileLock, Timeout
+
+from tagger.base.paths import cache_folder
+from tagger.media.errors import FormatError
 
 MAX_PIXELS = 500_000_000
 MAX_PHOTO_BYTES = 750_000_000
@@ -13,54 +16,9 @@ MAX_FRAME_PIXELS = 70_000_000
 
 HUGE_FILE_BYTES = 120_000_000
 HUGE_DECODING_BYTES = 200_000_000
-"""Photos past either of these take turns, across all processes."""
+"""Photos past either of these are read one at a time, so that memory suffices."""
 
-CUT_OFF = "the file is cut off"
-DAMAGED = "the file is damaged or cut off"
-
-
-class UnreadableError(TaggerError):
-    def __init__(self, name: str, reason: str) -> None:
-        super().__init__(name, reason)
-        self.name = name
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"{self.name}: {self.reason}"
-
-
-class FormatError(Exception):
-    """Raised with a reason by readers, which do not know the file's name."""
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Decoders raise nearly every type of exception on bad input. Callers get one."""
-    try:
-        yield
-    except TaggerError:
-        raise
-    except FormatError as error:
-        raise UnreadableError(name, str(error)) from None
-    except ImportError as error:
-        raise UnreadableError(name, f"its decoder cannot be loaded ({error})") from error
-    except MemoryError as error:
-        raise UnreadableError(name, "there is not enough memory to read it") from error
-    except Exception as error:
-        # Only the system's own errors are kept as the cause, since those may pass by themselves.
-        from_ffmpeg = type(error).__module__.startswith("av.")
-        if isinstance(error, OSError) and error.strerror and not from_ffmpeg:
-            raise UnreadableError(name, error.strerror.lower()) from error
-        raise UnreadableError(name, _reason(error)) from None
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, LookupError):
-        return DAMAGED
-    detail = " ".join(str(getattr(error, "strerror", None) or error).split())
-    if "truncated" in detail.lower():
-        return CUT_OFF
-    return f"{DAMAGED} ({detail or type(error).__name__})"
+_POLL_SECONDS = 0.5
 
 
 def check_pixels(width: int, height: int, limit: int = MAX_PIXELS) -> None:
@@ -70,3 +28,17 @@ def check_pixels(width: int, height: int, limit: int = MAX_PIXELS) -> None:
         raise FormatError(
             f"{width} x {height} pixels is past the limit of {limit // 10**6} megapixels"
         )
+
+
+@contextmanager
+def huge_picture_lock(on_wait: Callable[[], None]) -> Iterator[None]:
+    """Shared by all processes with one cache folder. The system frees it if its holder dies."""
+    with ExitStack() as held:
+        with suppress(OSError):  # a read-only home is no reason to leave a photo out
+            lock = FileLock(cache_folder() / "huge-picture.lock", timeout=_POLL_SECONDS)
+            while not lock.is_locked:
+                try:
+                    held.enter_context(lock)
+                except Timeout:
+                    on_wait()
+        yield

@@ -1,4 +1,4 @@
-"""What a file says of itself."""
+"""A file's metadata, parsed and unparsed."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The way in: a file or its bytes becomes a photo or a video, whatever its name says."""
+"""Opens a file or its bytes as a photo or a video, by its content and not its name."""
 
 from __future__ import annotations
 
@@ -8,12 +8,18 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from tagger.media.formats.detect import HEAD_BYTES, video_container
-from tagger.media.limits import FormatError, reading
+from tagger.media.errors import FormatError, reading
+from tagger.media.formats.detect import HEAD_BYTES, read_encoded, video_container
+from tagger.media.formats.jpeg import SIGNATURE, read_header
+from tagger.media.formats.raw_metadata import raw_metadata, read_head
+from tagger.media.limits import MAX_PHOTO_BYTES
+from tagger.media.metadata import Embedded
 from tagger.media.photo import Photo
 
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
+
+_JPEG_HEAD_BYTES = 1 << 14
 
 
 def open_media(source: Path | bytes, name: str | None = None) -> Photo | Video:
@@ -24,9 +30,7 @@ def open_media(source: Path | bytes, name: str | None = None) -> Photo | Video:
         if not size:
             raise FormatError("the file is empty")
         if container := video_container(head):
-            from tagger.media.video.file import Video
-
-            return Video(name, source, container)
+            return _open_video(name, source, container)
         return Photo(name, source, size)
 
 
@@ -46,3 +50,29 @@ def _size_and_head(source: Path | bytes) -> tuple[int, bytes]:
         raise FormatError("it is not a regular file")
     with source.open("rb", buffering=0) as file:
         return status.st_size, file.read(HEAD_BYTES)
+
+
+def read_embedded(source: Path | str) -> Embedded:
+    """The metadata blocks alone. Of the common formats, only the start of the file is read."""
+    with reading(str(source)), open(source, "rb", _JPEG_HEAD_BYTES) as file:  # noqa: PTH123
+        data = file.read(_JPEG_HEAD_BYTES)
+        while data.startswith(SIGNATURE):
+            if header := read_header(data):
+                return header.embedded
+            if not (more := file.read(3 * len(data))):
+                break
+            data += more
+
+        path = Path(source)
+        if container := video_container(data):
+            return _open_video(str(path), path, container).embedded
+        if path.stat().st_size > MAX_PHOTO_BYTES:
+            raise FormatError("it is past the limit for a photo")
+        blocks, _ = raw_metadata(read_head(file))
+        return blocks if blocks.exif else read_encoded(path).embedded
+
+
+def _open_video(name: str, source: Path | bytes, container: str) -> Video:
+    from tagger.media.video.file import Video  # PyAV takes a tenth of a second to import
+
+    return Video(name, source, container)

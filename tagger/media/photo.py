@@ -7,22 +7,21 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tagger.media.capture import described
+from tagger.media.capture import with_capture
+from tagger.media.errors import FormatError, reading
 from tagger.media.exif import read_exif, read_orientation
-from tagger.media.formats.detect import read_still
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.detect import read_encoded
+from tagger.media.formats.encoded import EncodedImage, digest_of
 from tagger.media.limits import (
     HUGE_DECODING_BYTES,
     HUGE_FILE_BYTES,
     MAX_DECODING_BYTES,
     MAX_PHOTO_BYTES,
-    FormatError,
     check_pixels,
-    reading,
+    huge_picture_lock,
 )
 from tagger.media.metadata import Metadata
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels, turned_size, upright
-from tagger.media.turns import turn
 
 
 def _wait_quietly() -> None:
@@ -39,21 +38,21 @@ class Photo:
         self.name = name
         self._source = source
         huge_file = file_size > HUGE_FILE_BYTES
-        with turn(_wait_quietly) if huge_file else nullcontext():
-            still = read_still(source)
-            _check_size(still, file_size)
-            self.metadata = _metadata(still)
-        self._digest, self._profile = still.digest, still.embedded.icc or b""
+        with huge_picture_lock(_wait_quietly) if huge_file else nullcontext():
+            encoded = read_encoded(source)
+            _check_size(encoded, file_size)
+            self.metadata = _metadata(encoded)
+        self._digest, self._profile = encoded.digest, encoded.embedded.icc or b""
         self.identity = digest_of(
-            [still.digest, repr((still.size, self.metadata.orientation)).encode()]
+            [encoded.digest, repr((encoded.size, self.metadata.orientation)).encode()]
         )
-        self.huge = huge_file or still.memory > HUGE_DECODING_BYTES
-        # A huge file is read again at its turn, or every waiting worker would hold one.
-        self._still = None if huge_file else still
+        self.huge = huge_file or encoded.memory > HUGE_DECODING_BYTES
+        # A huge file is read again once the lock is held, or every waiting worker would hold one.
+        self._encoded = None if huge_file else encoded
 
     def image(self, long_side: int, on_wait: Callable[[], None] = _wait_quietly) -> Image.Image:
         """Upright RGB from the cheapest decode with at least that long side. Never enlarged."""
-        with turn(on_wait) if self.huge else nullcontext(), reading(self.name):
+        with huge_picture_lock(on_wait) if self.huge else nullcontext(), reading(self.name):
             image = upright(self._loaded().decode(long_side), self.metadata.orientation)
         # Not applied, since that would slow scans. Whoever shows the picture can pass it on.
         image.info = {"icc_profile": self._profile} if self._profile[16:20] == b"RGB " else {}
@@ -64,23 +63,25 @@ class Photo:
     ) -> Pixels:
         return np.asarray(self.image(long_side, on_wait))
 
-    def _loaded(self) -> Still:
-        still = self._still or read_still(self._source)
-        if still.digest != self._digest:
+    def _loaded(self) -> EncodedImage:
+        encoded = self._encoded or read_encoded(self._source)
+        if encoded.digest != self._digest:
             raise FormatError("the file changed while it was being read")
-        return still
+        return encoded
 
 
-def _check_size(still: Still, file_size: int) -> None:
-    check_pixels(*still.size)
-    if (memory := still.memory + file_size) > MAX_DECODING_BYTES:
+def _check_size(encoded: EncodedImage, file_size: int) -> None:
+    check_pixels(*encoded.size)
+    if (memory := encoded.memory + file_size) > MAX_DECODING_BYTES:
         raise FormatError(
-            f"{still.size[0]} x {still.size[1]} pixels in this format would take "
+            f"{encoded.size[0]} x {encoded.size[1]} pixels in this format would take "
             f"{memory / 1e9:.1f} GB to decode, past the limit of {MAX_DECODING_BYTES / 1e9} GB"
         )
 
 
-def _metadata(still: Still) -> Metadata:
-    orientation = still.orientation or read_orientation(still.embedded.exif)
-    picture = Metadata("photo", *turned_size(*still.size, orientation), orientation)
-    return described(picture, read_exif(still.embedded.exif, *still.more_exif), still.embedded)
+def _metadata(encoded: EncodedImage) -> Metadata:
+    orientation = encoded.orientation or read_orientation(encoded.embedded.exif)
+    picture = Metadata("photo", *turned_size(*encoded.size, orientation), orientation)
+    return with_capture(
+        picture, read_exif(encoded.embedded.exif, *encoded.more_exif), encoded.embedded
+    )

@@ -13,8 +13,8 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.originals import original_of
 from tagger.catalog.pictures import find_picture, scenes_of
 from tagger.catalog.taught import Example, candidates
+from tagger.media.errors import UnreadableError
 from tagger.media.kinds import kind_of
-from tagger.media.limits import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
 from tagger.media.pixels import ANALYSIS_SIDE

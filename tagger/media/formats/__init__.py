@@ -1,1 +1,1 @@
-"""One module for each way of storing a photo. None decodes before it is asked to."""
+"""A reader for each photo format. They parse headers at once and decode pixels on demand."""

@@ -1,10 +1,19 @@
-"""Tells a file's format from its first bytes, and loads only that format's reader."""
+"""Tells a file's format from its first bytes, and calls that format's reader."""
 
 from pathlib import Path
 
-from tagger.media.formats.still import Still
+from tagger.media.errors import FormatError
+from tagger.media.formats.encoded import EncodedImage
+from tagger.media.formats.gif_bmp import read_bmp, read_gif
+from tagger.media.formats.heif import read_heif
+from tagger.media.formats.jpeg import read_jpeg
+from tagger.media.formats.jxl import read_jxl
+from tagger.media.formats.png import read_png
+from tagger.media.formats.raw import read_raw
+from tagger.media.formats.raw_metadata import TIFF_SIGNATURES, read_head
+from tagger.media.formats.tiff import is_plain_tiff, read_tiff
+from tagger.media.formats.webp import read_webp
 from tagger.media.kinds import RAW_EXTENSIONS
-from tagger.media.limits import FormatError
 
 HEAD_BYTES = 400
 
@@ -32,64 +41,43 @@ def video_container(head: bytes) -> str | None:
     return next((name for start, name in _VIDEO_SIGNATURES.items() if head.startswith(start)), None)
 
 
-def read_still(source: Path | bytes) -> Still:
+def read_encoded(source: Path | bytes) -> EncodedImage:
     if isinstance(source, bytes):
         return _read_bytes(source)
     return _read_raw_in_place(source) or _read_bytes(source.read_bytes())
 
 
-def _read_bytes(data: bytes) -> Still:
+def _read_bytes(data: bytes) -> EncodedImage:
     if data.startswith(b"\xff\xd8\xff"):
-        from tagger.media.formats.jpeg import read_jpeg
-
         return read_jpeg(data)
     if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS:
-        from tagger.media.formats.heif import read_heif
-
         return read_heif(data)
     if data.startswith(b"\x89PNG"):
-        from tagger.media.formats.png import read_png
-
         return read_png(data)
     if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        from tagger.media.formats.webp import read_webp
-
         return read_webp(data)
     if data.startswith((b"GIF8", b"BM")):
-        from tagger.media.formats.bitmaps import read_bmp, read_gif
-
         return read_gif(data) if data.startswith(b"GIF8") else read_bmp(data)
     if data.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
-        from tagger.media.formats.jxl import read_jxl
-
         return read_jxl(data)
     return _read_raw_or_tiff(data)
 
 
-def _read_raw_in_place(path: Path) -> Still | None:
+def _read_raw_in_place(path: Path) -> EncodedImage | None:
     """Of a file named as RAW, only the metadata and the preview need be read. None if it is not."""
     if path.suffix.lower() not in RAW_EXTENSIONS:
         return None
-    from tagger.media.formats.raw import read_raw
-    from tagger.media.formats.raw_blocks import read_head
-    from tagger.media.formats.tiff import is_plain_tiff
-
     with path.open("rb") as file:
         head = read_head(file)
     return None if head.startswith(b"\xff\xd8") or is_plain_tiff(head) else read_raw(head, path)
 
 
-def _read_raw_or_tiff(data: bytes) -> Still:
-    from tagger.media.formats.raw_blocks import TIFF_SIGNATURES
-    from tagger.media.formats.tiff import is_plain_tiff, read_tiff
-
+def _read_raw_or_tiff(data: bytes) -> EncodedImage:
     if not any(data[:HEAD_BYTES]):
         raise FormatError("the file starts with nothing but zeros")
     if not is_plain_tiff(data):
-        from tagger.media.formats.raw import read_raw
-
-        if still := read_raw(data):
-            return still
+        if encoded := read_raw(data):
+            return encoded
         if not data.startswith(TIFF_SIGNATURES):
             raise FormatError("the content is not a photo or video in a known format")
     return read_tiff(data)

@@ -4,9 +4,10 @@ import io
 import struct
 
 from PIL import Image
+from PIL.AvifImagePlugin import AvifImageFile
 
+from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block, refuse_zero_padding
 from tagger.media.formats.heif_items import Item, primary_item
-from tagger.media.formats.still import Still, check_filled, digest_of, exif_block
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, orientation_of, reduced
 
@@ -14,7 +15,7 @@ _TILE_KINDS = (b"hvc1", b"av01")
 _ALPHA_TYPES = (b"auxiliary:alpha", b"hevc:2015:auxid:1")
 
 
-def read_heif(data: bytes) -> Still:
+def read_heif(data: bytes) -> EncodedImage:
     picture = primary_item(data)
     left, top, right, bottom = crop = _crop(picture)
     width, height = right - left, bottom - top
@@ -22,7 +23,7 @@ def read_heif(data: bytes) -> Still:
     tiles = picture.sources or [picture]
     tiled = _is_plain(picture)
     for tile in tiles:
-        check_filled(tile.extents[-1])
+        refuse_zero_padding(tile.extents[-1])
 
     def decode(long_side: int) -> Image.Image:
         if not tiled:
@@ -30,7 +31,7 @@ def read_heif(data: bytes) -> Still:
         from tagger.media.formats.heif_tiles import decode_tiles
 
         for thumbnail in picture.attachments(b"thmb"):
-            if _stands_in(thumbnail, picture, long_side):
+            if _can_replace(thumbnail, picture, long_side):
                 return decode_tiles(thumbnail, _crop(thumbnail), long_side)
         return decode_tiles(picture, crop, long_side)
 
@@ -39,7 +40,7 @@ def read_heif(data: bytes) -> Still:
     digest = digest_of([repr(crop).encode(), *(part for item in coded for part in item.extents)])
     held = max(tile.size[0] * tile.size[1] for tile in tiles) if tiled else width * height
     memory = (6 if tiled else 12) * held
-    return Still((width, height), digest, decode, memory, _embedded(picture), orientation)
+    return EncodedImage((width, height), digest, decode, memory, _embedded(picture), orientation)
 
 
 def _is_plain(picture: Item) -> bool:
@@ -50,7 +51,7 @@ def _is_plain(picture: Item) -> bool:
     return not transparent and all(tile.kind in _TILE_KINDS for tile in tiles)
 
 
-def _stands_in(thumbnail: Item, picture: Item, long_side: int) -> bool:
+def _can_replace(thumbnail: Item, picture: Item, long_side: int) -> bool:
     """A thumbnail of another shape or orientation is padded, or was left behind by an edit."""
     if not _is_plain(thumbnail) or _orientation(thumbnail) != _orientation(picture):
         return False
@@ -63,8 +64,6 @@ def _stands_in(thumbnail: Item, picture: Item, long_side: int) -> bool:
 
 def _decode_whole(data: bytes, long_side: int, orientation: int) -> Image.Image:
     if b"avif" in data[8:32] or data[8:12] == b"avis":
-        from PIL.AvifImagePlugin import AvifImageFile
-
         return reduced(AvifImageFile(io.BytesIO(data)), long_side)
     import pi_heif
 

@@ -6,8 +6,8 @@ import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from tagger.media.errors import CUT_OFF, DAMAGED, FormatError
 from tagger.media.formats.boxes import Fields, boxes
-from tagger.media.limits import CUT_OFF, DAMAGED, FormatError
 
 
 @dataclass(eq=False, slots=True)

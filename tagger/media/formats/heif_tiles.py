@@ -9,9 +9,9 @@ import av
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from tagger.media.errors import DAMAGED, FormatError
 from tagger.media.formats.heif_items import Item
 from tagger.media.frames import frame_image
-from tagger.media.limits import DAMAGED, FormatError
 from tagger.media.pixels import reduction
 
 _CODECS = {b"hvc1": ("hevc", b"hvcC"), b"av01": ("libdav1d", b"av1C")}

@@ -1,26 +1,39 @@
 """JPEG, and the files that start with one: MPO, Motion Photos and Ultra HDR."""
 
 import io
+import re
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from tagger.media.formats.jpeg_header import read_header
-from tagger.media.formats.still import Still, check_filled, digest_of
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.errors import CUT_OFF, FormatError
+from tagger.media.formats.encoded import EncodedImage, digest_of, refuse_zero_padding
+from tagger.media.iptc import iptc_records
+from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced, reduction
+from tagger.xmp.read.packet import with_extension
 
 _SEARCH_BYTES = 1 << 18
 _FILLS = (128, (128, 128, 128))
 
+SIGNATURE = b"\xff\xd8\xff"
+_MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
+_START_OF_SCAN, _APP0, _ADOBE = 0xDA, 0xE0, 0xEE
+_EXIF = b"Exif\0"
+_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
+_ICC = b"ICC_PROFILE\0"
+_PHOTOSHOP = b"Photoshop 3.0\0"
 
-def read_jpeg(data: bytes) -> Still:
+
+def read_jpeg(data: bytes) -> EncodedImage:
     if not (header := read_header(data)):
         raise FormatError(CUT_OFF)
     end = _end_of_image(data, header.scan)
     if end is None:
-        check_filled(data)
+        refuse_zero_padding(data)
     # The decoder sees no metadata, so none can trip it.
     bare = b"".join([b"\xff\xd8", header.tables, memoryview(data)[header.scan : end]])
     opened = JpegImageFile(io.BytesIO(bare))
@@ -35,7 +48,7 @@ def read_jpeg(data: bytes) -> Still:
             raise FormatError(CUT_OFF)
         return reduced(image, long_side)
 
-    return Still(opened.size, digest_of([bare]), decode, _memory(opened), header.embedded)
+    return EncodedImage(opened.size, digest_of([bare]), decode, _memory(opened), header.embedded)
 
 
 def _end_of_image(data: bytes, start: int) -> int | None:
@@ -69,3 +82,44 @@ def _memory(image: JpegImageFile) -> int:
     # A progressive decoder holds every coefficient, whatever scale it is asked for.
     samples = [across * down for _, across, down, _ in image.layer]
     return pixels // 16 + 2 * pixels * sum(samples) // max(samples)
+
+
+@dataclass(frozen=True, slots=True)
+class JpegHeader:
+    tables: bytes
+    """The segments that decoding needs."""
+    embedded: Embedded
+    scan: int
+    """Where the coded pixels start."""
+
+
+def read_header(data: bytes) -> JpegHeader | None:
+    """None where the data ends first."""
+    tables: list[bytes] = []
+    notes: list[bytes] = []
+    at = 2
+    while found := _MARKER.search(data, at):
+        marker, body = found[1][0], found.end() + 2
+        if marker == _START_OF_SCAN:
+            return JpegHeader(b"".join(tables), _embedded(notes), found.start())
+        at = max(body, found.end() + int.from_bytes(data[found.end() : body]))
+        if marker < _APP0 or marker == _ADOBE:
+            tables.append(data[found.start() : at])
+        else:
+            notes.append(data[body:at])
+    return None
+
+
+def _embedded(notes: list[bytes]) -> Embedded:
+    def starting(prefix: bytes) -> list[bytes]:
+        return [note[len(prefix) :] for note in notes if note.startswith(prefix)]
+
+    xmp = next(iter(starting(_XMP)), None)
+    if xmp and (pieces := starting(_MORE_XMP)):
+        xmp = with_extension(xmp, pieces)
+    return Embedded(
+        exif=b"".join(part[1:] for part in starting(_EXIF)) or None,
+        xmp=xmp,
+        iptc=iptc_records(b"".join(starting(_PHOTOSHOP))),
+        icc=b"".join(part[2:] for part in sorted(starting(_ICC))) or None,
+    )

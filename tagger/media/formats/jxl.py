@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from PIL import Image
 
+from tagger.media.errors import CUT_OFF, FormatError
 from tagger.media.formats.boxes import boxes
-from tagger.media.formats.still import Still, digest_of, exif_block
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import as_stored, reduced
 
@@ -16,7 +16,7 @@ _MAX_METADATA_BYTES = 16_000_000
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
-def read_jxl(data: bytes) -> Still:
+def read_jxl(data: bytes) -> EncodedImage:
     try:
         import brotli
         from pillow_jxl.JpegXLImagePlugin import JXLImageFile
@@ -41,7 +41,7 @@ def read_jxl(data: bytes) -> Still:
                     body[4:], output_buffer_limit=_MAX_METADATA_BYTES
                 )
     embedded = Embedded(exif_block(blocks.get(b"Exif", b"")), blocks.get(b"xml "))
-    return Still(
+    return EncodedImage(
         (width, height), digest_of([stream]), decode, 12 * width * height, embedded, orientation
     )
 

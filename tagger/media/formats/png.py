@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from PIL.PngImagePlugin import PngImageFile
 
-from tagger.media.formats.photoshop import iptc_records
-from tagger.media.formats.still import Still, digest_of, exif_block
-from tagger.media.limits import CUT_OFF, DAMAGED, FormatError
+from tagger.media.errors import CUT_OFF, DAMAGED, FormatError
+from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block
+from tagger.media.iptc import iptc_records
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
 
@@ -20,7 +20,7 @@ _XMP = b"XML:com.adobe.xmp"
 _PROFILE = b"Raw profile type "  # ImageMagick's and ExifTool's way to carry other blocks
 
 
-def read_png(data: bytes) -> Still:
+def read_png(data: bytes) -> EncodedImage:
     picture: list[bytes | memoryview] = [SIGNATURE]
     blocks: dict[bytes, bytes] = {}
     at, kind = len(SIGNATURE), b""
@@ -42,7 +42,7 @@ def read_png(data: bytes) -> Still:
     bare = b"".join(picture)
     width, height = PngImageFile(io.BytesIO(bare)).size
     exif = blocks.get(b"exif") or blocks.get(b"APP1", b"")
-    return Still(
+    return EncodedImage(
         (width, height),
         digest_of([bare]),
         lambda long_side: reduced(PngImageFile(io.BytesIO(bare)), long_side),

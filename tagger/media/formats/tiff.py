@@ -9,9 +9,9 @@ from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 from PIL.ExifTags import Base as Tag
 
-from tagger.media.formats.raw_blocks import tiff_blocks
-from tagger.media.formats.still import Still, digest_of
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.errors import CUT_OFF, FormatError
+from tagger.media.formats.encoded import EncodedImage, digest_of
+from tagger.media.formats.raw_metadata import tiff_metadata
 from tagger.media.pixels import reduced, reduced_in_bands
 
 _RAW_MARKS = (b"CR\x02", b"IIII", b"MMMM")  # Canon and Phase One
@@ -31,7 +31,7 @@ def _is_thumbnail(data: bytes, tags: Tiff.ImageFileDirectory_v2) -> bool:
     return reduced_size or Tag.DNGVersion in tags or data.startswith(_RAW_MARKS, 8)
 
 
-def read_tiff(data: bytes) -> Still:
+def read_tiff(data: bytes) -> EncodedImage:
     header = Tiff.TiffImageFile(io.BytesIO(data))
     tags = header.tag_v2
     if _is_thumbnail(data, tags):
@@ -63,12 +63,12 @@ def read_tiff(data: bytes) -> Still:
     memory = 0 if row_bytes else 4 * width * height
     if tags.get(Tag.Compression, 1) != 1:  # libtiff unpacks a whole strip at a time
         memory += width * height * sum(tags.get(Tag.BitsPerSample, [1])) // (8 * len(strips))
-    return Still(
+    return EncodedImage(
         (width, height),
         digest_of([colours, *coded]),
         decode,
         memory,
-        replace(tiff_blocks(data), icc=tags.get(Tiff.ICCPROFILE)),
+        replace(tiff_metadata(data), icc=tags.get(Tiff.ICCPROFILE)),
     )
 
 

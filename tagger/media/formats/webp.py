@@ -6,15 +6,15 @@ import struct
 from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from tagger.media.formats.still import Still, check_filled, digest_of, exif_block
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.errors import CUT_OFF, FormatError
+from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block, refuse_zero_padding
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
 
 _PICTURE_CHUNKS = (b"VP8 ", b"VP8L", b"ALPH", b"ANMF")
 
 
-def read_webp(data: bytes) -> Still:
+def read_webp(data: bytes) -> EncodedImage:
     end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
         raise FormatError(CUT_OFF)
@@ -25,7 +25,7 @@ def read_webp(data: bytes) -> Still:
         kind, length = struct.unpack_from("<4sI", data, at)
         body = memoryview(data)[at + 8 : at + 8 + length]
         if kind == b"VP8 ":
-            check_filled(body)
+            refuse_zero_padding(body)
         if kind in _PICTURE_CHUNKS:
             picture.append(body)
         else:
@@ -39,4 +39,4 @@ def read_webp(data: bytes) -> Still:
     embedded = Embedded(
         exif_block(blocks.get(b"EXIF", b"")), blocks.get(b"XMP "), icc=blocks.get(b"ICCP")
     )
-    return Still((width, height), digest_of(picture), decode, 16 * width * height, embedded)
+    return EncodedImage((width, height), digest_of(picture), decode, 16 * width * height, embedded)

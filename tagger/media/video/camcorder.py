@@ -11,7 +11,7 @@ _DATE, _LATITUDE, _LONGITUDE, _MAKE, _MODEL = 0x18, 0xB1, 0xB5, 0xE0, 0xE4
 _MAKES = {b"\x01\x03": "Panasonic", b"\x01\x08": "Sony", b"\x10\x11": "Canon", b"\x11\x04": "JVC"}
 
 
-def read_log(packet: bytes) -> Capture | None:
+def read_avchd_log(packet: bytes) -> Capture | None:
     if not (found := MESSAGE.search(packet)) or not found[1]:
         return None
     log = found[1].replace(b"\0\0\x03", b"\0\0")

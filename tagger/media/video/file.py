@@ -1,4 +1,4 @@
-"""A video that has been identified but not yet read through."""
+"""A video file: its metadata, identity and frames."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from tagger.base.timecode import clock
-from tagger.media.capture import described
-from tagger.media.formats.still import digest_of
+from tagger.media.capture import with_capture
+from tagger.media.errors import FormatError, reading
+from tagger.media.formats.encoded import digest_of
 from tagger.media.frames import frame_image
-from tagger.media.limits import FormatError, reading
 from tagger.media.metadata import Embedded, Metadata
 from tagger.media.pixels import turned_size, upright
-from tagger.media.video.camcorder import read_log
-from tagger.media.video.payload import read_payload
-from tagger.media.video.reel import TOLERANCE, Packet, Reel, open_binary, open_reel
+from tagger.media.video.camcorder import read_avchd_log
+from tagger.media.video.demuxer import TOLERANCE, Demuxer, Packet, open_binary, open_demuxer
+from tagger.media.video.fingerprint import read_fingerprint
 from tagger.media.video.sampling import Sampler
 from tagger.media.video.tags import read_capture
 
@@ -47,55 +47,56 @@ class Video:
         self._source = source
         self._scaler = VideoReformatter()
         with open_binary(source) as file:
-            self._payload = read_payload(file, container_format)
-        if not self._payload.has_index:
+            self._fingerprint = read_fingerprint(file, container_format)
+        if not self._fingerprint.has_index:
             raise FormatError("the video has no index: it is cut off or still being written")
-        with self.reel() as reel:
-            tags = reel.container.metadata
-            packets = islice(reel.pictures(), _PACKETS_TO_FIRST_FRAME)
+        with self.demuxer() as demuxer:
+            tags = demuxer.container.metadata
+            packets = islice(demuxer.pictures(), _PACKETS_TO_FIRST_FRAME)
             first = list(islice(packets, 1))
-            frame = next(_frames(reel, chain(first, packets)), None)
+            frame = next(_frames(demuxer, chain(first, packets)), None)
             if frame is None:
                 raise FormatError("no picture in it can be decoded: it is damaged or cut off")
-            capture = read_log(bytes(first[0])) or read_capture(tags)
-            self._pixel_shape = float(reel.stream.sample_aspect_ratio or 1)
+            capture = read_avchd_log(bytes(first[0])) or read_capture(tags)
+            self._pixel_shape = float(demuxer.stream.sample_aspect_ratio or 1)
             orientation = _orientation(frame)
             size = turned_size(round(frame.width * self._pixel_shape), frame.height, orientation)
-            picture = Metadata("video", *size, orientation, duration=_duration(reel))
+            picture = Metadata("video", *size, orientation, duration=_duration(demuxer))
         self.embedded = Embedded(xmp=tags.get("xmp", "").encode() or None)
-        self.metadata = described(picture, capture, self.embedded)
+        self.metadata = with_capture(picture, capture, self.embedded)
         shape = size, orientation, round(picture.duration or 0, 1)
-        self.identity = digest_of([self._payload.digest, repr(shape).encode()])
+        self.identity = digest_of([self._fingerprint.digest, repr(shape).encode()])
 
-    def reel(self) -> AbstractContextManager[Reel]:
-        return open_reel(self.name, self._source, self.container_format)
+    def demuxer(self) -> AbstractContextManager[Demuxer]:
+        return open_demuxer(self.name, self._source, self.container_format)
 
     @contextmanager
     def sampler(self, spacing: float, key_gap: float) -> Iterator[Sampler]:
-        with self.reel() as reel, self.reel() as key_reel:
-            yield Sampler(reel, key_reel, spacing, key_gap)
+        with self.demuxer() as demuxer, self.demuxer() as key_demuxer:
+            yield Sampler(demuxer, key_demuxer, spacing, key_gap)
 
     def outcome(self, sampler: Sampler, first_damage: float | None) -> tuple[float, str | None]:
         """Once it is read through: how long it turned out to be, and what was wrong with it."""
         read = max(sampler.end, sampler.sound_end)
         declared = self.metadata.duration or read
-        if self._payload.cut_off or declared - read > _MISSING_SECONDS:
+        if self._fingerprint.cut_off or declared - read > _MISSING_SECONDS:
             return read, f"the video is cut off at {clock(sampler.end)}, or still being written"
         problem = None if first_damage is None else f"the video is damaged at {clock(first_damage)}"
         return (declared if read - declared < _MISSING_SECONDS else read), problem
 
     def image(self, long_side: int, time: float | None = None) -> Image.Image:
         """The frame on screen at `time`. Without one, an early key frame, past any fade-in."""
-        with reading(self.name), self.reel() as reel:
+        with reading(self.name), self.demuxer() as demuxer:
             early = min(_COVER_SECONDS, (self.metadata.duration or 0) / 2)
-            key = reel.seek(early if time is None else time)
+            key = demuxer.seek(early if time is None else time)
             time = max(key, 0) if time is None else time
             packets = dropwhile(
-                lambda packet: not packet.is_keyframe or reel.time(packet) < key, reel.pictures()
+                lambda packet: not packet.is_keyframe or demuxer.time(packet) < key,
+                demuxer.pictures(),
             )
             shown = None
-            for frame in _frames(reel, packets):
-                early_by = time - reel.seconds(frame.pts, reel.stream)
+            for frame in _frames(demuxer, packets):
+                early_by = time - demuxer.seconds(frame.pts, demuxer.stream)
                 shown = frame if early_by > -TOLERANCE or not shown else shown
                 if early_by < TOLERANCE:
                     break
@@ -117,10 +118,10 @@ class Video:
         return upright(image, self.metadata.orientation)
 
 
-def _frames(reel: Reel, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+def _frames(demuxer: Demuxer, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
     for packet in chain(packets, [None]):
         with suppress(av.FFmpegError):
-            yield from reel.codec.decode(packet)
+            yield from demuxer.codec.decode(packet)
 
 
 def _orientation(frame: av.VideoFrame) -> int:
@@ -132,8 +133,8 @@ def _orientation(frame: av.VideoFrame) -> int:
     return _ORIENTATIONS.get(signs, 1)
 
 
-def _duration(reel: Reel) -> float | None:
+def _duration(demuxer: Demuxer) -> float | None:
     """As the file declares it. For a cut-off AVI, FFmpeg would estimate what is left."""
-    if reel.container.format.name == "avi" and reel.stream.frames:
-        return reel.stream.frames * float(reel.stream.time_base or 0)
-    return (reel.container.duration or 0) / av.time_base or None
+    if demuxer.container.format.name == "avi" and demuxer.stream.frames:
+        return demuxer.stream.frames * float(demuxer.stream.time_base or 0)
+    return (demuxer.container.duration or 0) / av.time_base or None

@@ -10,7 +10,7 @@ from itertools import chain
 
 import av
 
-from tagger.media.video.reel import Packet, Reel
+from tagger.media.video.demuxer import Demuxer, Packet
 
 _FLEETING_SECONDS = 0.07
 _MAX_WAITING_PACKETS = 600
@@ -32,10 +32,12 @@ class Sampler:
     gap there is no way but to decode through it.
     """
 
-    def __init__(self, reel: Reel, key_reel: Reel, spacing: float, key_gap: float) -> None:
-        self._reel = reel
-        self._keys = key_reel.codec  # a second decoder, since they are asked for out of turn
-        if min(reel.stream.width, reel.stream.height) >= _SHRUNK_FROM:
+    def __init__(
+        self, demuxer: Demuxer, key_demuxer: Demuxer, spacing: float, key_gap: float
+    ) -> None:
+        self._demuxer = demuxer
+        self._keys = key_demuxer.codec  # a second decoder, since they are asked for out of turn
+        if min(demuxer.stream.width, demuxer.stream.height) >= _SHRUNK_FROM:
             self._keys.options = {**self._keys.options, "skip_loop_filter": "all"}
         self._spacing = spacing
         self._key_gap = key_gap
@@ -45,7 +47,7 @@ class Sampler:
         self.end = 0.0
         """Of the pictures read so far, in seconds."""
         self.sound_end = 0.0
-        reel.codec.thread_type, reel.codec.thread_count = "AUTO", 2
+        demuxer.codec.thread_type, demuxer.codec.thread_count = "AUTO", 2
 
     def samples(self, on_progress: Callable[[float], None]) -> Iterator[Sample]:
         for sample in self._samples():
@@ -56,9 +58,9 @@ class Sampler:
         group: list[Packet] = []
         decoding = False
         for packet in self._pictures():
-            time = self._reel.time(packet)
+            time = self._demuxer.time(packet)
             if group and (
-                time - self._reel.time(group[0]) > self._key_gap
+                time - self._demuxer.time(group[0]) > self._key_gap
                 or len(group) > _MAX_WAITING_PACKETS
             ):
                 yield from chain.from_iterable(map(self._decode, group))
@@ -70,26 +72,26 @@ class Sampler:
                 yield from self._decode(packet)
             else:
                 group.append(packet)
-        if group and self.end - self._reel.time(group[0]) > self._key_gap:
+        if group and self.end - self._demuxer.time(group[0]) > self._key_gap:
             yield from chain.from_iterable(map(self._decode, group))
             decoding = True
         yield from self._finish(self.end) if decoding else self._key_frame(group, self.end)
 
     def _pictures(self) -> Iterator[Packet]:
-        reel = self._reel
-        for packet in reel.packets():
-            self.progress = max(self.progress, min((packet.pos or 0) / reel.file_size, 1))
+        demuxer = self._demuxer
+        for packet in demuxer.packets():
+            self.progress = max(self.progress, min((packet.pos or 0) / demuxer.file_size, 1))
             lasts = (packet.duration or 0) * float(packet.time_base or 0)
-            if packet.stream_index != reel.stream.index:
-                self.sound_end = max(self.sound_end, reel.time(packet) + lasts)
+            if packet.stream_index != demuxer.stream.index:
+                self.sound_end = max(self.sound_end, demuxer.time(packet) + lasts)
                 continue
-            self.end = max(self.end, reel.time(packet) + lasts)
+            self.end = max(self.end, demuxer.time(packet) + lasts)
             yield packet
 
     def _key_frame(self, group: list[Packet], until: float) -> Iterator[Sample]:
         if not group or not group[0].is_keyframe or until - self._offered <= 1.1 * self._spacing:
             return
-        time = self._reel.time(group[0])
+        time = self._demuxer.time(group[0])
         if time < 0:  # an edit list hides the start of this group
             if until > 0:
                 yield from chain.from_iterable(map(self._decode, group))
@@ -99,27 +101,27 @@ class Sampler:
         yield Sample(time, partial(first_frame, self._keys, group))
 
     def _decode(self, packet: Packet | None) -> Iterator[Sample]:
-        reel = self._reel
+        demuxer = self._demuxer
         if packet:
-            # No other frame needs a disposable one, and another comes along at once.
+            # Short frames that no other depends on are skipped: the next will do as well.
             fleeting = 0 < (packet.duration or 0) * float(packet.time_base or 0) < _FLEETING_SECONDS
-            reel.codec.skip_frame = "NONREF" if fleeting else "DEFAULT"
+            demuxer.codec.skip_frame = "NONREF" if fleeting else "DEFAULT"
         try:
-            frames = reel.codec.decode(packet)
+            frames = demuxer.codec.decode(packet)
         except av.FFmpegError:
             self._shown = None
             if packet:
-                yield from self._offer(reel.time(packet), None)
+                yield from self._offer(demuxer.time(packet), None)
             return
         for frame in frames:
-            time = reel.seconds(frame.pts, reel.stream)
+            time = demuxer.seconds(frame.pts, demuxer.stream)
             yield from self._held_until(time)
             self._shown = time, frame
             yield from self._offer(time, frame)
 
     def _finish(self, until: float) -> Iterator[Sample]:
         yield from self._decode(None)
-        self._reel.codec.flush_buffers()
+        self._demuxer.codec.flush_buffers()
         yield from self._held_until(until)
         self._shown = None
 

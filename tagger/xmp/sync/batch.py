@@ -15,8 +15,8 @@ from typing import Literal
 from tagger.base.errors import TaggerError
 from tagger.catalog.written import Written
 from tagger.export.output import check_local
-from tagger.media.embedded import read_embedded
-from tagger.media.limits import UnreadableError
+from tagger.media.errors import UnreadableError
+from tagger.media.opening import read_embedded
 from tagger.xmp.merge.copies import Levels, Source
 from tagger.xmp.merge.draft import Wish
 from tagger.xmp.merge.merge import merge

@@ -1,4 +1,4 @@
-"""What every format's reader returns."""
+"""A photo whose header has been read but not its pixels: what every format's reader returns."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import xxhash
 from PIL import Image
 
-from tagger.media.limits import CUT_OFF, FormatError
+from tagger.media.errors import CUT_OFF, FormatError
 from tagger.media.metadata import Embedded
 
 _UNFILLED = bytes(256)
@@ -15,7 +15,7 @@ _TIFF_HEADER = re.compile(rb"II\*\0|MM\0\*")
 
 
 @dataclass(frozen=True, slots=True)
-class Still:
+class EncodedImage:
     size: tuple[int, int]
     """As stored."""
     digest: bytes
@@ -30,8 +30,8 @@ class Still:
     more_exif: tuple[bytes, ...] = ()
 
 
-def check_filled(coded: bytes | memoryview) -> None:
-    """A copy that sets its space aside first ends in zeros, and some decoders take those."""
+def refuse_zero_padding(coded: bytes | memoryview) -> None:
+    """An unfinished copy of a preallocated file ends in zeros, which some decoders accept."""
     if coded[-len(_UNFILLED) :] == _UNFILLED:
         raise FormatError(CUT_OFF)
 

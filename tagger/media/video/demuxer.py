@@ -1,8 +1,9 @@
-"""An open video file: its packets on one clock, and seeking that holds in every container."""
+"""An open video file: its packets with continuous times, and seeking in any container."""
 
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice, pairwise, starmap
@@ -12,15 +13,8 @@ from typing import Any, BinaryIO, TypeAlias
 import av
 from av.container import InputContainer
 
-from tagger.media.limits import (
-    DAMAGED,
-    MAX_FRAME_PIXELS,
-    FormatError,
-    UnreadableError,
-    check_pixels,
-    reading,
-)
-from tagger.media.video.joins import JOINABLE_FORMATS, is_break, on_one_clock, probe_offsets
+from tagger.media.errors import DAMAGED, FormatError, UnreadableError, reading
+from tagger.media.limits import MAX_FRAME_PIXELS, check_pixels
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -29,18 +23,23 @@ TOLERANCE = 0.002
 
 _SEEK_MARGINS = (0, 3, 20, 120)
 
+_JOINABLE_FORMATS = ("mpegts", "mpeg")
+
+_MAX_BACK_SECONDS, _MAX_STEP_SECONDS = 2, 10
+_FIRST_PROBE_BYTES, _PROBE_GROWTH = 4096, 1.25
+
 
 def open_binary(source: Path | bytes) -> BinaryIO:
     return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 
 
-class Reel:
+class Demuxer:
     def __init__(self, name: str, container: InputContainer) -> None:
         self.name = name
         self.file_size = container.size or 1
         self.container = container
-        still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
-        pictures = [stream for stream in container.streams.video if not stream.disposition & still]
+        cover = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+        pictures = [stream for stream in container.streams.video if not stream.disposition & cover]
         if not pictures:
             raise FormatError("the file holds sound only" if container.streams.audio else DAMAGED)
         decodable = [stream for stream in pictures if stream.codec_context]
@@ -52,13 +51,13 @@ class Reel:
         self.codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         check_pixels(self.stream.width or 1, self.stream.height or 1, MAX_FRAME_PIXELS)
         self.origin = (container.start_time or 0) / av.time_base
-        self._joinable = container.format.name in JOINABLE_FORMATS
+        self._joinable = container.format.name in _JOINABLE_FORMATS
         self._at_start = True
 
     def packets(self) -> Iterator[Packet]:
         """Of all streams, each with a `pts`, for as long as the file can be read."""
         if self._joinable and self._at_start:
-            return on_one_clock(self._demuxed(), self.stream.index, self.origin)
+            return _with_continuous_times(self._demuxed(), self.stream.index, self.origin)
         return self._demuxed()
 
     def _demuxed(self) -> Iterator[Packet]:
@@ -102,11 +101,11 @@ class Reel:
 
     def _has_joins(self) -> bool:
         times: list[float] = []
-        for offset in probe_offsets(self.file_size):
+        for offset in _probe_offsets(self.file_size):
             self._jump_to_byte(offset)
             stamps = (packet.dts for packet in self.pictures() if packet.dts is not None)
             times += (self.seconds(stamp, self.stream) for stamp in islice(stamps, 1))
-        return any(starmap(is_break, pairwise(times)))
+        return any(starmap(_is_join, pairwise(times)))
 
     def _jump_to_byte(self, offset: int) -> None:
         self._at_start = offset == 0
@@ -121,12 +120,46 @@ class Reel:
 
 
 @contextmanager
-def open_reel(name: str, source: Path | bytes, container_format: str) -> Iterator[Reel]:
+def open_demuxer(name: str, source: Path | bytes, container_format: str) -> Iterator[Demuxer]:
     options = {"export_xmp": "1", "max_pixels": str(MAX_FRAME_PIXELS)}
     with ExitStack() as stack:
         with reading(name):
             # Given a file name, FFmpeg would read a colon in it as a protocol.
             file = stack.enter_context(open_binary(source))
             container = av.open(file, "r", container_format, options, metadata_errors="replace")
-            reel = Reel(name, stack.enter_context(container))
-        yield reel
+            demuxer = Demuxer(name, stack.enter_context(container))
+        yield demuxer
+
+
+def _with_continuous_times(
+    packets: Iterator[av.Packet[Any]], picture_index: int, origin: float
+) -> Iterator[av.Packet[Any]]:
+    """Where recordings were joined end to end, shifts each to start as the one before ends."""
+    shift, end = 0, origin  # all streams of these formats count in the same ticks
+    latest: dict[int, float] = {}
+    for packet in packets:
+        tick, index = float(packet.time_base), packet.stream_index
+        time = ((packet.pts or 0) + shift) * tick
+        if index == picture_index:
+            if not -_MAX_BACK_SECONDS < time - end < _MAX_STEP_SECONDS:
+                shift, time = shift - round((time - end) / tick), end
+            end = max(end, time + (packet.duration or 0) * tick)
+        elif time <= latest.get(index, -math.inf) or (shift and time > end + _MAX_BACK_SECONDS):
+            continue  # sound from the other side of a join
+        latest[index] = time
+        packet.pts = (packet.pts or 0) + shift
+        packet.dts = None if packet.dts is None else packet.dts + shift
+        yield packet
+
+
+def _probe_offsets(file_size: int) -> Iterator[int]:
+    """Each a little further than the last, so that even a short first recording shows."""
+    offset = _FIRST_PROBE_BYTES
+    while offset < file_size:
+        yield offset
+        offset = min(round(offset * _PROBE_GROWTH), (offset + file_size) // 2 + _FIRST_PROBE_BYTES)
+
+
+def _is_join(earlier: float, later: float) -> bool:
+    """Whether the clock restarts between two probes. A false alarm only slows seeking."""
+    return not earlier <= later < 2 * earlier + _MAX_STEP_SECONDS

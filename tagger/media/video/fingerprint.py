@@ -1,11 +1,11 @@
-"""Which bytes of a video file are its pictures and sound, and a cheap digest of them."""
+"""A cheap digest of a video's pictures and sound, which ignores its metadata where it can."""
 
 import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from tagger.media.formats.boxes import box_header
-from tagger.media.formats.still import digest_of
+from tagger.media.formats.encoded import digest_of
 
 _SAMPLES = 16
 _SAMPLE_BYTES = 1 << 15
@@ -13,18 +13,18 @@ _MAX_BOXES = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Payload:
+class Fingerprint:
     digest: bytes
     cut_off: bool
     """As far as the file's structure shows."""
     has_index: bool = True
 
 
-def read_payload(file: BinaryIO, container_format: str) -> Payload:
+def read_fingerprint(file: BinaryIO, container_format: str) -> Fingerprint:
     size = file.seek(0, os.SEEK_END)
     if container_format != "mov":
         ragged = container_format == "mpegts" and bool(size % 188 and size % 192)
-        return Payload(_sampled(file, 0, size), ragged)
+        return Fingerprint(_sampled(file, 0, size), ragged)
     # Metadata editors rewrite the other boxes, and move this one, but leave its content.
     start = end = at = 0
     kinds: list[bytes] = []
@@ -38,8 +38,8 @@ def read_payload(file: BinaryIO, container_format: str) -> Payload:
             start, end = start or at + body, at + length
         at += length
     if b"moof" in kinds or len(kinds) == _MAX_BOXES:  # written in fragments, up to the end
-        return Payload(_sampled(file, start, size), end > size)
-    return Payload(_sampled(file, start, min(end, size)), end > size, b"moov" in kinds)
+        return Fingerprint(_sampled(file, start, size), end > size)
+    return Fingerprint(_sampled(file, start, min(end, size)), end > size, b"moov" in kinds)
 
 
 def _sampled(file: BinaryIO, start: int, end: int) -> bytes:

@@ -6,21 +6,21 @@ import re
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
 
-from tagger.media.formats.still import Still, digest_of
+from tagger.media.formats.encoded import EncodedImage, digest_of
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
 
 _GIF_XMP = re.compile(rb"\x21\xff\x0bXMP DataXMP([^\x01]*)\x01")
 
 
-def read_gif(data: bytes) -> Still:
+def read_gif(data: bytes) -> EncodedImage:
     header = GifImageFile(io.BytesIO(data))
     start = end = header.tile[0].offset
     while end < len(data) and data[end]:
         end += data[end] + 1
     palette = header.palette.tobytes() if header.palette else b""
     xmp = _GIF_XMP.search(data)
-    return Still(
+    return EncodedImage(
         header.size,
         digest_of([palette, data[start:end]]),
         lambda long_side: reduced(GifImageFile(io.BytesIO(data)), long_side),
@@ -29,9 +29,9 @@ def read_gif(data: bytes) -> Still:
     )
 
 
-def read_bmp(data: bytes) -> Still:
+def read_bmp(data: bytes) -> EncodedImage:
     width, height = BmpImageFile(io.BytesIO(data)).size
-    return Still(
+    return EncodedImage(
         (width, height),
         digest_of([data]),
         lambda long_side: reduced(BmpImageFile(io.BytesIO(data)), long_side),

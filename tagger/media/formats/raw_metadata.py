@@ -42,10 +42,10 @@ def _reach(head: bytes) -> int:
         return _HEAD_BYTES
 
 
-def raw_blocks(data: bytes) -> tuple[Embedded, tuple[bytes, ...]]:
+def raw_metadata(data: bytes) -> tuple[Embedded, tuple[bytes, ...]]:
     """The blocks, and any further EXIF."""
     if data.startswith(TIFF_SIGNATURES + _TIFF_VARIANTS):
-        return tiff_blocks(_as_tiff(data)), ()
+        return tiff_metadata(_as_tiff(data)), ()
     found = dict(_canon_blocks(memoryview(data))) if data[4:8] == b"ftyp" else {}
     more = found.get(b"CMT2"), _as_gps_directory(found.get(b"CMT4", b""))
     return Embedded(found.get(b"CMT1"), found.get(b"xmp")), tuple(filter(None, more))
@@ -70,7 +70,7 @@ def _as_gps_directory(block: bytes) -> bytes | None:
     return block[:4] + struct.pack("<I", len(block)) + block[8:] + pointer
 
 
-def tiff_blocks(data: bytes) -> Embedded:
+def tiff_metadata(data: bytes) -> Embedded:
     tags: dict[int, bytes] = {}
     with suppress(Exception):
         directory = Tiff.ImageFileDirectory_v2(data[: 16 if data[2:3] == b"+" else 8])
