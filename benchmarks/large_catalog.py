@@ -16,7 +16,7 @@ from tagger.actions.manifest import Manifest
 from tagger.actions.vocabulary import vocabulary
 from tagger.analysis.results import Analysis, Moment
 from tagger.catalog.database import open_catalog
-from tagger.catalog.pictures import store_picture
+from tagger.catalog.pictures.store import store_picture
 from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
 from tagger.scene import OBJECTS, Object, Part, Person, Scene

@@ -24,7 +24,7 @@ from tagger.actions.describe import PICTURE
 from tagger.actions.model import load_model
 from tagger.analysis.results import Analysis, Moment
 from tagger.catalog.database import open_catalog
-from tagger.catalog.pictures import store_picture
+from tagger.catalog.pictures.store import store_picture
 from tagger.media.metadata import Metadata
 from tagger.training.cache import see_photos
 from tagger.vision.version import VISION_VERSION

@@ -21,8 +21,8 @@ from watching import (
 )
 
 from tagger.catalog.database import open_catalog
-from tagger.catalog.filters import Query
-from tagger.catalog.search import count
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.search import count
 
 
 def latencies(library, watcher, photos, name):

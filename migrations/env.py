@@ -1,4 +1,4 @@
-"""Runs the migrations in the transaction that `tagger.catalog.upgrade` hands over."""
+"""Runs the migrations in the transaction that `tagger.catalog.storage.upgrade` hands over."""
 
 from alembic import context
 

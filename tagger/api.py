@@ -8,14 +8,14 @@ from typing import Any
 from sqlalchemy import insert
 
 from tagger.actions.manifest import read_manifest
-from tagger.catalog import tables
 from tagger.catalog.database import Catalog, open_catalog
-from tagger.catalog.details import describe_file
-from tagger.catalog.filters import parse_query
-from tagger.catalog.pictures import store_picture
-from tagger.catalog.reading import record_of, records
+from tagger.catalog.files.metadata import store_metadata
+from tagger.catalog.files.shots import shot_columns
+from tagger.catalog.pictures.store import store_picture
+from tagger.catalog.query.filters import parse_query
+from tagger.catalog.query.results import record_of, records
 from tagger.catalog.records import Record
-from tagger.catalog.shots import shot_columns
+from tagger.catalog.storage import tables
 
 
 def query(catalog: Catalog, **filters: Any) -> Iterator[Record]:
@@ -36,5 +36,5 @@ def analyse(file: Path | str, model: str | Path = "default") -> Record:
             connection.execute(insert(tables.folders), {"id": 1, "path": path.parent})
             row = {"id": 1, "folder_id": 1, "size": 0, "mtime_ns": 0} | shot_columns(path)
             connection.execute(insert(tables.files), row)
-            describe_file(connection, 1, picture_id, analysis.metadata)
+            store_metadata(connection, 1, picture_id, analysis.metadata)
         return record_of(catalog, 1)

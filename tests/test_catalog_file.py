@@ -18,12 +18,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import NullPool, create_engine
 
-from tagger.catalog import connections, tables, upgrade
 from tagger.catalog.database import open_catalog
-from tagger.catalog.failures import CatalogError
-from tagger.catalog.packing import pack_scene, unpack_scene
-from tagger.catalog.pictures import rescore_picture, store_picture
-from tagger.catalog.verdicts import give_verdicts
+from tagger.catalog.pictures.store import rescore_picture, store_picture
+from tagger.catalog.storage import connections, tables, upgrade
+from tagger.catalog.storage.errors import CatalogError
+from tagger.catalog.storage.packing import pack_scene, unpack_scene
+from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.geometry import Box, Line
 from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo

@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 from pytest import approx
 from sqlalchemy import update
 
-from tagger.catalog.tables import files
+from tagger.catalog.storage.tables import files
 from tagger.export.marks import DRAWING_MARK, IGNORE_MARKER
 from tagger.export.overlay import PALETTE
 from tagger.geometry import Box, Line

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tagger.catalog.details import describe_sidecar
+from tagger.catalog.files.metadata import store_sidecar_metadata
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings
 
@@ -137,11 +137,11 @@ def test_a_sidecar_corrects_the_date_and_position_and_adds_keywords():
     sidecar = SimpleNamespace(taken=taken, latitude=0.0, longitude=5.0, keywords=["new"], rating=0)
     with make_catalog(embedded) as catalog:
         with catalog.write() as connection:
-            describe_sidecar(connection, 1, sidecar)
+            store_sidecar_metadata(connection, 1, sidecar)
         filters = "--after 2024 --near 0,5 --keyword old --keyword new --rating 0"
         assert found(*filters.split()) == ["a.jpg"]
         with catalog.write() as connection:
-            describe_sidecar(connection, 1, None)
+            store_sidecar_metadata(connection, 1, None)
     [record] = json_records()
     assert (record["taken"][:4], record["latitude"], record["keywords"]) == ("2001", 1, ["old"])
 

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagger.base.errors import UsageError
-from tagger.catalog import likeness, orders, plan
 from tagger.catalog.database import open_catalog
-from tagger.catalog.filters import Like, Near, Query
-from tagger.catalog.functions import distance_km
-from tagger.catalog.reading import records
-from tagger.catalog.search import count, matches
-from tagger.catalog.verdicts import give_verdicts
+from tagger.catalog.query import orders, plan, similar
+from tagger.catalog.query.filters import Like, Near, Query
+from tagger.catalog.query.results import records
+from tagger.catalog.query.search import count, matches
+from tagger.catalog.storage.functions import distance_km
+from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.settings import ActionSettings, Settings
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 
@@ -192,7 +192,7 @@ def test_likeness_pages_as_it_streams(catalog, rating):
     example = next(matches(catalog, Query(people=(1, 1), kind="photo")))
     query = Query(like=Like(example.file_id), rating=rating)
     whole = list(matches(catalog, query))
-    with mock.patch.object(likeness, "FIRST_BATCH", 2):
+    with mock.patch.object(similar, "FIRST_BATCH", 2):
         assert in_pages(catalog, query, 3) == whole != []
 
 

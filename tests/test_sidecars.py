@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tagger.catalog.exported import count_vanished
+from tagger.catalog.files.exported import count_vanished
 from tagger.xmp.read.packet import FLAT, HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
 from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 from tagger.xmp.sync import batch, storage

@@ -10,7 +10,7 @@ import tagger as api
 from tagger.actions.manifest import read_manifest
 from tagger.actions.model import load_model
 from tagger.analysis.files import analyse
-from tagger.catalog.pictures import scenes_of
+from tagger.catalog.pictures.load import scenes_of
 from tests.support.catalogs import Entry, make_catalog
 from tests.support.cli import found, tagger
 

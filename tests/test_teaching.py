@@ -11,7 +11,7 @@ from PIL import Image
 from benchmarks.filming import film
 from tagger.actions.features import GIST, TOKEN
 from tagger.catalog.database import open_catalog
-from tagger.catalog.packing import pack_scene
+from tagger.catalog.storage.packing import pack_scene
 from tagger.scene import Scene
 from tagger.teaching.kernel import coherence
 from tagger.teaching.vectors import space_for

@@ -3,9 +3,9 @@ from pathlib import Path
 
 from sqlalchemy import delete
 
-from tagger.catalog.pictures import delete_unused_pictures
-from tagger.catalog.tables import files, taught_actions
-from tagger.catalog.verdicts import give_verdicts, judged_scenes, restore_verdicts
+from tagger.catalog.pictures.store import delete_unused_pictures
+from tagger.catalog.storage.tables import files, taught_actions
+from tagger.catalog.tags.verdicts import give_verdicts, judged_scenes, restore_verdicts
 from tagger.geometry import Box
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings

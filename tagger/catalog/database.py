@@ -9,10 +9,10 @@ from typing import Self
 
 from sqlalchemy import Connection, select
 
-from tagger.catalog import tables
-from tagger.catalog.connections import copy_catalog, is_catalog, make_engine
-from tagger.catalog.failures import NO_CATALOG, CatalogError, plain_failures
-from tagger.catalog.location import catalog_path, refuse_network_share
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.connections import copy_catalog, is_catalog, make_engine
+from tagger.catalog.storage.errors import NO_CATALOG, CatalogError, explain_errors
+from tagger.catalog.storage.location import catalog_path, refuse_network_share
 from tagger.settings import Settings, load_settings
 
 
@@ -50,7 +50,7 @@ class Catalog:
 
     @contextmanager
     def _transaction(self, *begin: str) -> Iterator[Connection]:
-        with plain_failures(self.path), self._engine.begin() as connection:
+        with explain_errors(self.path), self._engine.begin() as connection:
             for statement in begin:
                 connection.exec_driver_sql(statement)
             yield connection
@@ -88,7 +88,7 @@ def open_catalog(path: Path | str | None = None, settings: Settings | None = Non
     try:
         if _is_unwritten(path) or _revision(catalog) != tables.REVISION:
             catalog.close()
-            from tagger.catalog.upgrade import create_or_upgrade
+            from tagger.catalog.storage.upgrade import create_or_upgrade
 
             create_or_upgrade(path)
     except OSError as error:
@@ -101,7 +101,7 @@ def _is_unwritten(path: Path) -> bool:
 
 
 def _revision(catalog: Catalog) -> str | None:
-    with plain_failures(catalog.path):
+    with explain_errors(catalog.path):
         if not is_catalog(catalog.path):
             raise CatalogError(f"{catalog.path}: {NO_CATALOG}")
     with catalog.read() as connection:

@@ -19,8 +19,8 @@ def actions(format: Annotated[Format, typer.Option(case_sensitive=False)] = Form
     """List the actions that tagger knows, and how many files show each."""
     from rich.table import Column, Table
 
-    from tagger.catalog.counts import action_counts
     from tagger.catalog.database import open_catalog
+    from tagger.catalog.tags.counts import action_counts
 
     with open_catalog() as catalog:
         counts = sorted(action_counts(catalog), key=lambda action: -action.count)

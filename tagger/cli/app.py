@@ -9,7 +9,7 @@ from typing import Annotated, Any, cast
 import typer
 from typer.core import TyperGroup
 
-from tagger.catalog.location import CATALOG_VARIABLE, catalog_path
+from tagger.catalog.storage.location import CATALOG_VARIABLE, catalog_path
 from tagger.cli.failures import failures_explained
 
 # Each is imported when it is asked for, so that no command waits for another's libraries.

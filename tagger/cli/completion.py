@@ -6,7 +6,7 @@ import typer
 
 from tagger.actions.vocabulary import vocabulary
 from tagger.base.errors import TaggerError
-from tagger.catalog.location import catalog_path
+from tagger.catalog.storage.location import catalog_path
 from tagger.scene import OBJECTS
 
 
@@ -15,7 +15,7 @@ def complete_action(ctx: typer.Context, incomplete: str) -> list[str]:
     path = catalog_path(ctx.find_root().params.get("catalog"))
     if path.is_file():
         from tagger.catalog.database import open_catalog
-        from tagger.catalog.rules import load_rules
+        from tagger.catalog.tags.thresholds import load_rules
 
         with suppress(TaggerError), open_catalog(path) as catalog, catalog.read() as connection:
             known = load_rules(connection, catalog.settings).known

@@ -13,7 +13,7 @@ import typer
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
-from tagger.catalog.filters import Query
+from tagger.catalog.query.filters import Query
 from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 
@@ -148,7 +148,7 @@ def clips(
 @contextmanager
 def _working(doing: str, query: Query) -> Iterator["Catalog"]:
     from tagger.catalog.database import open_catalog
-    from tagger.catalog.search import count
+    from tagger.catalog.query.search import count
 
     with open_catalog() as catalog:
         # With a mistyped --catalog, an export would otherwise clear out the one before it.

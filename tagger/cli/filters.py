@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tagger.base.paths import expanded
-from tagger.catalog.filters import LIKE_LIMIT, NEAR_KM, Query, parse_query
+from tagger.catalog.query.filters import LIKE_LIMIT, NEAR_KM, Query, parse_query
 from tagger.cli.completion import complete_action, complete_object
 from tagger.cli.printing import say
 
@@ -79,7 +79,7 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
 def name_unknown_folders(catalog: "Catalog", query: Query) -> None:
     """Those of `--in` that can match nothing. One on an offline drive is known."""
-    from tagger.catalog.search import count
+    from tagger.catalog.query.search import count
 
     for folder in query.folders:
         if count(catalog, Query(folders=(folder,), sort="path", limit=1)):

@@ -15,7 +15,7 @@ from tagger.base.timecode import clock
 from tagger.cli.printing import for_terminal, safe
 
 if TYPE_CHECKING:
-    from tagger.catalog.lookup import Match
+    from tagger.catalog.files.lookup import Match
     from tagger.catalog.records import Record
 
 SCREENFUL = 50

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tagger.base.errors import UsageError
-from tagger.catalog.filters import Query
+from tagger.catalog.query.filters import Query
 from tagger.cli import listing
 from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import say
@@ -33,8 +33,8 @@ def query(
     count: Annotated[bool, typer.Option("--count", help="Print only how many match.")] = False,
 ) -> None:
     """List the files that match. With no filter, every file."""
-    from tagger.catalog import search
     from tagger.catalog.database import open_catalog
+    from tagger.catalog.query import search
 
     if null and format not in (None, Format.paths):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
@@ -45,7 +45,7 @@ def query(
         elif format is Format.paths:
             found = listing.write_paths(search.matches(catalog, query), null)
         else:
-            from tagger.catalog.reading import records
+            from tagger.catalog.query.results import records
 
             matching = records(catalog, query, people=format is Format.jsonl)
             found = listing.WRITERS[format](matching)

@@ -45,8 +45,8 @@ def show(
 
 def _record(file: Path) -> Record:
     from tagger.catalog.database import open_catalog
-    from tagger.catalog.lookup import NotCataloguedError
-    from tagger.catalog.reading import record_of
+    from tagger.catalog.files.lookup import NotCataloguedError
+    from tagger.catalog.query.results import record_of
 
     with open_catalog() as catalog:
         try:

@@ -11,7 +11,7 @@ import typer
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
-from tagger.catalog.location import catalog_path
+from tagger.catalog.storage.location import catalog_path
 from tagger.cli.printing import plural, safe, say
 from tagger.cli.scan import named_path
 
@@ -42,7 +42,7 @@ def forget(
 ) -> None:
     """Drop files or folders from the catalog. The files themselves are never touched."""
     from tagger.catalog.database import open_catalog
-    from tagger.catalog.forgetting import forget
+    from tagger.catalog.files.forget import forget
 
     with open_catalog() as catalog:
         forgotten = forget(catalog, paths, purge)

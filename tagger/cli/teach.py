@@ -38,8 +38,8 @@ def teach(
     """Learn a new action from a few photos, and tag the library with it."""
     from tagger.actions.vocabulary import canonical_name
     from tagger.catalog.database import open_catalog
-    from tagger.catalog.filters import Query
-    from tagger.catalog.search import count
+    from tagger.catalog.query.filters import Query
+    from tagger.catalog.query.search import count
     from tagger.teaching import lessons
 
     if undo and (examples or counter_examples or within):

@@ -30,7 +30,7 @@ def reject(action: Action, files: Files, person: Person = None, undo: Undo = Fal
 
 def _judge(action: str, files: list[Path], confirmed: bool | None, person: int | None) -> None:
     from tagger.catalog.database import open_catalog
-    from tagger.catalog.verdicts import give_verdicts
+    from tagger.catalog.tags.verdicts import give_verdicts
 
     problems: list[TaggerError] = []
     with open_catalog() as catalog:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import placeholders
-from tagger.catalog.filters import Query
-from tagger.catalog.pictures import find_picture
-from tagger.catalog.reading import records
-from tagger.catalog.rules import load_rules
-from tagger.catalog.search import matches
+from tagger.catalog.files.exported import placeholders
+from tagger.catalog.pictures.store import find_picture
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
+from tagger.catalog.query.search import matches
+from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.folder import OutputFolder
 from tagger.export.output import Report, check_local
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import placeholders
-from tagger.catalog.filters import Query
-from tagger.catalog.reading import records
+from tagger.catalog.files.exported import placeholders
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
 from tagger.catalog.records import Record
-from tagger.catalog.rules import load_rules
+from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.folder import OutputFolder
 from tagger.export.output import SEAL, Report, write_sealed
 from tagger.geometry import Box

@@ -11,9 +11,9 @@ from string import Template
 
 from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import placeholders
-from tagger.catalog.filters import Query
-from tagger.catalog.reading import records
+from tagger.catalog.files.exported import placeholders
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
 from tagger.catalog.records import Record
 from tagger.export.folder import OutputFolder
 from tagger.export.output import SEAL, Report, write_sealed

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from tagger.catalog import inventory
-from tagger.catalog.backlog import FRESH, due_by_age
-from tagger.catalog.details import describe_sidecar
-from tagger.catalog.inventory import FileState, KnownFile
+from tagger.catalog.files import inventory
+from tagger.catalog.files.backlog import FRESH, due_by_age
+from tagger.catalog.files.inventory import FileState, KnownFile
+from tagger.catalog.files.metadata import store_sidecar_metadata
 from tagger.library.listing import Listing, digest_of, storable
 from tagger.library.messages import Surveyed
 
@@ -95,7 +95,7 @@ class Changes:
         inventory.detach_pictures(connection, self.replaced)
         inventory.mark_missing(connection, self.gone)
         for file_id, notes in self.notes.items():
-            describe_sidecar(connection, file_id, notes)
+            store_sidecar_metadata(connection, file_id, notes)
         due = sum(due is not None for _, due in (*self.added, *self.updated.values()))
         return Surveyed(due, tuple({*self.notes, *(file.id for file, _ in self.moved)}))
 

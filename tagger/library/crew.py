@@ -32,7 +32,7 @@ from tagger.library.reports import Notice, Report
 from tagger.library.terms import Terms
 
 if TYPE_CHECKING:
-    from tagger.catalog.backlog import Job
+    from tagger.catalog.files.backlog import Job
     from tagger.library.waiting import WaitingFiles
 
 _FAILED_STARTS = 3

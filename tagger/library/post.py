@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tagger.library.messages import Worker
 
 if TYPE_CHECKING:
-    from tagger.catalog.backlog import Job
+    from tagger.catalog.files.backlog import Job
 
 _START_SECONDS = 600.0
 _SLOWEST_READ = 500_000  # bytes a second

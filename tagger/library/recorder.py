@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from tagger.catalog import backlog, inventory
-from tagger.catalog.backlog import Job
 from tagger.catalog.database import Catalog
-from tagger.catalog.details import describe_file
-from tagger.catalog.pictures import rescore_picture, scenes_of, store_picture
-from tagger.catalog.taught import load_taught
+from tagger.catalog.files import backlog, inventory
+from tagger.catalog.files.backlog import Job
+from tagger.catalog.files.metadata import store_metadata
+from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.pictures.store import rescore_picture, store_picture
+from tagger.catalog.tags.taught import load_taught
 from tagger.library.messages import Failed, Opened, Ours
 from tagger.library.reports import Finished
 from tagger.library.run import Run
@@ -128,7 +129,7 @@ class Recorder:
             if stored.model != self._manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)
                 self._apply_lessons(connection, [stored.id])
-            describe_file(connection, job.id, stored.id, answer.metadata, answer.notes)
+            store_metadata(connection, job.id, stored.id, answer.metadata, answer.notes)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None
             if result.analysis:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from tagger.catalog.location import catalog_path
+from tagger.catalog.storage.location import catalog_path
 from tagger.library.options import ScanOptions
 from tagger.library.reports import Report, Summary
 from tagger.library.run import Run
@@ -38,8 +38,8 @@ def scan(
 
 def _scan(run: Run, paths: Sequence[Path], catalog_file: Path | None, began: float) -> Summary:
     # Imported here, while the workers load their networks.
-    from tagger.catalog import backlog, overview
     from tagger.catalog.database import open_catalog
+    from tagger.catalog.files import backlog, overview
     from tagger.library.scanner import Scanner
     from tagger.library.targets import register
 

@@ -3,9 +3,9 @@
 import time
 from queue import Empty
 
-from tagger.catalog import backlog
-from tagger.catalog.backlog import Job, Scope
 from tagger.catalog.database import Catalog
+from tagger.catalog.files import backlog
+from tagger.catalog.files.backlog import Job, Scope
 from tagger.library.messages import (
     Advanced,
     Analysed,

@@ -11,7 +11,7 @@ from typing import Literal
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
-from tagger.catalog.location import catalog_path
+from tagger.catalog.storage.location import catalog_path
 from tagger.settings import SETTINGS_VARIABLE, settings_path
 
 Manager = Literal["systemd", "launchd"]

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 
 from tagger.actions.manifest import read_manifest
-from tagger.catalog import overview
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import count_vanished
-from tagger.catalog.overview import Counts, Problem
-from tagger.catalog.roots import load_roots
+from tagger.catalog.files import overview
+from tagger.catalog.files.exported import count_vanished
+from tagger.catalog.files.overview import Counts, Problem
+from tagger.catalog.files.roots import load_roots
 from tagger.library.presence import running_watcher
 from tagger.library.volumes import absence_of
 from tagger.vision.version import VISION_VERSION

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tagger.catalog import inventory
 from tagger.catalog.database import Catalog
-from tagger.catalog.inventory import Folder
-from tagger.catalog.roots import load_roots, mark_scanned
+from tagger.catalog.files import inventory
+from tagger.catalog.files.inventory import Folder
+from tagger.catalog.files.roots import load_roots, mark_scanned
 from tagger.library.changes import Changes, states_of
 from tagger.library.listing import Listing, list_folder
 from tagger.library.run import Run

@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import expanded
-from tagger.catalog import inventory
-from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog
-from tagger.catalog.overview import loose_files
-from tagger.catalog.roots import Root, drop_root, load_roots, save_root
+from tagger.catalog.files import inventory
+from tagger.catalog.files.backlog import Scope
+from tagger.catalog.files.overview import loose_files
+from tagger.catalog.files.roots import Root, drop_root, load_roots, save_root
 from tagger.library.reports import Notice, Report
 from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of

@@ -4,12 +4,12 @@ import time
 from collections.abc import Collection
 from functools import partial
 
-from tagger.catalog import overview
-from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog
-from tagger.catalog.exported import load_written
-from tagger.catalog.forgetting import tidy
-from tagger.catalog.taught import load_taught
+from tagger.catalog.files import overview
+from tagger.catalog.files.backlog import Scope
+from tagger.catalog.files.exported import load_written
+from tagger.catalog.files.forget import prune
+from tagger.catalog.tags.taught import load_taught
 from tagger.library.chores import Chores
 from tagger.library.reports import Notice, Summary
 from tagger.library.run import Run
@@ -79,7 +79,7 @@ class Upkeep:
 
     def _tidy(self, has_changed: bool) -> None:
         with self._catalog.write() as connection:
-            tidy(connection, has_changed)
+            prune(connection, has_changed)
 
     def _relearn(self) -> None:
         with self._catalog.read() as connection:

@@ -5,8 +5,8 @@ import time
 from collections import Counter, deque
 from typing import NamedTuple
 
-from tagger.catalog.backlog import FRESH, Job, Scope, next_jobs
 from tagger.catalog.database import Catalog
+from tagger.catalog.files.backlog import FRESH, Job, Scope, next_jobs
 
 _PAGE = 128
 _VIDEO_QUIET_SECONDS = 2.0  # a part of a video can be read, so an early look would be a waste

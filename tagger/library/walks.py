@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog
-from tagger.catalog.overview import offline_folders
+from tagger.catalog.files.backlog import Scope
+from tagger.catalog.files.overview import offline_folders
 from tagger.library.chores import Chores
 from tagger.library.messages import Surveyed
 from tagger.library.reports import Notice

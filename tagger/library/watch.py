@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from tagger.base.errors import TaggerError, UsageError
-from tagger.catalog.backlog import Scope
 from tagger.catalog.database import Catalog, open_catalog
-from tagger.catalog.failures import CatalogError
+from tagger.catalog.files.backlog import Scope
+from tagger.catalog.storage.errors import CatalogError
 from tagger.library.chores import Chores
 from tagger.library.crew import StartError
 from tagger.library.events import Events

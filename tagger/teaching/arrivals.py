@@ -9,12 +9,10 @@ from sqlalchemy import Connection
 from tagger.actions.describe import picture_tokens
 from tagger.actions.features import Floats
 from tagger.actions.manifest import read_manifest
-from tagger.catalog.evidence import batches
-from tagger.catalog.pictures import scenes_of
-from tagger.catalog.rules import load_rules
-from tagger.catalog.scores import store_taught_scores
-from tagger.catalog.tagged import Tagged
-from tagger.catalog.taught import (
+from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.storage.sql import batches
+from tagger.catalog.tags.index import store_taught_scores
+from tagger.catalog.tags.taught import (
     TaughtAction,
     appearances_of,
     candidates,
@@ -22,6 +20,7 @@ from tagger.catalog.taught import (
     likely_actions,
     load_taught,
 )
+from tagger.catalog.tags.thresholds import TagCondition, load_rules
 from tagger.settings import Settings
 from tagger.teaching.classifier import Classifier
 
@@ -47,8 +46,10 @@ def apply_lesson(
     store_taught_scores(connection, action.name, dict.fromkeys(picture_ids, ()) | found)
 
 
-def parent_of(connection: Connection, within: str | None, settings: Settings) -> Tagged | None:
-    return Tagged(load_rules(connection, settings), [within]) if within else None
+def parent_of(
+    connection: Connection, within: str | None, settings: Settings
+) -> TagCondition | None:
+    return TagCondition(load_rules(connection, settings), [within]) if within else None
 
 
 def built_in_tags(connection: Connection, picture_ids: Collection[int]) -> dict[int, set[str]]:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.originals import original_of
-from tagger.catalog.pictures import find_picture, scenes_of
-from tagger.catalog.taught import Example, candidates
+from tagger.catalog.files.lookup import original_of
+from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.pictures.store import find_picture
+from tagger.catalog.tags.taught import Example, candidates
 from tagger.media.errors import UnreadableError
 from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media

@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 
 from tagger.actions.vocabulary import canonical_name, with_implied
 from tagger.base.errors import UsageError
-from tagger.catalog import taught
 from tagger.catalog.database import Catalog
-from tagger.catalog.rules import load_rules
-from tagger.catalog.taught import TaughtAction
+from tagger.catalog.tags import taught
+from tagger.catalog.tags.taught import TaughtAction
+from tagger.catalog.tags.thresholds import load_rules
 from tagger.teaching.arrivals import parent_of
 from tagger.teaching.examples import ExampleReader, Gathered, list_examples
 from tagger.teaching.learning import are_unrelated

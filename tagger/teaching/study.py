@@ -11,11 +11,12 @@ from sqlalchemy import Connection
 from tagger.actions.model import load_model
 from tagger.actions.vocabulary import with_implied
 from tagger.base.errors import TaggerError
-from tagger.catalog import taught
-from tagger.catalog.pictures import find_picture, scenes_of
-from tagger.catalog.scores import store_taught_scores
-from tagger.catalog.taught import Example, TaughtAction
-from tagger.catalog.verdicts import judged_scenes
+from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.pictures.store import find_picture
+from tagger.catalog.tags import taught
+from tagger.catalog.tags.index import store_taught_scores
+from tagger.catalog.tags.taught import Example, TaughtAction
+from tagger.catalog.tags.verdicts import judged_scenes
 from tagger.scene import Scene
 from tagger.settings import Settings
 from tagger.teaching.arrivals import apply_lesson, built_in_tags, parent_of, score_pictures, sift

@@ -14,7 +14,7 @@ from PIL import Image
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import cache_folder
-from tagger.catalog.packing import pack_scene, unpack_scene
+from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo

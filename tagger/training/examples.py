@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.verdicts import JudgedScene, judged_scenes
+from tagger.catalog.tags.verdicts import JudgedScene, judged_scenes
 from tagger.scene import Scene
 from tagger.training.cache import Variant, see_photos
 from tagger.training.datasets.photo import OTHER_SIDE, Joint, LabelledPerson, LabelledPhoto

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.lookup import NotCataloguedError
+from tagger.catalog.files.lookup import NotCataloguedError
 from tagger.web.media_api import MediaApi
 from tagger.web.read_api import ReadApi
 from tagger.web.security import AccessControl, Tokens

@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, Response
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.originals import Original, original_of
+from tagger.catalog.files.lookup import Original, original_of
 from tagger.export.previews import as_jpeg
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo

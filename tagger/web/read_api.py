@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tagger.base.errors import UsageError
-from tagger.catalog.counts import action_counts
 from tagger.catalog.database import Catalog
-from tagger.catalog.filters import Like, Query, parse_query
-from tagger.catalog.reading import record_of, records
+from tagger.catalog.query.filters import Like, Query, parse_query
+from tagger.catalog.query.results import record_of, records
+from tagger.catalog.query.search import count
 from tagger.catalog.records import Record
-from tagger.catalog.rules import Rules, load_rules
-from tagger.catalog.search import count
+from tagger.catalog.tags.counts import action_counts
+from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.scene import OBJECTS
 from tagger.web.serializers import as_json, cover, details, question, shot
 
@@ -74,7 +74,7 @@ class ReadApi:
     def file(self, request: Request) -> Response:
         return as_json(details(record_of(self._catalog, request.path_params["id"])))
 
-    def _rules(self) -> Rules:
+    def _rules(self) -> TagRules:
         with self._catalog.read() as connection:
             return load_rules(connection, self._catalog.settings)
 

@@ -11,9 +11,9 @@ from starlette.responses import Response
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
-from tagger.catalog.filters import Query
-from tagger.catalog.reading import records
-from tagger.catalog.verdicts import Earlier, give_verdicts, restore_verdicts
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
+from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
 from tagger.teaching.lessons import sharpen, teach
 from tagger.web.serializers import as_json, shot
 
@@ -45,7 +45,7 @@ class TeachRequest(BaseModel):
 class WriteApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._steps: dict[int, tuple[Earlier, list[int]]] = {}
+        self._steps: dict[int, tuple[VerdictChange, list[int]]] = {}
         self._step_numbers = itertools.count()
         # Sharpening reads the whole library, and a key press must not wait for that.
         self._sharpener = ThreadPoolExecutor(1)

@@ -151,7 +151,7 @@ def test_a_worker_killed_from_outside_costs_no_file(library, start):
 
 
 def test_a_locked_catalog_is_a_clear_error_and_does_not_delay_ctrl_c(library, monkeypatch, start):
-    monkeypatch.setattr("tagger.catalog.connections.LOCK_TIMEOUT", 0.1)
+    monkeypatch.setattr("tagger.catalog.storage.connections.LOCK_TIMEOUT", 0.1)
     put(library / "a.jpg")
     catalog = os.environ["TAGGER_CATALOG"]
     with closing(sqlite3.connect(catalog)) as other:

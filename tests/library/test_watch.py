@@ -282,7 +282,7 @@ def test_a_missing_decoder_is_told_once_and_its_files_are_tagged_when_it_is_ther
 
 
 def test_a_watcher_outlasts_a_locked_catalog(library, monkeypatch):
-    monkeypatch.setattr("tagger.catalog.connections.LOCK_TIMEOUT", 0.5)
+    monkeypatch.setattr("tagger.catalog.storage.connections.LOCK_TIMEOUT", 0.5)
     with watching(library) as news:
         until_caught_up(news)
         with closing(sqlite3.connect(os.environ["TAGGER_CATALOG"])) as other:

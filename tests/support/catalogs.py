@@ -15,13 +15,13 @@ from sqlalchemy import insert, select
 from tagger.actions.manifest import Manifest
 from tagger.actions.vocabulary import vocabulary
 from tagger.analysis.results import Analysis, Moment, Segment
-from tagger.catalog import tables
 from tagger.catalog.database import open_catalog
-from tagger.catalog.details import describe_file
-from tagger.catalog.packing import pack_code
-from tagger.catalog.pictures import store_picture
-from tagger.catalog.scores import store_taught_scores
-from tagger.catalog.shots import shot_columns
+from tagger.catalog.files.metadata import store_metadata
+from tagger.catalog.files.shots import shot_columns
+from tagger.catalog.pictures.store import store_picture
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.packing import pack_code
+from tagger.catalog.tags.index import store_taught_scores
 from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
 from tagger.scene import Object, Part, Person, Scene
@@ -71,7 +71,7 @@ def make_catalog(*entries, folder="/photos", path=None, manifest=MANIFEST):
                 row = {"picture_id": picture_id, "person": 0, "code": pack_code(entry.code)}
                 connection.execute(insert(tables.like_codes), row)
             file_id = _file_id(connection, Path(folder, entry.name))
-            describe_file(connection, file_id, picture_id, entry.analysis.metadata)
+            store_metadata(connection, file_id, picture_id, entry.analysis.metadata)
     catalog.close()  # it reconnects when used
     return catalog
 

@@ -10,11 +10,11 @@ from operator import attrgetter
 from sqlalchemy import ColumnElement
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.evidence import batches
-from tagger.catalog.exported import file_ids_where, load_written, placeholders, store_written
-from tagger.catalog.filters import Query
-from tagger.catalog.reading import tags_of
-from tagger.catalog.search import count
+from tagger.catalog.files.exported import file_ids_where, load_written, placeholders, store_written
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import tags_of
+from tagger.catalog.query.search import count
+from tagger.catalog.storage.sql import batches
 from tagger.settings import Settings
 from tagger.xmp.merge.copies import xml_text
 from tagger.xmp.sync.batch import Mode, Outcome, SyncOptions, sync_batch

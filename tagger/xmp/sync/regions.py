@@ -37,7 +37,7 @@ class Regions:
 
     def __call__(self, file_id: int) -> list[Element]:
         from tagger.catalog.database import Catalog
-        from tagger.catalog.reading import record_of
+        from tagger.catalog.query.results import record_of
 
         self.catalog = self.catalog or Catalog(self.path, self.settings)
         return _regions_of(record_of(self.catalog, file_id), self.settings)

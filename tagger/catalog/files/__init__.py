@@ -1,0 +1,1 @@
+"""The paths that scans have found, with their folders and metadata."""

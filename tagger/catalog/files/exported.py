@@ -1,0 +1,66 @@
+"""What was written to each file's sidecars. A restored backup would lose a record kept there."""
+
+import json
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+)
+
+from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.tables import exported, files
+from tagger.catalog.written import Written
+
+
+def load_written(connection: Connection, file_ids: Collection[int]) -> dict[int, Written]:
+    found = {}
+    for batch in batches(file_ids):
+        rows = select(exported).where(exported.c.file_id.in_(batch))
+        for file_id, text, vanished in connection.execute(rows):
+            path, names, keywords, regions_of = json.loads(text)
+            levels = tuple(map(tuple, keywords))
+            found[file_id] = Written(path, tuple(names), levels, regions_of, vanished)
+    return found
+
+
+def store_written(connection: Connection, changes: Mapping[int, Written | None]) -> None:
+    this_file = exported.c.file_id == bindparam("id")
+    connection.execute(delete(exported).where(this_file), [{"id": id} for id in changes])
+    rows = [
+        {
+            "id": id,
+            "what": json.dumps([it.path, it.sidecars, it.keywords, it.regions_of]),
+            "gone": it.vanished,
+        }
+        for id, it in changes.items()
+        if it
+    ]
+    if rows:
+        # From a select, since the file may have been forgotten meanwhile.
+        values = select(files.c.id, bindparam("what", type_=Text), bindparam("gone", type_=Integer))
+        values = values.where(files.c.id == bindparam("id"))
+        connection.execute(insert(exported).from_select(list(exported.c), values), rows)
+
+
+def file_ids_where(connection: Connection, where: ColumnElement[bool] | None) -> list[int]:
+    ids = select(files.c.id).order_by(files.c.id)
+    return list(connection.scalars(ids if where is None else ids.where(where)))
+
+
+def count_vanished(connection: Connection) -> int:
+    """Keywords of ours that another program has dropped from sidecars."""
+    total = select(func.sum(exported.c.vanished)).join(files)
+    return connection.scalar(total.where(exported.c.vanished > 0, ~files.c.missing)) or 0
+
+
+def placeholders(connection: Connection) -> frozenset[str]:
+    """The paths that no export may open, since that would download them."""
+    return frozenset(connection.scalars(select(files.c.path).where(files.c.placeholder)))

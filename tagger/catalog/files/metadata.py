@@ -1,0 +1,91 @@
+"""Storing a file's metadata: what it carries itself, and what its sidecar says."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from tagger.catalog.storage.tables import cameras, file_keywords, files, keywords
+from tagger.catalog.tags.verdicts import spread_verdicts
+
+if TYPE_CHECKING:
+    from tagger.media.metadata import Metadata
+
+
+class Annotations(Protocol):
+    @property
+    def keywords(self) -> Collection[str]: ...
+    @property
+    def rating(self) -> int | None: ...
+    @property
+    def taken(self) -> datetime | None: ...
+    @property
+    def latitude(self) -> float | None: ...
+    @property
+    def longitude(self) -> float | None: ...
+
+
+_UPDATE_FILE = update(files).where(files.c.id == bindparam("file_id"))
+_DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
+
+
+def store_metadata(
+    connection: Connection,
+    file_id: int,
+    picture_id: int,
+    metadata: Metadata,
+    sidecar: Annotations | None = None,
+) -> None:
+    row = {
+        "file_id": file_id,
+        "picture_id": picture_id,
+        "kind": metadata.kind,
+        "width": metadata.width,
+        "height": metadata.height,
+        "orientation": metadata.orientation,
+        "duration": metadata.duration,
+        "camera_id": _name_id(connection, cameras, metadata.camera) if metadata.camera else None,
+    }
+    connection.execute(
+        _UPDATE_FILE, row | _columns("embedded", metadata) | _columns("sidecar", sidecar)
+    )
+    connection.execute(_DROP_KEYWORDS, {"file_id": file_id})
+    _add_keywords(connection, file_id, metadata, in_sidecar=False)
+    _add_keywords(connection, file_id, sidecar, in_sidecar=True)
+    spread_verdicts(connection, file_id)
+
+
+def store_sidecar_metadata(
+    connection: Connection, file_id: int, sidecar: Annotations | None
+) -> None:
+    connection.execute(_UPDATE_FILE, {"file_id": file_id} | _columns("sidecar", sidecar))
+    connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
+    _add_keywords(connection, file_id, sidecar, in_sidecar=True)
+
+
+def _columns(origin: str, said: Annotations | None) -> dict[str, Any]:
+    taken = said.taken if said else None
+    return {
+        f"{origin}_taken": taken and taken.replace(tzinfo=None).isoformat(timespec="seconds"),
+        f"{origin}_latitude": said and said.latitude,
+        f"{origin}_longitude": said and said.longitude,
+        f"{origin}_rating": said and said.rating,
+    }
+
+
+def _add_keywords(
+    connection: Connection, file_id: int, said: Annotations | None, in_sidecar: bool
+) -> None:
+    if said and said.keywords:
+        ids = {_name_id(connection, keywords, name) for name in said.keywords}
+        rows = [{"file_id": file_id, "keyword_id": id_, "in_sidecar": in_sidecar} for id_ in ids]
+        connection.execute(insert(file_keywords), rows)
+
+
+def _name_id(connection: Connection, table: Table, name: str) -> int:
+    name = name.encode(errors="replace").decode()
+    found = connection.scalar(select(table.c.id).where(table.c.name == name))
+    return int(found or connection.execute(insert(table), {"name": name}).lastrowid)

@@ -1,0 +1,54 @@
+"""Files that are one shot: copies, a RAW and its JPEG, a Live Photo's still and clip."""
+
+import os
+import unicodedata
+from pathlib import PurePath
+from typing import Any
+
+import xxhash
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, case, func, select
+
+from tagger.catalog.storage.tables import files
+from tagger.media.kinds import RAW_EXTENSIONS
+
+LIVE_PHOTO_SECONDS = 6.0
+# A clip or a RAW file may keep its date in UTC.
+TIME_ZONE_DAYS = 15 / 24
+
+
+def shot_columns(path: str | PurePath) -> dict[str, Any]:
+    """The columns of `files` that follow from its path."""
+    folder, name = os.path.split(path)
+    stem, extension = os.path.splitext(unicodedata.normalize("NFC", name.lower()))  # noqa: PTH122
+    digest = xxhash.xxh3_64_intdigest(os.fsencode(f"{folder}/{stem}")) >> 1
+    return {"path": path, "stem": digest, "raw": extension in RAW_EXTENSIONS}
+
+
+def paired(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    """Whether two rows of `files` are forms of one shot. A name alone does not prove it."""
+    a, b = one.c, other.c
+    days_apart = func.abs(func.julianday(a.embedded_taken) - func.julianday(b.embedded_taken))
+    same_day = func.coalesce(days_apart, 0) <= TIME_ZONE_DAYS
+    is_short = func.coalesce(a.duration, b.duration) <= LIVE_PHOTO_SECONDS
+    return (
+        (a.stem == b.stem)
+        & (a.picture_id != b.picture_id)
+        & case(
+            (a.kind != b.kind, is_short & same_day),
+            (a.raw != b.raw, same_day),
+            else_=a.embedded_taken == b.embedded_taken,
+        )
+    )
+
+
+_other = files.alias("other")
+_PARTNERS = (
+    select(_other.c.picture_id)
+    .join(files, paired(files, _other))
+    .where(files.c.picture_id == bindparam("picture_id"), ~files.c.missing, ~_other.c.missing)
+)
+
+
+def shot_of(connection: Connection, picture_id: int) -> set[int]:
+    """The picture, and those paired with any copy of it."""
+    return {picture_id, *connection.scalars(_PARTNERS, {"picture_id": picture_id})}

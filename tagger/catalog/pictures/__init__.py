@@ -1,0 +1,1 @@
+"""What analysis found, stored once for all files with the same content."""

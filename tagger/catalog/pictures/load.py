@@ -1,0 +1,130 @@
+"""Loading a picture's scenes, scores and verdicts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, select
+
+from tagger.catalog.records import SegmentRecord, Verdict
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.packing import unpack_scene, unpack_scores
+from tagger.catalog.storage.sql import batches
+from tagger.geometry import Box
+from tagger.scene import Person, Scene
+
+# Only a video's stored frames can be scored for a taught action, so its extent is not known.
+TAUGHT_SEGMENT_MARGIN = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredPerson:
+    """One person in one moment, with their score for each action."""
+
+    time: float | None
+    person: Person
+    scores: dict[str, float]
+
+
+@dataclass(slots=True)
+class LoadedPicture:
+    identity: bytes
+    model_id: int
+    scores: dict[str, float]
+    verdicts: list[Verdict] = field(default_factory=list)
+    """The earliest first."""
+    scenes: list[tuple[float | None, Scene]] = field(default_factory=list)
+    people: list[ScoredPerson] = field(default_factory=list)
+    segments: list[tuple[SegmentRecord, int | None]] = field(default_factory=list)
+    """Each with its actor, as an index into `people` where those are loaded."""
+
+
+def load_pictures(
+    connection: Connection,
+    picture_ids: Collection[int],
+    models: Mapping[int, Collection[str]],
+    people: bool = True,
+) -> dict[int, LoadedPicture]:
+    """Without `people`, scenes are loaded only where the file's tags depend on them."""
+    verdicts = rows_by_picture(connection, tables.verdicts, picture_ids)
+    taught = rows_by_picture(connection, tables.taught_scores, picture_ids)
+    segments = rows_by_picture(connection, tables.segments, picture_ids)
+    needed = picture_ids if people else verdicts.keys() | taught.keys()
+    moments = rows_by_picture(connection, tables.moments, needed)
+    found = {}
+    for id_, (stored,) in rows_by_picture(connection, tables.pictures, picture_ids).items():
+        actions = models[stored.model_id]
+        scores = dict(zip(actions, unpack_scores(stored.scores), strict=False))
+        found[id_] = picture = LoadedPicture(stored.identity, stored.model_id, scores)
+        for row in sorted(verdicts[id_], key=lambda row: row.given):
+            box = Box(*row.box) if row.box else None
+            picture.verdicts.append(Verdict(row.action, row.confirmed, box, row.time))
+        _add_moments(picture, moments[id_], segments[id_], actions)
+        for row in taught[id_]:
+            _add_taught(picture, row.action, unpack_scores(row.scores))
+    return found
+
+
+def _add_moments(
+    picture: LoadedPicture,
+    moments: list[Row[Any]],
+    segments: list[Row[Any]],
+    actions: Collection[str],
+) -> None:
+    first_person = {}
+    for moment in moments:
+        scene, scores = unpack_scene(moment.scene), iter(unpack_scores(moment.scores))
+        first_person[moment.time] = len(picture.people)
+        picture.scenes.append((moment.time, scene))
+        picture.people += (
+            ScoredPerson(moment.time, person, dict(zip(actions, scores, strict=False)))
+            for person in scene.people
+        )
+    for row in segments:
+        actor = first_person[row.time] + row.person if row.time in first_person else None
+        segment = SegmentRecord(row.action, row.start, row.end, row.score, row.time)
+        picture.segments.append((segment, actor))
+
+
+def _add_taught(picture: LoadedPicture, action: str, scores: list[float]) -> None:
+    picture.scores[action] = max(scores)
+    for actor, (scored, score) in enumerate(zip(picture.people, scores, strict=False)):
+        scored.scores[action] = score
+        if (time := scored.time) is not None:
+            start, end = max(time - TAUGHT_SEGMENT_MARGIN, 0.0), time + TAUGHT_SEGMENT_MARGIN
+            picture.segments.append((SegmentRecord(action, start, end, score, time), actor))
+
+
+def rows_by_picture(
+    connection: Connection, table: Table, picture_ids: Collection[int]
+) -> defaultdict[int, list[Row[Any]]]:
+    key = table.c.id if table is tables.pictures else table.c.picture_id
+    position = table.c.keys().index(key.name)
+    rows = defaultdict(list)
+    for batch in batches(picture_ids):
+        statement = select(table).where(key.in_(batch)).order_by(*table.primary_key)
+        for row in connection.execute(statement).all():
+            rows[row[position]].append(row)
+    return rows
+
+
+def scenes_of(
+    connection: Connection, picture_ids: Collection[int]
+) -> dict[int, list[tuple[float | None, Scene]]]:
+    """Each picture's moments, as their time and the scene that vision gave."""
+    appearances = {
+        (picture_id, row.number): row.appearance
+        for picture_id, rows in rows_by_picture(connection, tables.appearances, picture_ids).items()
+        for row in rows
+    }
+    return {
+        id_: [
+            (
+                it.time,
+                replace(unpack_scene(it.scene), appearance=appearances.get((id_, it.number), b"")),
+            )
+            for it in rows
+        ]
+        for id_, rows in rows_by_picture(connection, tables.moments, picture_ids).items()
+    }

@@ -1,0 +1,166 @@
+"""Storing what analysis found in a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Table, bindparam, delete, exists, insert, select, update
+
+from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.packing import (
+    pack_code,
+    pack_scene,
+    pack_scores,
+    unpack_scores,
+)
+from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.tables import FLOOR, models, pictures
+from tagger.catalog.tags.index import reindex
+from tagger.scene import Scene
+
+if TYPE_CHECKING:
+    from tagger.actions.manifest import Manifest
+    from tagger.actions.model import ActionModel
+    from tagger.analysis.results import Analysis
+
+_FIND_PICTURE = select(pictures.c.id).where(pictures.c.identity == bindparam("identity"))
+_FIND_MODEL = select(models.c.id).where(
+    models.c.version == bindparam("version"), models.c.vision == bindparam("vision")
+)
+_insert = cache(insert)  # SQLAlchemy takes longer to recognise a new statement than to run it
+
+
+def find_picture(connection: Connection, identity: bytes) -> int | None:
+    picture_id: int | None = connection.scalar(_FIND_PICTURE, {"identity": identity})
+    return picture_id
+
+
+def model_id(connection: Connection, manifest: Manifest, vision: str) -> int:
+    """The row of this action model on these vision networks, added if it is new."""
+    key = {"version": manifest.version, "vision": vision}
+    return int(
+        connection.scalar(_FIND_MODEL, key)
+        or connection.execute(
+            insert(models), key | {"thresholds": dict(manifest.thresholds)}
+        ).lastrowid
+    )
+
+
+def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest) -> int:
+    """Replaces any earlier analysis of the same picture. Its id and its verdicts stay."""
+    scores = analysis.scores
+    row = {
+        "model_id": model_id(connection, manifest, analysis.vision_version),
+        "people": max((len(moment.scene.people) for moment in analysis.moments), default=0),
+        **_score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
+    }
+    details = _details(analysis)
+    earlier = find_picture(connection, analysis.identity)
+    if earlier is None:
+        row["identity"] = analysis.identity
+        picture_id: int = connection.execute(_insert(pictures), row).lastrowid
+        details[tables.scores] = [
+            {"action": action, "score": score, "model_id": row["model_id"]}
+            for action, score in zip(manifest.actions, unpack_scores(row["scores"]), strict=False)
+            if score >= FLOOR
+        ]
+    else:
+        picture_id = earlier
+        connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
+        for table in (*details, tables.taught_scores):
+            connection.execute(delete(table).where(table.c.picture_id == picture_id))
+    for table, rows in details.items():
+        if rows:
+            connection.execute(_insert(table), [it | {"picture_id": picture_id} for it in rows])
+    if earlier is not None:
+        reindex(connection, [picture_id])
+    return picture_id
+
+
+def _score_columns(scores: list[float]) -> dict[str, Any]:
+    return {"scores": pack_scores(scores), "best": round(max(scores, default=0.0), 4)}
+
+
+def _details(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
+    scenes = [moment.scene for moment in analysis.moments]
+    codes = [code for scene in scenes for code in _codes(scene)]
+    return {
+        tables.moments: [
+            {
+                "number": number,
+                "time": moment.time,
+                "scores": pack_scores(moment.scores.ravel().tolist()),
+                "scene": pack_scene(replace(moment.scene, appearance=b"")),
+            }
+            for number, moment in enumerate(analysis.moments)
+        ],
+        tables.appearances: [
+            {"number": number, "appearance": scene.appearance}
+            for number, scene in enumerate(scenes)
+            if scene.appearance
+        ],
+        tables.like_codes: [
+            {"person": person, "code": pack_code(code)} for person, code in enumerate(codes) if code
+        ],
+        tables.objects: [
+            {"name": name} for name in {it.name for scene in scenes for it in scene.objects}
+        ],
+        tables.segments: [
+            {
+                "action": it.action,
+                "start": round(it.start, 3),
+                "end": round(it.end, 3),
+                "score": unpack_scores(pack_scores([it.score]))[0],
+                "time": it.time,
+                "person": it.person,
+            }
+            for it in analysis.segments
+        ],
+    }
+
+
+def _codes(scene: Scene) -> list[bytes | None]:
+    """For each person. Those in the background have no pose to compare."""
+    if not scene.appearance:
+        return [None] * len(scene.people)
+    from tagger.actions.describe import like_codes  # NumPy, which a rescan can do without
+
+    pairs = enumerate(zip(scene.people, like_codes(scene), strict=True))
+    return [code if index == 0 or person.parts else None for index, (person, code) in pairs]
+
+
+def rescore_picture(connection: Connection, picture_id: int, model: ActionModel) -> None:
+    """Scores a photo with another action model, from its stored scene."""
+    ((_, scene),) = scenes_of(connection, [picture_id])[picture_id]
+    found = model.score(scene)
+    vision = select(models.c.vision).join(pictures).where(pictures.c.id == picture_id)
+    row = {
+        "model_id": model_id(connection, model.manifest, connection.scalars(vision).one()),
+        **_score_columns(found.max(axis=0).tolist() if scene.people else []),
+    }
+    connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
+    connection.execute(
+        update(tables.moments).where(tables.moments.c.picture_id == picture_id),
+        {"scores": pack_scores(found.ravel().tolist())},
+    )
+    reindex(connection, [picture_id])
+
+
+def delete_unused_pictures(
+    connection: Connection, picture_ids: Collection[int], purge: bool = False
+) -> None:
+    """Deletes those that no file shows. Only `purge` deletes one that has verdicts."""
+    verdicts = tables.verdicts
+    for batch in batches(picture_ids):
+        unused = select(pictures.c.id).where(
+            pictures.c.id.in_(batch), ~exists().where(tables.files.c.picture_id == pictures.c.id)
+        )
+        if purge:
+            connection.execute(delete(verdicts).where(verdicts.c.picture_id.in_(unused)))
+        unjudged = ~exists().where(verdicts.c.picture_id == pictures.c.id)
+        ids = connection.scalars(unused.where(unjudged)).all()
+        connection.execute(delete(pictures).where(pictures.c.id.in_(ids)))

@@ -1,0 +1,1 @@
+"""Finding files: filters, their SQL, the order of matches and their records."""

@@ -1,0 +1,146 @@
+"""Full records of the files that a query matches."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from tagger.catalog.database import Catalog
+from tagger.catalog.files.lookup import Match, find_file
+from tagger.catalog.pictures.load import LoadedPicture, load_pictures
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.search import planned, run
+from tagger.catalog.records import ObjectRecord, PersonRecord, Record, SegmentRecord, Tag
+from tagger.catalog.storage.tables import cameras, file_keywords, files, keywords
+from tagger.catalog.tags.overrides import (
+    EffectiveScores,
+    apply_verdicts,
+    broader_actions,
+    judged_people,
+)
+from tagger.catalog.tags.thresholds import TagRules, load_rules
+
+FIRST_BATCH, LATER_BATCHES = 50, 400
+
+_SHOWN = ("kind", "width", "height", "orientation", "duration", "latitude", "longitude", "rating")
+
+
+def records(
+    catalog: Catalog, query: Query, cursor: str | None = None, people: bool = True
+) -> Generator[Record, None, None]:
+    """Streams them. Without `people`, records come quicker and hold no people or objects."""
+    with planned(catalog, query) as plan:
+        found, size = run(plan, cursor), FIRST_BATCH
+        while batch := list(islice(found, size)):
+            yield from _records(plan.connection, batch, plan.rules, people)
+            size = LATER_BATCHES
+
+
+def tags_of(catalog: Catalog, query: Query) -> Iterator[tuple[Match, tuple[Tag, ...]]]:
+    """Each match with its tags alone, at half the cost of a record."""
+    with planned(catalog, query) as plan:
+        found, rules, broader = run(plan), plan.rules, broader_actions(plan.connection)
+        while batch := list(islice(found, LATER_BATCHES)):
+            ids = {match.picture_id for match in batch}
+            pictures = load_pictures(plan.connection, ids, rules.models, people=False)
+            for match in batch:
+                picture = pictures[match.picture_id]
+                yield match, rules.tags(apply_verdicts(picture, broader).file, picture.model_id)
+
+
+def record_of(catalog: Catalog, file: Path | int) -> Record:
+    """By path or by id."""
+    with catalog.read() as connection:
+        rules = load_rules(connection, catalog.settings)
+        return next(_records(connection, [find_file(connection, file)], rules, people=True))
+
+
+def _records(
+    connection: Connection, batch: Sequence[Match], rules: TagRules, people: bool
+) -> Iterator[Record]:
+    ids = [match.file_id for match in batch]
+    details = select(files.c.id, files.c.taken, cameras.c.name, *(files.c[it] for it in _SHOWN))
+    details = details.outerjoin(cameras).where(files.c.id.in_(ids))
+    rows = {row[0]: row[1:] for row in connection.execute(details).all()}
+    words = defaultdict(set)
+    worded = select(file_keywords.c.file_id, keywords.c.name).join(keywords)
+    for file_id, word in connection.execute(worded.where(file_keywords.c.file_id.in_(ids))).all():
+        words[file_id].add(word)
+    pictures = load_pictures(connection, {it.picture_id for it in batch}, rules.models, people)
+    broader = broader_actions(connection)
+
+    for match in batch:
+        picture = pictures[match.picture_id]
+        taken, camera, *shown = rows[match.file_id]
+        levels = apply_verdicts(picture, broader)
+        tags = rules.tags(levels.file, picture.model_id)
+        yield Record(
+            id=match.file_id,
+            picture_id=match.picture_id,
+            identity=picture.identity,
+            path=Path(match.path),
+            taken=datetime.fromisoformat(taken) if taken else None,
+            camera=camera,
+            **dict(zip(_SHOWN, shown, strict=True)),
+            keywords=tuple(sorted(words[match.file_id])),
+            tags=tags,
+            scores=_with_taught(picture.scores, rules),
+            people=tuple(_people(picture, levels, tags, rules)) if people else (),
+            objects=tuple(
+                ObjectRecord(it.name, it.box, it.score, time)
+                for time, scene in (picture.scenes if people else ())
+                for it in scene.objects
+            ),
+            segments=_segments(levels.segments, tags, rules, picture.model_id),
+            verdicts=tuple(
+                replace(it, person=next(iter(judged_people(it, picture.people)), None))
+                for it in picture.verdicts
+                if it.action in rules.known
+            ),
+            cursor=match.cursor,
+            doubted=match.doubted,
+        )
+
+
+def _with_taught(scores: dict[str, float], rules: TagRules) -> dict[str, float]:
+    """Very low scores of taught actions are not stored."""
+    return scores and scores | {it: 0.0 for it in sorted(rules.taught) if it not in scores}
+
+
+def _people(
+    picture: LoadedPicture, levels: EffectiveScores, file_tags: Sequence[Tag], rules: TagRules
+) -> Iterator[PersonRecord]:
+    # One odd frame of a video is no tag, for its people either.
+    allowed = {tag.action for tag in file_tags}
+    first_object, objects = {}, 0
+    for time, scene in picture.scenes:
+        first_object[time] = objects
+        objects += len(scene.objects)
+    for scored, own in zip(picture.people, levels.people, strict=True):
+        person = scored.person
+        yield PersonRecord(
+            person.box,
+            person.score,
+            tuple(tag for tag in rules.tags(own, picture.model_id) if tag.action in allowed),
+            _with_taught(scored.scores, rules),
+            person.parts,
+            tuple(first_object[scored.time] + index for index in person.objects),
+            scored.time,
+        )
+
+
+def _segments(
+    candidates: Sequence[SegmentRecord], tags: Sequence[Tag], rules: TagRules, model_id: int
+) -> tuple[SegmentRecord, ...]:
+    """Those that pass. A tag that has none, being confirmed or implied, gets its best candidate."""
+    shown = {}
+    for tag in tags if candidates else ():
+        own = sorted((it for it in candidates if it.action == tag.action), key=lambda it: it.score)
+        threshold = rules.threshold(tag.action, model_id)
+        for segment in [it for it in own if it.score >= threshold] or own[-1:]:
+            shown[segment.start, segment.action] = segment
+    return tuple(shown[key] for key in sorted(shown))

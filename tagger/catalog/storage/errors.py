@@ -1,0 +1,44 @@
+"""What can go wrong with the catalog's file, in plain words."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from tagger.base.errors import TaggerError
+
+
+class CatalogError(TaggerError):
+    """The catalog cannot be opened, read or written."""
+
+
+class CatalogBusyError(CatalogError):
+    """Another program holds the catalog. Trying again later may work."""
+
+
+NO_CATALOG = "this is not a tagger catalog, so it was left alone"
+
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "another program has locked the catalog. Close it and try again",
+    sqlite3.SQLITE_FULL: "the disk is full. Nothing stored so far is lost: make room and try again",
+    sqlite3.SQLITE_IOERR: "the disk failed to read or write the catalog. Is it full?",
+    sqlite3.SQLITE_READONLY: "the catalog or its folder is read-only",
+    sqlite3.SQLITE_CANTOPEN: "the catalog cannot be opened. Check its permissions and its folder's",
+    sqlite3.SQLITE_CORRUPT: "the catalog is damaged. Restore a backup, or move it away and scan",
+    sqlite3.SQLITE_NOTADB: NO_CATALOG,
+}
+
+
+@contextmanager
+def explain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if code not in _CAUSES:
+            raise
+        kind = CatalogBusyError if code == sqlite3.SQLITE_BUSY else CatalogError
+        raise kind(f"{path}: {_CAUSES[code]}") from error

@@ -1,0 +1,32 @@
+"""SQL expressions and limits that several parts of the catalog share."""
+
+import os
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import ColumnElement, Grouping, UnaryExpression, custom_op
+
+
+def beneath(path: ColumnElement[Any], folder: str | os.PathLike[str]) -> ColumnElement[bool]:
+    """Whether a path lies inside the folder, as a range that an index can serve."""
+    prefix = os.fspath(folder).rstrip(os.sep)
+    return (path >= prefix + os.sep) & (path < prefix + chr(ord(os.sep) + 1))
+
+
+def at_or_beneath(path: ColumnElement[Any], folder: str) -> ColumnElement[bool]:
+    return (path == folder) | beneath(path, folder)
+
+
+def unindexed(value: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The same value, in a form for which SQLite's planner uses no index."""
+    return UnaryExpression(
+        Grouping(value), operator=custom_op("+", precedence=100), type_=value.type
+    )
+
+
+def batches(ids: Collection[int], size: int = 2000) -> Iterator[list[int]]:
+    """SQLite limits the number of values in one statement."""
+    remaining = iter(ids)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -1,0 +1,310 @@
+"""The catalog's tables.
+
+A *picture* is content, and holds all that analysis found. A *file* is a path that shows a picture,
+and holds the metadata, which differs between copies.
+"""
+
+import os
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Computed,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
+REVISION = "0001"
+
+
+class FilePath(TypeDecorator[str]):
+    """Stored as the file system's own bytes, since names need not be UTF-8."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> bytes | None:
+        return None if value is None else os.fsencode(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else os.fsdecode(value)
+
+
+def _part_of_picture() -> Column[int]:
+    return Column("picture_id", ForeignKey("pictures.id", ondelete="CASCADE"), primary_key=True)
+
+
+def _part_of_file() -> Column[int]:
+    return Column("file_id", ForeignKey("files.id", ondelete="CASCADE"), primary_key=True)
+
+
+metadata = MetaData()
+
+properties = Table(
+    "properties",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# What analysis found
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("vision", Text, nullable=False),
+    Column("thresholds", JSON, nullable=False),  # by action, in the order of packed scores
+    Index("models_by_version", "version", "vision", unique=True),
+)
+
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("identity", LargeBinary, nullable=False, unique=True),
+    Column("model_id", ForeignKey("models.id"), nullable=False, index=True),
+    Column("people", Integer, nullable=False, index=True),  # the most in one moment
+    Column("best", Float, nullable=False, index=True),  # the highest score of any action
+    Column("scores", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# A photo is one moment. A video keeps a few of its frames.
+moments = Table(
+    "moments",
+    metadata,
+    _part_of_picture(),
+    Column("number", Integer, primary_key=True),
+    Column("time", Float),
+    Column("scores", LargeBinary, nullable=False),  # person by person
+    Column("scene", LargeBinary, nullable=False),  # all but the whole picture's appearance
+)
+
+# Apart from the scenes, because teaching reads them all.
+appearances = Table(
+    "appearances",
+    metadata,
+    _part_of_picture(),
+    Column("number", Integer, primary_key=True),
+    Column("appearance", LargeBinary, nullable=False),
+)
+
+like_codes = Table(
+    "like_codes",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted through all moments
+    Column("code", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+objects = Table(
+    "objects",
+    metadata,
+    _part_of_picture(),
+    Column("name", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+segments = Table(
+    "segments",
+    metadata,
+    _part_of_picture(),
+    Column("action", Text, primary_key=True),
+    Column("start", Float, primary_key=True),
+    Column("end", Float, nullable=False),
+    Column("score", Float, nullable=False),
+    Column("time", Float, nullable=False),  # of its best moment
+    Column("person", Integer, nullable=False),  # within that moment
+    sqlite_with_rowid=False,
+)
+
+# A lower score gets no row in `scores`, except in a picture with verdicts.
+FLOOR = 0.05
+
+# What queries search: derived from models, teaching and verdicts by `tags.index.reindex`.
+scores = Table(
+    "scores",
+    metadata,
+    _part_of_picture(),
+    Column("action", Text, primary_key=True),
+    Column("score", Float, nullable=False),
+    Column("model_id", Integer),  # null for a taught action
+    Index("scores_by_action", "action", "score", "picture_id", "model_id"),
+    sqlite_with_rowid=False,
+)
+
+# Where it is on disk
+
+roots = Table(
+    "roots",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", FilePath, nullable=False, unique=True),
+    Column("excludes", JSON, nullable=False, server_default="[]"),
+    Column("scanned_at", Float),
+)
+
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", FilePath, nullable=False, unique=True),
+    Column("volume", FilePath),  # what it was last listed on
+    Column("listing", Integer),  # a digest of its entries
+    Column("offline", Text),  # why it cannot be listed now
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+)
+
+# The sort indexes carry every plain filter's column, so a query never leaves them.
+_FILTERED = ("picture_id", "missing", "kind", "camera_id", "rating", "latitude", "longitude")
+
+files = Table(
+    "files",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("folder_id", ForeignKey("folders.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("path", FilePath, nullable=False, unique=True),
+    Column("stem", Integer, nullable=False, index=True),  # a hash of the path less its extension
+    Column("raw", Boolean, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("mtime_ns", Integer, nullable=False),
+    Column("ctime_ns", Integer, nullable=False, server_default=text("0")),
+    Column("due", Integer),  # set while it waits to be read: the highest goes first
+    Column("missing_since", Float),
+    Column("sidecar_names", FilePath, nullable=False, server_default=text("x''")),  # joined by /
+    Column("sidecar_stamp", Integer, nullable=False, server_default=text("0")),
+    Column("missing", Boolean, nullable=False, server_default=text("0")),
+    Column("placeholder", Boolean, nullable=False, server_default=text("0")),
+    Column("problem", Text),  # why it failed or, with a picture, was only partly read
+    Column("picture_id", ForeignKey("pictures.id")),
+    Column("kind", Text),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("orientation", Integer),
+    Column("duration", Float),
+    Column("camera_id", ForeignKey("cameras.id")),
+    Column("embedded_taken", Text),
+    Column("embedded_latitude", Float),
+    Column("embedded_longitude", Float),
+    Column("embedded_rating", Integer),
+    Column("sidecar_taken", Text),
+    Column("sidecar_latitude", Float),
+    Column("sidecar_longitude", Float),
+    Column("sidecar_rating", Integer),
+    # Empty where unknown: pages of results compare dates, which would not work with nulls.
+    Column("taken", Text, Computed("coalesce(sidecar_taken, embedded_taken, '')", persisted=True)),
+    *(
+        Column(name, kind, Computed(f"coalesce(sidecar_{name}, embedded_{name})", persisted=True))
+        for name, kind in (("latitude", Float), ("longitude", Float), ("rating", Integer))
+    ),
+    Index("files_by_stamp", "ctime_ns", "size"),
+    Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
+    Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),
+    Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
+    Index("files_by_picture", "picture_id", "missing"),
+    Index("files_by_taken", "taken", "id", "path", *_FILTERED),
+    Index("files_by_path", "path", "id", "taken", *_FILTERED),
+    sqlite_autoincrement=True,
+)
+
+# What users made
+
+keywords = Table(
+    "keywords",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+)
+
+file_keywords = Table(
+    "file_keywords",
+    metadata,
+    _part_of_file(),
+    Column("keyword_id", ForeignKey("keywords.id"), primary_key=True, index=True),
+    Column("in_sidecar", Boolean, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# No cascade: a picture with verdicts cannot be deleted by accident.
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("picture_id", ForeignKey("pictures.id"), nullable=False, index=True),
+    Column("action", Text, nullable=False, index=True),
+    Column("confirmed", Boolean, nullable=False),
+    Column("box", JSON(none_as_null=True)),  # of one person, or null for the whole picture
+    Column("time", Float),  # of that person's moment in a video
+    Column("given", Integer, nullable=False, index=True),  # in nanoseconds, the same for a shot
+)
+
+taught_actions = Table(
+    "taught_actions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("within", Text),
+    Column("classifier", LargeBinary, nullable=False),
+    Column("vision", Text, nullable=False),
+    Column("library_size", Integer, nullable=False),
+    Column("taught_at", Float, nullable=False),
+)
+
+taught_examples = Table(
+    "taught_examples",
+    metadata,
+    Column("action", ForeignKey("taught_actions.name", ondelete="CASCADE"), primary_key=True),
+    Column("identity", LargeBinary, primary_key=True),
+    Column("positive", Boolean, nullable=False),
+    Column("name", FilePath, nullable=False),
+    Column("vision", Text, nullable=False),
+    Column("scene", LargeBinary, nullable=False),
+    Column("preview", LargeBinary, nullable=False),
+)
+
+taught_scores = Table(
+    "taught_scores",
+    metadata,
+    _part_of_picture(),
+    Column(
+        "action",
+        ForeignKey("taught_actions.name", ondelete="CASCADE"),
+        primary_key=True,
+        index=True,
+    ),
+    Column("scores", LargeBinary, nullable=False),  # person by person, through all moments
+    sqlite_with_rowid=False,
+)
+
+# Sidecars
+
+exported = Table(
+    "exported",
+    metadata,
+    _part_of_file(),
+    Column("sidecars", Text, nullable=False),  # JSON: what was last written, and where
+    Column("vanished", Integer, nullable=False, server_default=text("0")),
+)
+
+# Pictures whose tags a verdict or teaching changed, until a watcher has updated their sidecars.
+retagged = Table("retagged", metadata, _part_of_picture())

@@ -1,0 +1,1 @@
+"""From scores, verdicts and taught actions to tags."""

@@ -1,0 +1,197 @@
+"""When a score is a tag. Applied as the catalog is read, so settings need no new analysis."""
+
+import difflib
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+)
+
+from tagger.actions.vocabulary import resolve_action, vocabulary
+from tagger.base.errors import TaggerError
+from tagger.catalog.records import Tag
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.sql import unindexed
+from tagger.catalog.storage.tables import FLOOR, pictures, scores
+from tagger.settings import Settings, settings_path
+
+# A verdict takes the place of a score, beyond the reach of any threshold.
+CONFIRMED = 2.0
+REJECTED = -1.0
+
+TAUGHT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class TagRules:
+    models: Mapping[int, Mapping[str, float]]
+    """The thresholds of each model with results in the catalog, the newest last."""
+    taught: frozenset[str]
+    settings: Settings
+    min_scores: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return self.taught.union(vocabulary(), *self.models.values())
+
+    def resolve(self, text: str) -> str:
+        return resolve_action(text, self.known)
+
+    def threshold(self, action: str, model_id: int | None = None) -> float:
+        """Under the given model, or else the newest that knows the action."""
+        chosen = self.settings.action(action)
+        if not chosen.enabled:
+            return CONFIRMED
+        if action in self.min_scores:
+            return self.min_scores[action]
+        if chosen.threshold is not None:
+            return chosen.threshold
+        if action in self.taught:
+            return TAUGHT_THRESHOLD
+        models = reversed(list(self.models.values()))
+        own = self.models.get(model_id or 0, {})
+        return next((model[action] for model in (own, *models) if action in model), CONFIRMED)
+
+    def sources(self, action: str) -> list[str]:
+        """The action, and those that imply it."""
+        if not self.settings.action(action).enabled:
+            return [action]
+        return [action, *(it.name for it in vocabulary().values() if it.implies == action)]
+
+    def tags(self, levels: Mapping[str, float], model_id: int) -> tuple[Tag, ...]:
+        """`levels` are scores, with verdicts in their place.
+
+        A verdict on a taught action that was removed has no effect until it is taught again.
+        """
+        thresholds, lowest = self._thresholds[model_id], self._lowest_threshold
+        passed = {
+            name: level
+            for name, level in levels.items()
+            if level >= lowest and level >= thresholds.get(name, math.inf)
+        }
+        for name, level in list(passed.items()):
+            implied = vocabulary()[name].implies if name in vocabulary() else None
+            if implied and self.settings.action(implied).enabled:
+                passed[implied] = max(level, levels.get(implied, 0.0))
+        return tuple(
+            Tag(name, 1.0, "user")
+            if level == CONFIRMED
+            else Tag(name, level, "taught" if name in self.taught else "model")
+            for name, level in sorted(passed.items(), key=lambda item: (-item[1], item[0]))
+        )
+
+    @cached_property
+    def _lowest_threshold(self) -> float:
+        return min(min(model.values()) for model in self._thresholds.values())
+
+    @cached_property
+    def _thresholds(self) -> dict[int, dict[str, float]]:
+        return {
+            model: {action: self.threshold(action, model) for action in self.known}
+            for model in self.models
+        }
+
+
+def load_rules(connection: Connection, settings: Settings) -> TagRules:
+    models = connection.execute(select(tables.models).order_by(tables.models.c.id))
+    thresholds = {model.id: model.thresholds for model in models}
+    taught = frozenset(connection.scalars(select(tables.taught_actions.c.name)))
+    rules = TagRules(thresholds, taught, settings)
+    # Any other unknown name may be an action that is yet to be taught.
+    for name in settings.actions.keys() - rules.known:
+        for meant in difflib.get_close_matches(name, rules.known, n=1, cutoff=0.88):
+            raise TaggerError(
+                f"{settings_path()}: there is no action {name}. Did you mean {meant}?"
+            )
+    return rules
+
+
+@dataclass(frozen=True)
+class TagCondition:
+    """`TagRules` in SQL: whether a picture is tagged with any of the named actions."""
+
+    rules: TagRules
+    named: Collection[str]
+
+    @cached_property
+    def actions(self) -> list[str]:
+        return sorted({source for name in self.named for source in self.rules.sources(name)})
+
+    @cached_property
+    def is_indexed(self) -> bool:
+        """Whether every score that passes has a row in `scores`."""
+        return all(min(self._thresholds(action).values()) >= FLOOR for action in self.actions)
+
+    def passes(self, row: FromClause, *actions: str) -> ColumnElement[bool]:
+        """Whether a row of `scores` is such a tag, of the given actions or of any."""
+        alike = defaultdict(list)
+        for action in actions or self.actions:
+            alike[tuple(self._thresholds(action).values())].append(action)
+        tests = []
+        for thresholds, names in alike.items():
+            test = row.c.action.in_(names) & (row.c.score >= min(thresholds))
+            own = self._threshold(names[0], row.c.model_id)
+            tests.append(test if isinstance(own, float) else test & (row.c.score >= own))
+        return or_(*tests)
+
+    def pictures(self) -> Select[Any] | None:
+        return select(scores.c.picture_id).where(self.passes(scores)) if self.is_indexed else None
+
+    def test(self, picture_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        if not self.is_indexed:
+            return func.coalesce(self.strength(picture_id), -1) >= 0
+        row = scores.alias()
+        return exists().where(row.c.picture_id == picture_id, unindexed(self.passes(row)))
+
+    def indexed_strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
+        """The best score among the tags that have a row in `scores`."""
+        row = scores.alias()
+        best = select(func.max(row.c.score)).where(row.c.picture_id == picture_id)
+        return best.where(unindexed(self.passes(row))).scalar_subquery()
+
+    def strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
+        """The best score among the tags."""
+        if self.is_indexed:
+            return self.indexed_strength(picture_id)
+        picture = pictures.alias()
+        levels = [self._passing_level(picture, action) for action in self.actions]
+        strongest = select(func.max(-1, *levels)).where(picture.c.id == picture_id)
+        return strongest.correlate_except(picture).scalar_subquery()
+
+    def _passing_level(self, picture: FromClause, action: str) -> ColumnElement[Any]:
+        row = scores.alias()
+        indexed = select(row.c.score).where(
+            row.c.picture_id == picture.c.id, row.c.action == action
+        )
+        columns = {
+            model_id: list(model).index(action)
+            for model_id, model in self.rules.models.items()
+            if action in model
+        }
+        column = case(columns, value=picture.c.model_id) if columns else None
+        level = func.coalesce(
+            indexed.scalar_subquery(), func.packed_score(picture.c.scores, column)
+        )
+        return case((level >= self._threshold(action, picture.c.model_id), level), else_=-1)
+
+    def _thresholds(self, action: str) -> dict[int, float]:
+        return {it: self.rules.threshold(action, it) for it in self.rules.models or [0]}
+
+    def _threshold(self, action: str, model_id: ColumnElement[Any]) -> float | ColumnElement[Any]:
+        by_model, newest = self._thresholds(action), float(self.rules.threshold(action))
+        if set(by_model.values()) == {newest}:
+            return newest
+        return case(by_model, value=model_id, else_=newest)

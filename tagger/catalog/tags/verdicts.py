@@ -1,0 +1,193 @@
+"""The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
+
+from tagger.base.errors import TaggerError, UsageError
+from tagger.catalog.database import Catalog
+from tagger.catalog.files.lookup import Match, find_file
+from tagger.catalog.files.shots import shot_of
+from tagger.catalog.pictures.load import ScoredPerson, rows_by_picture, scenes_of
+from tagger.catalog.records import Verdict
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.tables import files, verdicts
+from tagger.catalog.tags.index import retag
+from tagger.catalog.tags.overrides import judged_people
+from tagger.catalog.tags.thresholds import load_rules
+from tagger.geometry import Box
+from tagger.scene import Scene
+
+_COLUMNS = [column for column in verdicts.c if column.name != "id"]
+
+
+@dataclass(frozen=True, slots=True)
+class VerdictChange:
+    """What it takes to put the verdicts on one action back as they were before a change."""
+
+    action: str
+    any_taught: bool
+    """Whether there are taught actions, which may have to be learnt again."""
+    removed: Sequence[dict[str, Any]]
+    added: Sequence[int]
+    """By when they were given, which tells one verdict from all others."""
+    changed: int
+    """How many of the files it made a difference to."""
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedScene:
+    picture_id: int
+    path: str | None
+    action: str
+    confirmed: bool
+    scene: Scene
+    person: int | None
+    """An index into the scene's people, or None for a verdict on the whole picture."""
+    vision: str
+    time: float | None = None
+
+
+def give_verdicts(
+    catalog: Catalog,
+    action: str,
+    chosen: Iterable[Path | int],
+    confirmed: bool | None,
+    person: int | None = None,
+    problems: list[TaggerError] | None = None,
+) -> VerdictChange:
+    """Judges each file's whole shot, or one person in it. None withdraws the verdict.
+
+    A file that cannot be judged stops them all, unless there is a list for such problems.
+    """
+    with catalog.write(durable=True) as connection:
+        rules = load_rules(connection, catalog.settings)
+        action = rules.resolve(action)
+        latest = connection.scalar(select(func.max(verdicts.c.given))) or 0
+        removed: list[dict[str, Any]] = []
+        added: list[int] = []
+        touched: set[int] = set()
+        changed = 0
+        for given, file in enumerate(chosen, max(time.time_ns(), latest + 1)):
+            try:
+                match = find_file(connection, file)
+                box, moment, replaced = _subject(connection, match, action, person)
+            except TaggerError as problem:
+                if problems is None:
+                    raise
+                problems.append(problem)
+                continue
+            # Confirming the file says nothing of who does it.
+            times = [it["given"] for it in replaced if box or not (confirmed and it["box"])]
+            stale = _withdraw(connection, times)
+            removed += [it for it in stale if it["given"] <= latest]
+            # A partner that has been moved away still shares the earlier verdict.
+            covered = shot_of(connection, match.picture_id) | {it["picture_id"] for it in stale}
+            touched |= covered
+            if confirmed is not None:
+                row = {"action": action, "confirmed": confirmed, "box": box, "time": moment}
+                rows = [row | {"picture_id": it, "given": given} for it in covered]
+                connection.execute(insert(verdicts), rows)
+                added.append(given)
+            changed += confirmed is not None or bool(replaced)
+        retag(connection, touched)
+    return VerdictChange(action, bool(rules.taught), removed, added, changed)
+
+
+def _subject(
+    connection: Connection, match: Match, action: str, person: int | None
+) -> tuple[Box | None, float | None, list[dict[str, Any]]]:
+    """The box and time of who is judged, and the earlier verdicts on them."""
+    rows = _rows(connection, match.picture_id, action)
+    if person is None:
+        return None, None, rows
+    people = _people(scenes_of(connection, [match.picture_id]).get(match.picture_id, []))
+    if not 0 <= person < len(people):
+        shown = {0: "nobody", 1: "one person"}.get(len(people), f"{len(people)} people")
+        raise UsageError(f"{match.path}: there is no such person: it shows {shown}")
+    replaced = [row for row in rows if person in judged_people(_verdict(row), people)]
+    return people[person].person.box, people[person].time, replaced
+
+
+def restore_verdicts(catalog: Catalog, change: VerdictChange) -> None:
+    """Verdicts given since, by a command or another page, stay."""
+    with catalog.write(durable=True) as connection:
+        withdrawn = _withdraw(connection, change.added)
+        judged = {it["picture_id"] for it in change.removed}
+        present = rows_by_picture(connection, tables.pictures, judged).keys()
+        if rows := [it for it in change.removed if it["picture_id"] in present]:
+            connection.execute(insert(verdicts), rows)
+        retag(connection, {it["picture_id"] for it in withdrawn + rows})
+
+
+def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, Any]]:
+    """Deletes the verdicts given at these times, from every picture that shares them."""
+    rows: list[dict[str, Any]] = []
+    for batch in batches(times):
+        stale = verdicts.c.given.in_(batch)
+        rows += [row._asdict() for row in connection.execute(select(*_COLUMNS).where(stale))]
+        connection.execute(delete(verdicts).where(stale))
+    return rows
+
+
+_other = files.alias("other")
+_PICTURE_AMONG_JUDGED = select(files.c.picture_id).where(
+    files.c.id == bindparam("file_id"),
+    exists().where(_other.c.stem == files.c.stem, verdicts.c.picture_id == _other.c.picture_id),
+)
+
+
+def spread_verdicts(connection: Connection, file_id: int) -> None:
+    """Shares all verdicts between a file that has just arrived or moved and its shot."""
+    picture_id = connection.scalar(_PICTURE_AMONG_JUDGED, {"file_id": file_id})
+    if picture_id is None:
+        return
+    held = {it: _rows(connection, it) for it in shot_of(connection, picture_id)}
+    every = {row["given"]: row for rows in held.values() for row in rows}
+    for partner, rows in held.items():
+        if lacking := every.keys() - {row["given"] for row in rows}:
+            copies = [every[given] | {"picture_id": partner} for given in lacking]
+            connection.execute(insert(verdicts), copies)
+            retag(connection, [partner])
+
+
+def judged_scenes(connection: Connection, action: str | None = None) -> Iterator[JudgedScene]:
+    """Verdicts with the scenes that they speak of, the earliest of each picture first."""
+    judged = select(verdicts.c.picture_id).distinct().order_by(verdicts.c.picture_id)
+    if action:
+        judged = judged.where(verdicts.c.action == action)
+    path = select(func.min(files.c.path)).where(
+        files.c.picture_id == tables.pictures.c.id, ~files.c.missing
+    )
+    about = select(tables.pictures.c.id, path.scalar_subquery(), tables.models.c.vision)
+    for batch in batches(connection.scalars(judged).all(), 200):
+        scenes = scenes_of(connection, batch)
+        chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
+        for picture_id, name, vision in connection.execute(chosen).all():
+            for verdict in map(_verdict, _rows(connection, picture_id, action)):
+                for moment, scene in scenes.get(picture_id, []):
+                    people = judged_people(verdict, _people([(moment, scene)]))
+                    if people or verdict.box is None:
+                        said = verdict.action, verdict.confirmed
+                        person = people[0] if people else None
+                        yield JudgedScene(picture_id, name, *said, scene, person, vision, moment)
+
+
+def _rows(
+    connection: Connection, picture_id: int, action: str | None = None
+) -> list[dict[str, Any]]:
+    own = select(*_COLUMNS).where(verdicts.c.picture_id == picture_id).order_by(verdicts.c.given)
+    return [row._asdict() for row in connection.execute(own) if action in (None, row.action)]
+
+
+def _verdict(row: dict[str, Any]) -> Verdict:
+    return Verdict(row["action"], row["confirmed"], row["box"] and Box(*row["box"]), row["time"])
+
+
+def _people(scenes: Iterable[tuple[float | None, Scene]]) -> list[ScoredPerson]:
+    return [ScoredPerson(moment, person, {}) for moment, scene in scenes for person in scene.people]
