@@ -130,7 +130,7 @@ def test_several_processes_write_what_one_would(tmp_path, monkeypatch, worker):
 
     exported()  # The first export also tidies the layout of the user's sidecar.
     alone = exported()
-    monkeypatch.setattr("tagger.library.capacity.default_workers", lambda: 2)
+    monkeypatch.setattr("tagger.library.workers.capacity.default_workers", lambda: 2)
     monkeypatch.setattr(sync, "_FILES_A_PROCESS", 1)
     monkeypatch.setattr(sync, "_SHOTS_A_BATCH", 1)
     if worker == "dies":

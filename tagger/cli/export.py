@@ -54,7 +54,7 @@ def xmp(
     ] = False,
 ) -> None:
     """Write the tags as keywords into XMP sidecars, for photo apps."""
-    from tagger.library.capacity import default_workers
+    from tagger.library.workers.capacity import default_workers
     from tagger.xmp.sync.export import export_xmp
 
     with _working("Checking sidecars", query) as catalog:

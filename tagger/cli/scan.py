@@ -1,10 +1,17 @@
 """`scan` and `watch`."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from tagger.cli.printing import say
+from tagger.cli.progress import Display, summary_lines
+from tagger.cli.signals import exit_now, until_stopped
+from tagger.library.context import ScanOptions
+from tagger.library.workers.capacity import lower_priority
 
 _BY_DEFAULT = "By default, every folder scanned before."
 
@@ -48,8 +55,32 @@ Cluster = Annotated[
 ]
 
 
+def _run_scan(paths: Sequence[Path], options: ScanOptions) -> None:
+    from tagger.library.scan import scan  # SQLAlchemy, which `--help` can do without
+
+    with Display(is_watching=False) as display:
+        summary, stopped_by = until_stopped(lambda stop: scan(paths, options, display, stop))
+    for line in summary_lines(summary, is_stopped=bool(stopped_by)):
+        say(line)
+    if stopped_by:
+        exit_now(128 + stopped_by)
+
+
+def _run_watcher(folders: Sequence[Path], options: ScanOptions) -> None:
+    from tagger.library.watch import watch  # SQLAlchemy, which `--help` can do without
+
+    lower_priority()
+    with Display(is_watching=True) as display:
+        threading.excepthook = lambda failure: display.log(
+            f"A thread failed: {failure.exc_value!r}"
+        )
+        until_stopped(lambda stop: watch(folders, options, display, stop))
+        display.log("Stopped.")
+    exit_now(0)
+
+
 def _command(is_watching: bool, summary: str) -> Callable[..., None]:
-    """The two take the same options."""
+    """Builds `scan` or `watch`, which take the same options."""
     argument = typer.Argument(
         metavar="FOLDER" if is_watching else "PATH", parser=named_path, help=_BY_DEFAULT
     )
@@ -64,12 +95,9 @@ def _command(is_watching: bool, summary: str) -> Callable[..., None]:
         device: Device = "cpu",
         cluster: Cluster = None,
     ) -> None:
-        from tagger.cli.running import run_scan, run_watcher
-        from tagger.library.options import ScanOptions
-
         patterns = tuple(excludes) if excludes else None
         options = ScanOptions(workers, patterns, model, xmp, weights, device, cluster)
-        (run_watcher if is_watching else run_scan)(paths or (), options)
+        (_run_watcher if is_watching else _run_scan)(paths or (), options)
 
     command.__doc__ = summary
     return command

@@ -106,7 +106,7 @@ def evaluate(
 def _run(seed: int, workers: int | None) -> Iterator["Run"]:
     from rich.progress import MofNCompleteColumn, Progress
 
-    from tagger.library.capacity import default_workers
+    from tagger.library.workers.capacity import default_workers
     from tagger.training.examples import Run
 
     errors = console(stderr=True)

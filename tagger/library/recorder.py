@@ -17,9 +17,9 @@ from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.pictures.store import rescore_picture, store_picture
 from tagger.catalog.tags.taught import load_taught
-from tagger.library.messages import Failed, Opened, Ours
+from tagger.library.context import ScanContext
 from tagger.library.reports import Finished
-from tagger.library.run import Run
+from tagger.library.workers.protocol import Failed, Opened, OwnDrawing
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
@@ -31,17 +31,17 @@ _BATCH_FILES = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class FileResult:
     job: Job
-    answer: Opened | Failed | Ours
+    answer: Opened | Failed | OwnDrawing
     analysis: Analysis | None = None
 
 
 class Recorder:
-    def __init__(self, run: Run, catalog: Catalog) -> None:
-        self._run, self._catalog = run, catalog
-        self._manifest = run.manifest
-        self.batch: list[Result] = []
+    def __init__(self, context: ScanContext, catalog: Catalog) -> None:
+        self._context, self._catalog = context, catalog
+        self._manifest = context.manifest
+        self.batch: list[FileResult] = []
         self._batched: dict[bytes, Analysis] = {}
         self._since = 0.0
 
@@ -59,7 +59,7 @@ class Recorder:
             # A video's identity comes from samples, which may not show that it has been completed.
             return is_current and not backlog.was_read_in_part(connection, stored.id)
 
-    def add(self, result: Result) -> None:
+    def add(self, result: FileResult) -> None:
         if not self.batch:
             self._since = time.monotonic()
         self.batch.append(result)
@@ -95,7 +95,7 @@ class Recorder:
             ready = [it for it in existing if it not in wanting]
             for picture_id in ready:
                 rescore_picture(connection, picture_id, model)
-            self._apply_lessons(connection, ready)
+            self._tag_taught_actions(connection, ready)
         return len(wanting)
 
     def _needs_pixels(self, connection: Connection, picture_id: int) -> bool:
@@ -105,22 +105,20 @@ class Recorder:
 
     @cached_property
     def _model(self) -> ActionModel:
-        from tagger.actions.model import load_model
-
-        return load_model(self._run.model)
+        return self._context.model_spec.load_model()
 
     def _store_pictures(self, connection: Connection) -> None:
         ids = [store_picture(connection, it, self._manifest) for it in self._batched.values()]
-        self._apply_lessons(connection, ids)
+        self._tag_taught_actions(connection, ids)
 
-    def _apply_lessons(self, connection: Connection, ids: list[int]) -> None:
+    def _tag_taught_actions(self, connection: Connection, ids: list[int]) -> None:
         if ids and load_taught(connection):
             from tagger.teaching.arrivals import tag_arrivals
 
-            tag_arrivals(connection, ids, self._run.settings)
+            tag_arrivals(connection, ids, self._context.settings)
 
     def _store_file(
-        self, connection: Connection, result: Result, problems: dict[int, str | None]
+        self, connection: Connection, result: FileResult, problems: dict[int, str | None]
     ) -> Finished | None:
         job, answer = result.job, result.answer
         if isinstance(answer, Opened):
@@ -128,7 +126,7 @@ class Recorder:
                 return None  # forgotten meanwhile, so the file stays due
             if stored.model != self._manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)
-                self._apply_lessons(connection, [stored.id])
+                self._tag_taught_actions(connection, [stored.id])
             store_metadata(connection, job.id, stored.id, answer.metadata, answer.notes)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None

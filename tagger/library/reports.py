@@ -35,7 +35,7 @@ class Progress:
     listed: int | None
     """Files seen so far, while folders are being listed."""
     videos: Mapping[str, float]
-    """How much of each video in hand has been looked at."""
+    """How much of each video that workers hold has been analysed."""
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""How the library stands now."""
+"""What `tagger status` reports."""
 
 import os
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from tagger.catalog.files import overview
 from tagger.catalog.files.exported import count_vanished
 from tagger.catalog.files.overview import Counts, Problem
 from tagger.catalog.files.roots import load_roots
-from tagger.library.presence import running_watcher
-from tagger.library.volumes import absence_of
+from tagger.library.discovery.volumes import absence_of
+from tagger.library.watcher_lock import running_watcher
 from tagger.vision.version import VISION_VERSION
 
 

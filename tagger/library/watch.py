@@ -10,21 +10,20 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.storage.errors import CatalogError
-from tagger.library.chores import Chores
-from tagger.library.crew import StartError
-from tagger.library.events import Events
-from tagger.library.options import ScanOptions
-from tagger.library.presence import sole_watcher
+from tagger.library.background import TaskThread
+from tagger.library.context import ScanContext, ScanOptions
+from tagger.library.coordinator import Coordinator
+from tagger.library.discovery.events import FileEvents
+from tagger.library.discovery.roots import register
 from tagger.library.reports import Notice, Report, Summary
-from tagger.library.run import Run
-from tagger.library.scanner import Scanner
-from tagger.library.targets import register
+from tagger.library.watcher_lock import sole_watcher
+from tagger.library.workers.supervisor import StartError
 
 _IDLE_TICK = 0.5
-_ROUND_SECONDS = 2.0
+_CHECK_SECONDS = 2.0
 _SPARE_WORKER_SECONDS = 60.0
 _RETRY_SECONDS = 3.0
-_RENEWAL_SHARE = 0.1  # of the time, however often folders are made and moved
+_RENEWAL_SHARE = 0.1  # the most of the time that sweeps after lost events may take
 
 
 def watch(
@@ -37,106 +36,112 @@ def watch(
     """With no folders: every folder known."""
     if file := next((path for path in folders if path.is_file()), None):
         raise UsageError(f"{file}: this is a file, and only folders can be watched")
-    with (
-        Run(options, report, stop, is_watching=True) as run,
-        open_catalog(catalog_file) as catalog,
-        sole_watcher(catalog.path),
-    ):
+    context = ScanContext(options, report, stop, is_watching=True)
+    with open_catalog(catalog_file) as catalog, sole_watcher(catalog.path):
         scope = Scope(register(catalog, folders, options.excludes, report).folders)
         if not scope.folders:
             raise UsageError("there is no folder to watch yet. Name one, such as ~/Pictures")
-        if options.cluster:
-            run.crew.join_cluster()
-        with closing(Scanner(run, catalog, scope)) as scanner:
-            with closing(_Watcher(run, catalog, scope, scanner)) as watcher:
+        with closing(Coordinator(context, catalog, scope)) as coordinator:
+            with closing(_Watcher(context, catalog, scope, coordinator)) as watcher:
                 while not stop.is_set():
                     watcher.step()
-            run.crew.close()
+            coordinator.supervisor.close()
             with suppress(CatalogError):  # those files stay in the backlog
-                scanner.store()
-        return scanner.summary
+                coordinator.store()
+        return coordinator.summary
 
 
 class _Watcher:
-    def __init__(self, run: Run, catalog: Catalog, scope: Scope, scanner: Scanner) -> None:
-        self._run, self._catalog, self._scope, self._scanner = run, catalog, scope, scanner
-        self._events = Events(scope.folders, scanner.walks, self._on_no_events)
-        self._lookouts = Chores(run.inbox)
-        self._ready_workers = 0 if run.options.cluster else 1  # so that an arrival need not wait
-        run.crew.warm_up(self._ready_workers)
+    def __init__(
+        self, context: ScanContext, catalog: Catalog, scope: Scope, coordinator: Coordinator
+    ) -> None:
+        self._context, self._catalog, self._scope, self._coordinator = (
+            context,
+            catalog,
+            scope,
+            coordinator,
+        )
+        self._events = FileEvents(scope.folders, coordinator.walks, self._on_no_events)
+        self._drive_checks = TaskThread(context.inbox)
+        self._ready_workers = (
+            0 if context.options.cluster else 1
+        )  # so that an arrival need not wait
+        coordinator.supervisor.warm_up(self._ready_workers)
         self._sweeps_tidied = 0
         self._trouble: str | None = None
         self._is_idle = False
-        self._next_round = 0.0
+        self._next_checks = 0.0
         self._sweep()
 
     def step(self) -> None:
         try:
-            self._is_idle = self._scanner.step(_IDLE_TICK if self._is_idle else 0.1)
+            self._is_idle = self._coordinator.step(_IDLE_TICK if self._is_idle else 0.1)
             if self._is_idle:
                 self._when_idle()
-            if time.monotonic() > self._next_round:
-                self._make_round()
+            if time.monotonic() > self._next_checks:
+                self._periodic_checks()
         except (CatalogError, StartError) as error:
-            self._tell_once(f"{error}. The watcher keeps trying.")
-            self._run.stop.wait(_RETRY_SECONDS)
+            self._report_once(f"{error}. The watcher keeps trying.")
+            self._context.stop.wait(_RETRY_SECONDS)
             self._sweep()
 
     def close(self) -> None:
-        self._lookouts.close()
-        # Dropping a million watches takes longer than a stop may.
+        self._drive_checks.close()
+        # On a thread, since removing a million inotify watches would delay the exit.
         threading.Thread(target=self._events.close, daemon=True).start()
 
     def _sweep(self) -> None:
         self._swept = time.monotonic()
-        self._scanner.waiting.start_afresh()
-        self._scanner.walks.sweep(first=self._events.renew)
+        self._coordinator.queue.reset()
+        self._coordinator.walks.sweep(first=self._events.renew)
 
     def _when_idle(self) -> None:
-        self._scanner.upkeep.after_backlog()
-        sweeps = self._scanner.walks.sweeps_done
-        if sweeps > self._sweeps_tidied and self._run.crew.is_ready:
+        self._coordinator.maintenance.after_backlog()
+        sweeps = self._coordinator.walks.sweeps_done
+        if sweeps > self._sweeps_tidied and self._coordinator.supervisor.is_ready:
             if not self._sweeps_tidied:
-                self._run.report(Notice(f"Up to date. Watching {', '.join(self._scope.folders)}"))
+                self._context.report(
+                    Notice(f"Up to date. Watching {', '.join(self._scope.folders)}")
+                )
             self._sweeps_tidied = sweeps
             self._trouble = None
-            self._scanner.upkeep.after_sweep()
+            self._coordinator.maintenance.after_sweep()
 
-    def _make_round(self) -> None:
-        self._next_round = time.monotonic() + min(
-            _ROUND_SECONDS, self._run.settings.rescan_interval
+    def _periodic_checks(self) -> None:
+        self._next_checks = time.monotonic() + min(
+            _CHECK_SECONDS, self._context.settings.rescan_interval
         )
         try:
             settings = self._catalog.settings
         except TaggerError as error:
-            self._tell_once(f"{error}. The earlier settings stay in force.")
-            settings = self._run.settings
+            self._report_once(f"{error}. The earlier settings stay in force.")
+            settings = self._context.settings
         interval = settings.rescan_interval
         if self._events.need_renewal:
-            interval = min(interval, self._scanner.walks.sweep_seconds / _RENEWAL_SHARE)
-        if self._scanner.walks.is_sweeping:
+            interval = min(interval, self._coordinator.walks.sweep_seconds / _RENEWAL_SHARE)
+        if self._coordinator.walks.is_sweeping:
             self._swept = time.monotonic()
-        elif settings != self._run.settings or time.monotonic() - self._swept > interval:
-            if settings != self._run.settings:
-                self._run.settings = settings
-                self._scanner.upkeep.tags_changed()
+        elif settings != self._context.settings or time.monotonic() - self._swept > interval:
+            if settings != self._context.settings:
+                self._context.settings = settings
+                self._coordinator.maintenance.tags_changed()
             self._sweep()
         else:
-            self._lookouts.add(self._look_for_drives)
-        self._scanner.upkeep.follow_user()
-        self._run.crew.dismiss_idle(_SPARE_WORKER_SECONDS, keep=self._ready_workers)
-        self._run.crew.warm_up(self._ready_workers)
+            self._drive_checks.add(self._look_for_drives)
+        self._coordinator.maintenance.follow_user()
+        self._coordinator.supervisor.stop_idle(_SPARE_WORKER_SECONDS, keep=self._ready_workers)
+        self._coordinator.supervisor.warm_up(self._ready_workers)
 
     def _look_for_drives(self) -> None:
         if self._events.has_any_moved():
-            self._scanner.walks.sweep(first=self._events.renew)
+            self._coordinator.walks.sweep(first=self._events.renew)
 
     def _on_no_events(self, cause: str) -> None:
-        every = f"{self._run.settings.rescan_interval:g} s"
+        every = f"{self._context.settings.rescan_interval:g} s"
         text = f"Some changes will be noticed only by the rescan every {every}: {cause}."
-        self._run.inbox.put(Notice(text))
+        self._context.inbox.put(Notice(text))
 
-    def _tell_once(self, trouble: str) -> None:
+    def _report_once(self, trouble: str) -> None:
         if trouble != self._trouble:
             self._trouble = trouble
-            self._run.report(Notice(trouble))
+            self._context.report(Notice(trouble))

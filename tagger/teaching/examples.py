@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tagger.base.clutter import is_clutter
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import original_of
@@ -112,7 +113,6 @@ def list_examples(chosen: Iterable[Path | int]) -> list[Path | int]:
 
 def _photos_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        # Hidden folders, and those of a NAS, hold thumbnails and deleted photos.
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "@", "#")))
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
         photos = (name for name in names if name[0] != "." and kind_of(name) == "photo")
         yield from (Path(parent, name) for name in sorted(photos))

@@ -114,7 +114,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_catalog_of_a_local_scan(dask, t
 
 
 def test_an_address_without_a_scheduler_is_a_clear_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("tagger.library.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("tagger.library.workers.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

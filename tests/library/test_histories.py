@@ -11,7 +11,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from tagger.library.options import ScanOptions
+from tagger.library.context import ScanOptions
 from tagger.library.watch import watch
 from tests.support.cli import found, tagger
 from tests.support.library import KNOWN_PHOTOS, eventually, failures, jpeg, listed, put, scan
@@ -94,7 +94,7 @@ class Library(RuleBasedStateMachine):
     @rule()
     def kill_workers(self):
         for child in psutil.Process().children():
-            if "tagger.library.worker" in child.cmdline():
+            if "tagger.library.workers.worker" in child.cmdline():
                 child.kill()
 
     def on_disk(self):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tagger.library.capacity import default_workers
 from tagger.library.reports import Finished
+from tagger.library.workers.capacity import default_workers
 from tests.support.cli import COMMAND, json_records, tagger, write_settings
 from tests.support.library import failures, jpeg, listed, put, run, scan, status
 
@@ -171,8 +171,8 @@ def test_wrong_arguments_are_named(library):
 
 
 def test_the_newest_photos_go_first_whatever_their_folder(library, monkeypatch):
-    monkeypatch.setattr("tagger.library.process.FILES_IN_HAND", 1)
-    monkeypatch.setattr("tagger.library.walks._HEAD_START", 60)
+    monkeypatch.setattr("tagger.library.workers.process.FILES_PER_WORKER", 1)
+    monkeypatch.setattr("tagger.library.discovery.scheduler._HEAD_START", 60)
     years = {"b/2.jpg": 2025, "a/1.jpg": 2020, "c/3.jpg": 2010, "a/4.jpg": 1960}
     for name, year in years.items():
         os.utime(put(library / name), (0, (year - 1970) * 365 * 86400))

@@ -11,7 +11,7 @@ import pytest
 from watchdog.observers.api import BaseObserver
 
 from tagger.actions.manifest import WEIGHTS_FILE, model_folder, read_manifest, write_model
-from tagger.library.options import ScanOptions
+from tagger.library.context import ScanOptions
 from tagger.library.reports import Finished, Notice, Progress
 from tagger.library.watch import watch
 from tests.support.cli import found, tagger, write_settings

@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 from skimage import data as samples
 
-from tagger.library.options import ScanOptions
+from tagger.library.context import ScanOptions
 from tagger.library.scan import scan as scan_paths
 from tests.support.cli import COMMAND, json_records, tagger
 

@@ -12,12 +12,11 @@ import xxhash
 from lxml import etree
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tagger.base.clutter import is_clutter
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
 from tagger.geometry import Box
 from tagger.media.kinds import kind_of
-
-_CLUTTER = ("@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx")
 
 
 class Record(BaseModel):
@@ -30,8 +29,7 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def is_visible(name: str) -> bool:
-    """False for what operating systems and NAS boxes leave among photos."""
-    return not name.startswith(".") and name.lower() not in _CLUTTER
+    return not is_clutter(name)
 
 
 def is_photo(name: str) -> bool:

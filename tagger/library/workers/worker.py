@@ -15,19 +15,19 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
 from tagger.base.errors import TaggerError
-from tagger.library.messages import (
-    FILES_IN_HAND,
-    Advanced,
+from tagger.library.workers.protocol import (
+    FILES_PER_WORKER,
     Analyse,
     Analysed,
     Drop,
     Fetched,
     Load,
-    News,
+    Message,
     Open,
+    Progressed,
     Started,
 )
-from tagger.library.opening import InHand, failure, open_file
+from tagger.library.workers.reading import OpenFile, failure, open_file
 
 if TYPE_CHECKING:
     from tagger.analysis.analyser import Analyser
@@ -41,15 +41,15 @@ class _Worker:
     def __init__(self, orders: BinaryIO, answers: BinaryIO) -> None:
         self._orders, self._answers = orders, answers
         self._answering = threading.Lock()
-        self._in_hand: dict[int, InHand] = {}
-        self._tasks: SimpleQueue[Load | InHand] = SimpleQueue()
-        self._put_off: deque[Load | InHand] = deque()
+        self._open_files: dict[int, OpenFile] = {}
+        self._tasks: SimpleQueue[Load | OpenFile] = SimpleQueue()
+        self._deferred: deque[Load | OpenFile] = deque()
 
     def run(self) -> None:
         self._answer(Started())
         threading.Thread(target=self._take_orders, daemon=True).start()
         while True:
-            task = self._put_off.popleft() if self._put_off else self._tasks.get()
+            task = self._deferred.popleft() if self._deferred else self._tasks.get()
             if isinstance(task, Load):
                 self._load(task)
             else:
@@ -57,16 +57,16 @@ class _Worker:
             del task  # a waiting worker holds no picture
 
     def _take_orders(self) -> None:
-        readers = ThreadPoolExecutor(FILES_IN_HAND)
+        readers = ThreadPoolExecutor(FILES_PER_WORKER)
         try:
             while True:
                 match order := pickle.load(self._orders):
                     case Open():
                         readers.submit(self._open, order)
                     case Drop():
-                        del self._in_hand[order.file_id]
+                        del self._open_files[order.file_id]
                     case Analyse():
-                        self._tasks.put(self._in_hand.pop(order.file_id))
+                        self._tasks.put(self._open_files.pop(order.file_id))
                     case Load():
                         self._tasks.put(order)
         finally:
@@ -74,15 +74,16 @@ class _Worker:
 
     def _open(self, order: Open) -> None:
         result = open_file(order, lambda: self._answer(Fetched(order.file_id)))
-        if isinstance(result, InHand):
-            self._in_hand[order.file_id] = replace(result, source=b"")  # only a cluster needs it
-        self._answer(result.opened if isinstance(result, InHand) else result)
+        if isinstance(result, OpenFile):
+            self._open_files[order.file_id] = replace(result, source=b"")  # only a cluster needs it
+        self._answer(result.opened if isinstance(result, OpenFile) else result)
 
     def _load(self, order: Load) -> None:
         try:
+            # Only now: a worker that merely recognises known files never needs the networks.
             from tagger.analysis.analyser import Analyser
 
-            self._analyser = Analyser(order.networks, order.terms.load_model())
+            self._analyser = Analyser(order.networks, order.model_spec.load_model())
         except Exception as error:
             cause = str(error) if isinstance(error, TaggerError) else repr(error)
             advice = "If tagger or its model has just been replaced, start it again."
@@ -91,11 +92,11 @@ class _Worker:
         gc.freeze()
         self._answer(Started())
 
-    def _analyse(self, file: InHand) -> None:
+    def _analyse(self, file: OpenFile) -> None:
         def on_progress(fraction: float) -> None:
-            self._answer(Advanced(file.order.file_id, fraction))
+            self._answer(Progressed(file.order.file_id, fraction))
             if file.media.metadata.kind == "video":
-                self._let_photos_pass()
+                self._analyse_waiting_photos()
 
         try:
             analysis = self._analyser.analyse(file.media, on_progress)
@@ -104,15 +105,15 @@ class _Worker:
         else:
             self._answer(Analysed(file.order.file_id, analysis))
 
-    def _let_photos_pass(self) -> None:
+    def _analyse_waiting_photos(self) -> None:
         for _ in range(self._tasks.qsize()):
             task = self._tasks.get()
-            if isinstance(task, InHand) and task.media.metadata.kind == "photo":
+            if isinstance(task, OpenFile) and task.media.metadata.kind == "photo":
                 self._analyse(task)
             else:
-                self._put_off.append(task)
+                self._deferred.append(task)
 
-    def _answer(self, answer: News | TaggerError) -> None:
+    def _answer(self, answer: Message | TaggerError) -> None:
         data = pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
         with self._answering, suppress(OSError):
             self._answers.write(data)

@@ -1,6 +1,7 @@
 """A Dask cluster in the place of a worker. Photos are read here and sent, so it needs no share."""
 
 import logging
+import os
 import threading
 import time
 import uuid
@@ -11,31 +12,36 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagger.actions.manifest import SHIPPED_MODELS, model_folder
+from tagger.analysis.analyser import Analyser
 from tagger.base.errors import TaggerError
-from tagger.library import remote
-from tagger.library.messages import (
+from tagger.library.context import ScanContext
+from tagger.library.reports import Notice
+from tagger.library.workers.protocol import (
     Analyse,
+    Analysed,
     Answer,
     Drop,
     Failed,
-    Inbox,
+    ModelSpec,
     Open,
     Order,
     Started,
 )
-from tagger.library.opening import InHand, failure, open_file
-from tagger.library.options import ScanOptions
-from tagger.library.reports import Notice
-from tagger.library.terms import Terms
+from tagger.library.workers.reading import OpenFile, explained, failure, open_file
+from tagger.media.errors import UnreadableError
+from tagger.media.opening import open_media
+from tagger.vision.prepare import prepare_networks
 
 _PHOTOS_A_THREAD = 4
 _BYTES_IN_FLIGHT = 512 << 20
 _READERS = 8
 _ATTEMPTS = 4
 _CONNECT_SECONDS = 10
-_ROLL_CALL_SECONDS = 0.5
+_CHECK_SECONDS = 0.5
+_thread = threading.local()
 
 
 @dataclass(slots=True)
@@ -50,15 +56,16 @@ class _Task:
 class Cluster:
     """Photos go only to workers that have shown that they have the same model."""
 
-    def __init__(self, options: ScanOptions, terms: Terms, inbox: Inbox) -> None:
+    def __init__(self, context: ScanContext) -> None:
+        options, model_spec, inbox = context.options, context.model_spec, context.inbox
         self._address, self._inbox, self._patience = options.cluster, inbox, options.deadline
-        if terms.model not in SHIPPED_MODELS:
-            terms = replace(terms, model=str(model_folder(terms.model).absolute()))
-        self._terms = terms, options.device
+        if model_spec.model not in SHIPPED_MODELS:
+            model_spec = replace(model_spec, model=str(model_folder(model_spec.model).absolute()))
+        self._model_spec = model_spec, options.device
         self._client = _connect(str(self._address))
         self._threads: dict[str, int] = {}
         """Of each enrolled worker."""
-        self._in_hand: dict[int, InHand] = {}
+        self._open_files: dict[int, OpenFile] = {}
         self._tasks: dict[int, _Task] = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -73,9 +80,9 @@ class Cluster:
         if isinstance(order, Open):
             self._readers.submit(self._open, order)
         elif isinstance(order, Analyse):
-            self._readers.submit(self._send_off, self._in_hand.pop(order.file_id))
+            self._readers.submit(self._upload, self._open_files.pop(order.file_id))
         elif isinstance(order, Drop):
-            del self._in_hand[order.file_id]
+            del self._open_files[order.file_id]
 
     def kill(self) -> None:
         self._closed.set()
@@ -88,11 +95,11 @@ class Cluster:
 
     def _open(self, order: Open) -> None:
         result = open_file(order)
-        if isinstance(result, InHand):
-            self._in_hand[order.file_id] = result
-        self._answer(result.opened if isinstance(result, InHand) else result)
+        if isinstance(result, OpenFile):
+            self._open_files[order.file_id] = result
+        self._answer(result.opened if isinstance(result, OpenFile) else result)
 
-    def _send_off(self, file: InHand) -> None:
+    def _upload(self, file: OpenFile) -> None:
         try:
             data = file.source if isinstance(file.source, bytes) else file.source.read_bytes()
         except Exception as error:
@@ -112,8 +119,8 @@ class Cluster:
             key = f"tagger-{uuid.uuid4().hex}"
             data = np.frombuffer(task.data, np.uint8)  # Dask copies bytes at each step, arrays not
             task.future = self._client.submit(
-                remote.analyse,
-                *self._terms,
+                _analyse,
+                *self._model_spec,
                 self._patience,
                 task.order.file_id,
                 data,
@@ -147,20 +154,20 @@ class Cluster:
         try:
             while not self._closed.is_set():
                 live = self._client.nthreads()
-                self._roll_call(live, enrolments, refused)
+                self._check_workers(live, enrolments, refused)
                 if live.keys() - refused:
                     staffed = time.monotonic()
                 elif live:
                     raise TaggerError("every worker was refused")
                 elif time.monotonic() - staffed > self._patience:
                     raise TaggerError("it has no workers. Start one with `dask worker`")
-                self._closed.wait(_ROLL_CALL_SECONDS)
+                self._closed.wait(_CHECK_SECONDS)
         except Exception as error:
             cause = error if isinstance(error, TaggerError) else "the scheduler has gone"
             if not self._closed.is_set():
                 self._inbox.put(TaggerError(f"{self._address}: {cause}"))
 
-    def _roll_call(
+    def _check_workers(
         self, live: dict[str, int], enrolments: dict[str, Any], refused: set[str]
     ) -> None:
         for worker in enrolments.keys() - live.keys():
@@ -168,7 +175,7 @@ class Cluster:
         for worker in live.keys() - enrolments.keys():
             refused.discard(worker)
             enrolments[worker] = self._client.submit(
-                remote.enrol, *self._terms, workers=[worker], pure=False, priority=1
+                _enrol, *self._model_spec, workers=[worker], pure=False, priority=1
             )
         for worker, enrolment in enrolments.items():
             if enrolment.status == "error" and worker not in refused:
@@ -197,3 +204,28 @@ def _connect(address: str) -> Any:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = error.__cause__ or error
         raise TaggerError(f"{address}: cannot reach a Dask scheduler there: {cause}") from error
+
+
+def _enrol(model_spec: ModelSpec, device: str) -> None:
+    """Refuses, or gets the networks ready."""
+    model_spec.load_model()
+    prepare_networks(device=device)
+
+
+def _analyse(
+    model_spec: ModelSpec, device: str, deadline: float, file_id: int, data: NDArray[np.uint8]
+) -> Analysed | Failed:
+    """A bad file is a result: Dask would log an exception, with the bytes that caused it."""
+    if getattr(_thread, "loaded", None) != (model_spec, device):
+        _thread.analyser = Analyser(prepare_networks(device=device), model_spec.load_model())
+        _thread.loaded = model_spec, device
+    analyser: Analyser = _thread.analyser
+    # A thread cannot be stopped. Dask's nanny starts the process again.
+    hang = threading.Timer(deadline, os._exit, (1,))
+    hang.start()
+    try:
+        return Analysed(file_id, analyser.analyse(open_media(data.tobytes())))
+    except UnreadableError as error:
+        return explained(file_id, error)
+    finally:
+        hang.cancel()

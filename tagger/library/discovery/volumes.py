@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from tagger.library.skipped import is_within
+from tagger.library.discovery.excludes import is_within
 
 NOT_MOUNTED = "its drive is not mounted"
-BARE = "the folder is empty, so its drive may be away"
+EMPTY_ROOT = "the folder is empty, so its drive may be away"
 
 # Here a file that takes no space has no content. Other file systems say so of every file.
 _COUNT_BLOCKS = frozenset({"apfs", "btrfs", "drvfs", "ext3", "ext4", "overlay", "tmpfs", "xfs"})
@@ -67,7 +67,7 @@ def absence_of(root: str) -> str | None:
     """Why a scanned folder looks as if its drive were away."""
     try:
         with os.scandir(root) as entries:
-            return BARE if all(entry.name.startswith(".") for entry in entries) else None
+            return EMPTY_ROOT if all(entry.name.startswith(".") for entry in entries) else None
     except OSError as error:
         return reason_of(error)
 

@@ -15,13 +15,13 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from tagger.export.marks import IGNORE_MARKER
-from tagger.library.listing import matters
-from tagger.library.skipped import is_within
-from tagger.library.volumes import Volumes, absence_of
-from tagger.library.walks import Walks
+from tagger.library.discovery.excludes import is_within
+from tagger.library.discovery.listing import affects_listing
+from tagger.library.discovery.scheduler import WalkScheduler
+from tagger.library.discovery.volumes import Volumes, absence_of
 from tagger.xmp.naming import is_sidecar
 
-# Not opening and closing: reading a photo must not look like news.
+# Not opening and closing: reading a photo must not look like a change.
 _KINDS: list[type[events.FileSystemEvent]] = [
     events.DirAttribEvent,
     events.DirCreatedEvent,
@@ -44,11 +44,11 @@ _RACE_SECONDS = 5.0
 warnings.filterwarnings("ignore", "Callback with id", RuntimeWarning, "watchdog")
 
 
-class Events(events.FileSystemEventHandler, logging.Handler):
+class FileEvents(events.FileSystemEventHandler, logging.Handler):
     def __init__(
         self,
         tops: Sequence[str],
-        walks: Walks,
+        walks: WalkScheduler,
         on_failure: Callable[[str], None],
     ) -> None:
         logging.Handler.__init__(self, logging.WARNING)
@@ -68,7 +68,7 @@ class Events(events.FileSystemEventHandler, logging.Handler):
         volumes = Volumes()
         for top in self._tops:
             place = volumes.around(top), _identity(top)
-            if self._places.get(top) != place or self._may_be_deaf(top):
+            if self._places.get(top) != place or self._may_miss_events(top):
                 self._stop(top)
                 self._places[top] = place
                 if place[1]:
@@ -77,7 +77,7 @@ class Events(events.FileSystemEventHandler, logging.Handler):
 
     @property
     def need_renewal(self) -> bool:
-        return any(map(self._may_be_deaf, self._tops))
+        return any(map(self._may_miss_events, self._tops))
 
     def has_any_moved(self) -> bool:
         """Whether a drive has come or gone. A share in good order is not asked, so it may sleep."""
@@ -102,8 +102,8 @@ class Events(events.FileSystemEventHandler, logging.Handler):
                 self._walks.hint(path, deep=True, witnessed=False)
             elif name == IGNORE_MARKER:
                 self._walks.hint(folder, deep=True)
-            elif not event.is_directory and matters(name):
-                self._walks.hint(folder, deep=False, in_haste=not is_sidecar(name))
+            elif not event.is_directory and affects_listing(name):
+                self._walks.hint(folder, deep=False, urgent=not is_sidecar(name))
             elif event.is_synthetic or name.startswith("."):
                 continue
             elif event.is_directory or event.event_type in ("created", "deleted", "moved"):
@@ -127,7 +127,7 @@ class Events(events.FileSystemEventHandler, logging.Handler):
 
     def _start(self, top: str) -> None:
         self._has_raced.discard(top)
-        self._folder_made[top] = math.inf  # until it is observed, each folder is as good as new
+        self._folder_made[top] = math.inf  # while it starts, any move may lose events
         observer = Observer()
         try:
             observer.schedule(self, top, recursive=True, event_filter=_KINDS)
@@ -143,7 +143,7 @@ class Events(events.FileSystemEventHandler, logging.Handler):
             with suppress(OSError):
                 observer.stop()
 
-    def _may_be_deaf(self, top: str) -> bool:
+    def _may_miss_events(self, top: str) -> bool:
         if not (observer := self._observers.get(top)):
             return False
         threads = (observer, *observer.emitters)

@@ -8,9 +8,9 @@ import threading
 from contextlib import suppress
 
 from tagger.base.processes import start_module
-from tagger.library.messages import FILES_IN_HAND, Exited, Inbox, Order
+from tagger.library.workers.protocol import FILES_PER_WORKER, Exited, Inbox, Order
 
-_BYTES_IN_HAND = 64 << 20
+_BYTES_PER_WORKER = 64 << 20
 _KILL_AND_TERM = (9, 15)  # Windows has no name for the first
 
 # One core each: libraries that spread over all cores would only contend.
@@ -30,11 +30,13 @@ _HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 class WorkerProcess:
     def __init__(self, inbox: Inbox) -> None:
-        self._process = start_module("tagger.library.worker", _HEAP | os.environ | _ONE_THREAD)
+        self._process = start_module(
+            "tagger.library.workers.worker", _HEAP | os.environ | _ONE_THREAD
+        )
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 
     def has_room(self, files: int, size: int) -> bool:
-        return files < FILES_IN_HAND and size < _BYTES_IN_HAND
+        return files < FILES_PER_WORKER and size < _BYTES_PER_WORKER
 
     def send(self, order: Order) -> None:
         assert self._process.stdin

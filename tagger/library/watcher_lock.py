@@ -9,14 +9,14 @@ from filelock import FileLock, Timeout
 
 from tagger.base.errors import TaggerError
 
-_GLANCE_SECONDS = 0.5  # `status` holds the lock for an instant
+_LOCK_SECONDS = 0.5  # `status` holds the lock for an instant
 
 
 @contextmanager
 def sole_watcher(catalog: Path) -> Iterator[None]:
     lock = _lock(catalog)
     try:
-        lock.acquire(_GLANCE_SECONDS)
+        lock.acquire(_LOCK_SECONDS)
     except Timeout:
         raise TaggerError(
             f"a watcher is already running on {catalog} (process {_process_id(catalog)}). "
@@ -36,7 +36,7 @@ def running_watcher(catalog: Path) -> int | None:
     if process_id := _process_id(catalog):
         try:
             with _lock(catalog).acquire(0.1):
-                pass  # it was killed
+                pass  # nobody holds the lock, so the watcher was killed and left its id behind
         except Timeout:
             return process_id
     return None

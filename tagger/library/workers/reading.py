@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from tagger.base.errors import TaggerError
 from tagger.export.marks import DRAWING_MARK
-from tagger.library.listing import storable
-from tagger.library.messages import Changed, Failed, Open, Opened, Ours
+from tagger.library.discovery.listing import storable
+from tagger.library.workers.protocol import Changed, Failed, Open, Opened, OwnDrawing
 from tagger.media.errors import UnreadableError, reading
 from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class InHand:
+class OpenFile:
     order: Open
     source: Path | bytes
     media: Photo | Video
@@ -32,7 +32,7 @@ class InHand:
 
 def open_file(
     order: Open, on_fetched: Callable[[], None] = lambda: None
-) -> InHand | Failed | Changed | Ours:
+) -> OpenFile | Failed | Changed | OwnDrawing:
     path = Path(order.path)
     if has_changed(order):
         return Changed(order.file_id)
@@ -44,7 +44,7 @@ def open_file(
             source = path.read_bytes() if at_once else path
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024]:
-                return Ours(order.file_id)
+                return OwnDrawing(order.file_id)
             media = open_media(source, order.path)
             notes = None
             if order.sidecars:
@@ -54,7 +54,7 @@ def open_file(
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
-    return InHand(
+    return OpenFile(
         order, source, media, Opened(order.file_id, media.identity, media.metadata, notes)
     )
 

@@ -1,4 +1,4 @@
-"""When folders are listed: all of them in a sweep, and single ones after a hint."""
+"""When folders are listed: all in a *sweep*, and single ones after an event *hints* at a change."""
 
 import time
 from collections import defaultdict
@@ -9,28 +9,28 @@ from pathlib import Path
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.files.overview import offline_folders
-from tagger.library.chores import Chores
-from tagger.library.messages import Surveyed
+from tagger.library.background import TaskThread
+from tagger.library.context import ScanContext
+from tagger.library.discovery.excludes import is_within
+from tagger.library.discovery.reconcile import Reconciler
+from tagger.library.discovery.volumes import absence_of
 from tagger.library.reports import Notice
-from tagger.library.run import Run
-from tagger.library.skipped import is_within
-from tagger.library.survey import Survey
-from tagger.library.volumes import absence_of
+from tagger.library.workers.protocol import FolderChanged
 
 _HINT_DELAY = 0.2  # gathers the many events of one copy
 _HEAD_START = 1.0  # lets the first walk find the newest files before any is handed out
 
 
-class Walks:
+class WalkScheduler:
     """Hints have a thread of their own, so an arrival never waits for a sweep."""
 
-    def __init__(self, run: Run, catalog: Catalog, scope: Scope) -> None:
-        self._run, self._catalog, self._scope = run, catalog, scope
-        self._sweeps = Chores(run.inbox)
-        self._hints = Chores(run.inbox, _HINT_DELAY, share=0.5)
+    def __init__(self, context: ScanContext, catalog: Catalog, scope: Scope) -> None:
+        self._context, self._catalog, self._scope = context, catalog, scope
+        self._sweeps = TaskThread(context.inbox)
+        self._hints = TaskThread(context.inbox, _HINT_DELAY, share=0.5)
         # With --xmp, a first scan causes one of these for each photo that it tags.
-        self._sidecar_hints = Chores(run.inbox, _HINT_DELAY, share=0.05)
-        self._survey: Survey | None = None
+        self._sidecar_hints = TaskThread(context.inbox, _HINT_DELAY, share=0.05)
+        self._reconciler: Reconciler | None = None
         self._began = time.monotonic()
         self._offline: set[str] = set()
         self.sweeps_done = 0
@@ -51,26 +51,26 @@ class Walks:
 
     @property
     def listed(self) -> int | None:
-        survey = self._survey
-        return survey.listed if survey else None
+        reconciler = self._reconciler
+        return reconciler.listed if reconciler else None
 
     def sweep(self, first: Callable[[], None] | None = None) -> None:
         self._sweeps.add(partial(self._sweep, first), "sweep")
 
-    def hint(self, folder: str, deep: bool, witnessed: bool = True, in_haste: bool = True) -> None:
+    def hint(self, folder: str, deep: bool, witnessed: bool = True, urgent: bool = True) -> None:
         def look() -> None:
-            self._new_survey(fresh=self._run.is_watching).folder(folder, deep, witnessed)
+            self._new_reconciler(fresh=self._context.is_watching).folder(folder, deep, witnessed)
 
-        (self._hints if in_haste else self._sidecar_hints).add(look, (folder, deep, witnessed))
+        (self._hints if urgent else self._sidecar_hints).add(look, (folder, deep, witnessed))
 
     def look_again(self, path: str) -> None:
-        """At a file that is not as it was listed."""
+        """Lists the folder of a file that a worker found changed."""
         folder = str(Path(path).parent)
         if any(is_within(folder, top) for top in self._scope.folders):
             self.hint(folder, deep=False, witnessed=False)
             self._hints.add(partial(self._sweep_if_gone, folder), folder)
         else:
-            self._hints.add(lambda: self._new_survey(False).files(folder, {path}, ()), path)
+            self._hints.add(lambda: self._new_reconciler(False).files(folder, {path}, ()), path)
 
     def close(self) -> None:
         self._sweeps.close()
@@ -82,40 +82,40 @@ class Walks:
         if absence_of(folder) and not self.is_sweeping:
             self.sweep()
 
-    def _new_survey(self, fresh: bool) -> Survey:
-        return Survey(self._run, self._catalog, fresh)
+    def _new_reconciler(self, fresh: bool) -> Reconciler:
+        return Reconciler(self._context, self._catalog, fresh)
 
     def _sweep(self, first: Callable[[], None] | None) -> None:
         began = time.monotonic()
         if first:
             first()
-        survey = self._survey = self._new_survey(
-            fresh=self._run.is_watching and self.sweeps_done > 0
+        reconciler = self._reconciler = self._new_reconciler(
+            fresh=self._context.is_watching and self.sweeps_done > 0
         )
         try:
             for top in self._scope.folders:
-                survey.tree(top)
-            self._survey_files(survey)
+                reconciler.tree(top)
+            self._check_named_files(reconciler)
         finally:
-            self._survey = None
-        self._tell_of_offline()
-        self.files_seen = survey.listed
+            self._reconciler = None
+        self._report_offline()
+        self.files_seen = reconciler.listed
         self.sweep_seconds = time.monotonic() - began
         self.sweeps_done += 1
-        self._run.inbox.put(Surveyed(0, ()))  # another scan may have left a backlog
+        self._context.inbox.put(FolderChanged(0, ()))  # another scan may have left a backlog
 
-    def _survey_files(self, survey: Survey) -> None:
+    def _check_named_files(self, reconciler: Reconciler) -> None:
         by_folder = defaultdict(set)
         for path in self._scope.files:
             by_folder[str(Path(path).parent)].add(path)
         for folder, paths in by_folder.items():
-            survey.files(folder, paths, self._run.options.excludes or ())
+            reconciler.files(folder, paths, self._context.options.excludes or ())
 
-    def _tell_of_offline(self) -> None:
+    def _report_offline(self) -> None:
         with self._catalog.read() as connection:
             offline = [it for top in self._scope.folders for it in offline_folders(connection, top)]
         for folder in offline:
             if folder.path not in self._offline:
                 text = f"{folder.path} is offline ({folder.reason}). Its files keep their tags."
-                self._run.inbox.put(Notice(text))
+                self._context.inbox.put(Notice(text))
         self._offline = {folder.path for folder in offline}

@@ -4,26 +4,53 @@ A file is opened first, which tells its identity. Only if the catalog lacks that
 analysed. A worker holds a few files at once, so it never waits for an answer or for the disk.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
+from tagger.base.errors import TaggerError
 from tagger.library.reports import Notice
-from tagger.library.terms import Terms
+from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
+    from tagger.actions.model import ActionModel
     from tagger.analysis.results import Analysis
     from tagger.media.metadata import Metadata
     from tagger.vision.networks import Networks
     from tagger.xmp.read.user_metadata import UserMetadata
 
-FILES_IN_HAND = 4
+FILES_PER_WORKER = 4
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSpec:
+    """The model that a worker must have: results are recorded under these versions."""
+
+    model: str
+    model_version: str
+    vision_version: str
+
+    def load_model(self) -> ActionModel:
+        """Another machine may have another version, and so may this one after an upgrade."""
+        from tagger.actions.model import load_model  # NumPy, which a rescan can do without
+
+        model = load_model(self.model)
+        if (model.manifest.version, VISION_VERSION) != (self.model_version, self.vision_version):
+            raise TaggerError(
+                f"it has version {model.manifest.version}/{VISION_VERSION} of the model, "
+                f"not {self.model_version}/{self.vision_version}"
+            )
+        return model
 
 
 @dataclass(frozen=True, slots=True)
 class Load:
-    networks: "Networks"
-    terms: Terms
+    """Load the networks."""
+
+    networks: Networks
+    model_spec: ModelSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +70,8 @@ class Analyse:
 
 @dataclass(frozen=True, slots=True)
 class Drop:
+    """Let go of an open file without analysing it."""
+
     file_id: int
 
 
@@ -57,13 +86,13 @@ class Fetched:
 class Opened:
     file_id: int
     identity: bytes
-    metadata: "Metadata"
-    notes: "UserMetadata | None"
+    metadata: Metadata
+    notes: UserMetadata | None
     """What its sidecars say."""
 
 
 @dataclass(frozen=True, slots=True)
-class Advanced:
+class Progressed:
     file_id: int
     fraction: float
 
@@ -71,7 +100,7 @@ class Advanced:
 @dataclass(frozen=True, slots=True)
 class Analysed:
     file_id: int
-    analysis: "Analysis"
+    analysis: Analysis
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +119,7 @@ class Changed:
 
 
 @dataclass(frozen=True, slots=True)
-class Ours:
+class OwnDrawing:
     """A picture that tagger drew."""
 
     file_id: int
@@ -109,11 +138,11 @@ class Exited:
 
 
 Order = Load | Open | Analyse | Drop
-Answer = Opened | Advanced | Analysed | Failed | Changed | Ours
+Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing
 
 
 @dataclass(frozen=True, slots=True)
-class Surveyed:
+class FolderChanged:
     """From a walk: a folder's rows have changed."""
 
     due: int
@@ -122,12 +151,12 @@ class Surveyed:
     """Files that have moved, or whose sidecars have changed."""
 
 
-News = Answer | Fetched | Started | Exited
+Message = Answer | Fetched | Started | Exited
 
 
 class Worker(Protocol):
     def has_room(self, files: int, size: int) -> bool:
-        """For one more, while it holds so many files of so many bytes."""
+        """Whether it can take another file, while it holds `files` of `size` bytes in all."""
 
     def send(self, order: Order) -> None: ...
 
@@ -135,4 +164,4 @@ class Worker(Protocol):
 
 
 # An exception ends the run. `None` only wakes it.
-Inbox = SimpleQueue[tuple[Worker, News] | Surveyed | Notice | Exception | None]
+Inbox = SimpleQueue[tuple[Worker, Message] | FolderChanged | Notice | Exception | None]

@@ -15,8 +15,8 @@ from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.files.overview import loose_files
 from tagger.catalog.files.roots import Root, drop_root, load_roots, save_root
+from tagger.library.discovery.excludes import SkipRules
 from tagger.library.reports import Notice, Report
-from tagger.library.skipped import Rules
 from tagger.media.kinds import kind_of
 from tagger.xmp.naming import folded
 
@@ -37,7 +37,7 @@ def register(
     with catalog.read() as connection:
         roots = load_roots(connection)
         if paths:
-            folders, files = _sorted_out(connection, paths, roots, report)
+            folders, files = _folders_and_files(connection, paths, roots, report)
         else:
             folders = {*map(catalogued_path, settings.folders), *(root.path for root in roots)}
             files = set(loose_files(connection))
@@ -49,7 +49,7 @@ def register(
     return Scope(tuple(sorted(tops)), tuple(sorted(files)))
 
 
-def _sorted_out(
+def _folders_and_files(
     connection: Connection, paths: Sequence[Path], roots: list[Root], report: Report
 ) -> tuple[set[str], set[str]]:
     folders, files = set(), set()
@@ -95,7 +95,7 @@ def _add_roots(
 
     def is_covered(folder: str) -> bool:
         above = next((it for it in map(str, Path(folder).parents) if it in roots), None)
-        return bool(above and Rules(above, (*always, *roots[above])).reaches(folder))
+        return bool(above and SkipRules(above, (*always, *roots[above])).reaches(folder))
 
     for folder in sorted(folders):
         if excludes is not None:

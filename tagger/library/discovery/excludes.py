@@ -7,30 +7,20 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from tagger.base.clutter import is_clutter
 from tagger.base.paths import expanded
 from tagger.export.marks import IGNORE_MARKER
-
-# Bins, snapshots, thumbnails and other programs' own stores. Hidden folders are skipped too.
-_SYSTEM_FOLDERS = """
-    @eaDir @Recycle @Recently-Snapshot @tmp @sharesnap #recycle #snapshot ~snapshot $RECYCLE.BIN
-    RECYCLER __MACOSX lost+found System?Volume?Information Network?Trash?Folder Temporary?Items
-    *.lrdata *.lrlibrary *.lrcat-data *.photoslibrary *.photolibrary *.migratedphotolibrary
-    *.aplibrary *.cocatalog *.imovielibrary *.fcpbundle *.app CaptureOne THMBNL node_modules
-"""
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
 
 
-_SYSTEM_FOLDER = _any_of([".*", *_SYSTEM_FOLDERS.split()])
-
-
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-class Rules:
+class SkipRules:
     """What is skipped under one root. The root itself never is, since the user named it."""
 
     def __init__(self, root: str, excludes: Iterable[str]) -> None:
@@ -54,7 +44,7 @@ class Rules:
 
     def enters(self, path: str, name: str, is_link: bool) -> bool:
         """Whether to go down into a folder of an entered folder."""
-        if _SYSTEM_FOLDER.match(name) or (self.has_excludes and self.excludes(path)):
+        if is_clutter(name) or (self.has_excludes and self.excludes(path)):
             return False
         return not (is_link and self._leads_back(Path(path)))
 
@@ -75,7 +65,7 @@ class Rules:
             return False
 
     def _leads_back(self, link: Path) -> bool:
-        """To where the walk goes anyway, or has come from."""
+        """Whether a link points into the library, or at a folder above itself."""
         target = os.path.realpath(link)
         return is_within(target, self.root) or any(
             is_within(os.path.realpath(parent), target)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import xxhash
 
 from tagger.export.marks import IGNORE_MARKER
-from tagger.library.skipped import Rules
+from tagger.library.discovery.excludes import SkipRules
 from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
 from tagger.xmp.naming import SUFFIX as SIDECAR
 from tagger.xmp.naming import Sidecars
@@ -30,7 +30,7 @@ class Listing:
     sidecars: list[Entry] = field(default_factory=list)
     folders: list[tuple[str, bool]] = field(default_factory=list)
     """Each one's path, and whether it is a link."""
-    is_bare: bool = True
+    is_empty: bool = True
     """Nothing at all is visible in it."""
 
     def digest(self) -> int:
@@ -54,13 +54,13 @@ def storable(nanoseconds: int) -> int:
     return max(-(2**63), min(nanoseconds, 2**63 - 1))
 
 
-def matters(name: str) -> bool:
+def affects_listing(name: str) -> bool:
     """Whether a change to a file of this name can change a listing."""
     suffix = name[name.rfind(".") :].lower()
     return suffix in _STUBS or (name[:1] != "." and suffix in _WANTED)
 
 
-def list_folder(path: str, rules: Rules, counts_blocks: bool) -> Listing:
+def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
     listing = Listing()
     prefix = path.rstrip(os.sep) + os.sep
     with _entries(path) as entries:
@@ -68,9 +68,9 @@ def list_folder(path: str, rules: Rules, counts_blocks: bool) -> Listing:
             name = entry.name
             suffix = name[name.rfind(".") :].lower()
             if name[0] != ".":
-                listing.is_bare = False
+                listing.is_empty = False
             elif name == IGNORE_MARKER:
-                return Listing(is_bare=False)
+                return Listing(is_empty=False)
             elif suffix not in _STUBS:
                 continue
             try:

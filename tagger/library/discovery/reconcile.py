@@ -1,0 +1,300 @@
+"""Bringing the catalog's rows in line with the folders on disk.
+
+A folder that has gone is told apart from one whose drive is away.
+"""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from tagger.catalog.database import Catalog
+from tagger.catalog.files import inventory
+from tagger.catalog.files.backlog import FRESH, due_by_age
+from tagger.catalog.files.inventory import FileState, Folder, KnownFile
+from tagger.catalog.files.metadata import store_sidecar_metadata
+from tagger.catalog.files.roots import load_roots, mark_scanned
+from tagger.library.context import ScanContext
+from tagger.library.discovery.excludes import SkipRules, is_within
+from tagger.library.discovery.listing import Listing, digest_of, list_folder, storable
+from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
+from tagger.library.workers.protocol import FolderChanged
+from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
+
+_EMPTY = Listing().digest()
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed:
+    path: str
+    volume: Volume
+    listing: Listing
+
+
+class Reconciler:
+    """One pass. It writes only where a folder's listing differs from the last one."""
+
+    def __init__(self, context: ScanContext, catalog: Catalog, fresh: bool) -> None:
+        self._catalog, self._inbox, self._stop, self._fresh = (
+            catalog,
+            context.inbox,
+            context.stop,
+            fresh,
+        )
+        self.listed = 0
+        self._excludes = excludes = context.settings.excludes
+        with catalog.read() as connection:
+            roots = load_roots(connection)
+        self._rules = {
+            root.path: SkipRules(root.path, (*excludes, *root.excludes)) for root in roots
+        }
+        self._volumes = Volumes()
+
+    def tree(self, top: str) -> None:
+        for start in {
+            top,
+            *(root for root in self._rules if root.startswith(top) and is_within(root, top)),
+        }:
+            self.folder(start, deep=True)
+            if start in self._rules and not self._stop.is_set():
+                with self._catalog.write() as connection:
+                    mark_scanned(connection, start)
+
+    def folder(self, top: str, deep: bool, witnessed: bool = False) -> None:
+        """`witnessed`: an event reported the change, so an empty root was really emptied."""
+        if not (rules := self._rules_of(top)):
+            return
+        is_reached = rules.reaches(top)
+        with self._catalog.read() as connection:
+            known = inventory.load_folders(connection, top, deep or not is_reached)
+        for path, seen in self._walk(top, rules, deep) if is_reached else ():
+            if isinstance(seen, OSError):
+                if path in self._rules or not isinstance(seen, FileNotFoundError):
+                    self._set_offline(path, known.pop(path, None), reason_of(seen))
+            elif seen.listing.media:
+                self.listed += len(seen.listing.media)
+                self._update(seen, rules, known.pop(path, None))
+        # The known folders that are left no longer show any photo.
+        listings: dict[str, _Listed | OSError] = {}
+        for path, folder in known.items():
+            is_settled = folder.listing == _EMPTY and not folder.offline
+            if not (is_settled or self._stop.is_set()) and self._rules_of(path) is rules:
+                self._check_vanished(path, rules, listings, witnessed)
+
+    def files(self, folder: str, paths: Collection[str], excludes: Collection[str]) -> None:
+        """Only these files of a folder."""
+        rules = SkipRules(folder, (*self._excludes, *excludes))
+        known = self._known(folder)
+        seen = self._list(folder, rules)
+        if isinstance(seen, OSError):
+            self._set_offline(folder, known, reason_of(seen))
+        elif known and known.volume != seen.volume.name and not seen.listing.media:
+            self._set_offline(folder, known, NOT_MOUNTED)
+        else:
+            self.listed += len(paths)
+            self._update(seen, rules, known, only=paths)
+
+    def _rules_of(self, path: str) -> SkipRules | None:
+        above = (str(place) for place in (Path(path), *Path(path).parents))
+        return next((self._rules[place] for place in above if place in self._rules), None)
+
+    def _walk(
+        self, top: str, rules: SkipRules, deep: bool
+    ) -> Iterator[tuple[str, _Listed | OSError]]:
+        stack: list[tuple[str, Volume | None]] = [(top, None)]
+        while stack and not self._stop.is_set():
+            path, above = stack.pop()
+            seen = self._list(path, rules, above)
+            yield path, seen
+            if deep and isinstance(seen, _Listed):
+                # The last name comes first, as folders are often named by date.
+                stack.extend(
+                    (inner, None if is_link else seen.volume)
+                    for inner, is_link in sorted(seen.listing.folders)
+                    if inner not in self._rules
+                )
+
+    def _list(self, path: str, rules: SkipRules, above: Volume | None = None) -> _Listed | OSError:
+        try:
+            volume = self._volumes.of(path, above)
+            return _Listed(path, volume, list_folder(path, rules, volume.counts_blocks))
+        except OSError as error:
+            return error
+
+    def _known(self, path: str) -> Folder | None:
+        with self._catalog.read() as connection:
+            return inventory.load_folders(connection, path, deep=False).get(path)
+
+    def _check_vanished(
+        self, path: str, rules: SkipRules, listings: dict[str, _Listed | OSError], witnessed: bool
+    ) -> None:
+        """Files have gone only if a folder at or above theirs is listed on their own volume."""
+        if not (known := self._known(path)):
+            return None
+        anchor = step = path
+        while not rules.reaches(anchor):
+            anchor, step = str(Path(anchor).parent), anchor
+        if anchor not in listings:
+            listings[anchor] = self._list(anchor, rules)
+        seen = listings[anchor]
+        if isinstance(seen, OSError):
+            return self._set_offline(path, known, reason_of(seen))
+        if anchor == path and seen.listing.media:
+            return self._update(seen, rules, known)
+        with self._catalog.read() as connection:
+            has_files = inventory.has_files(connection, known.id)
+        reason = None
+        if any(inner == step for inner, _ in seen.listing.folders):
+            reason = "it cannot be entered"
+        elif known.volume != seen.volume.name or not self._is_still_mounted(seen):
+            reason = NOT_MOUNTED
+        elif anchor == rules.root and seen.listing.is_empty and not witnessed:
+            reason = EMPTY_ROOT
+        if has_files and reason:
+            return self._set_offline(path, known, reason)
+        return self._update(_Listed(path, seen.volume, Listing()), rules, known)
+
+    def _is_still_mounted(self, seen: _Listed) -> bool:
+        """A drive can be pulled in the middle of a walk."""
+        try:
+            return Volumes().of(seen.path) == seen.volume
+        except OSError:
+            return False
+
+    def _set_offline(self, path: str, known: Folder | None, reason: str) -> None:
+        if not known or known.offline != reason:
+            with self._catalog.write() as connection:
+                inventory.save_folder(connection, path, offline=reason)
+
+    def _update(
+        self,
+        seen: _Listed,
+        rules: SkipRules,
+        known: Folder | None,
+        only: Collection[str] | None = None,
+    ) -> None:
+        digest = None if only else seen.listing.digest() if seen.listing.media else _EMPTY
+        if digest and known and known[1:] == (seen.volume.name, digest, None):
+            return
+        states = [s for s in _file_states(seen.path, seen.listing) if not only or s.path in only]
+        changes = _Changes(self._fresh)
+        with self._catalog.read() as connection:
+            rows = inventory.files_in(connection, known.id) if known else []
+            rows = [row for row in rows if not only or row.state.path in only]
+            changes.compare_all(connection, states, rows)
+        with self._catalog.write() as connection:
+            now = inventory.load_folders(connection, seen.path, deep=False).get(seen.path)
+            if now == known:
+                old = known.volume if known and len(changes.gone) < len(rows) else None
+                if old and old != seen.volume.name and seen.volume.is_mounted_like(old):
+                    # The same files under a new serial number: it is the same drive.
+                    inventory.rename_volume(connection, rules.root, old, seen.volume.name)
+                values = {"volume": seen.volume.name, "listing": digest, "offline": None}
+                folder_id = inventory.save_folder(connection, seen.path, **values)
+                changed = changes.apply(connection, folder_id)
+            else:
+                changed = None
+        if changed:
+            self._inbox.put(changed)
+        elif isinstance(again := self._list(seen.path, rules), _Listed) and again.listing.media:
+            # Another walk wrote meanwhile, and its listing may be the later one.
+            self._update(again, rules, now, only)
+
+
+def _file_states(folder: str, listing: Listing) -> list[FileState]:
+    prefix = folder.rstrip(os.sep) + os.sep
+    sidecars = listing.sidecars_by_owner()
+    # For a moment, a cloud file and its stub can both exist. The file wins.
+    entries = {entry[0]: entry for entry in sorted(listing.media, key=lambda entry: not entry[4])}
+    return [
+        FileState(
+            prefix + name,
+            size,
+            storable(mtime_ns),
+            storable(ctime_ns),
+            placeholder,
+            # A sidecar that is only in the cloud is left there.
+            "/".join(sidecar[0] for sidecar in sidecars.get(name, ()) if not sidecar[4]),
+            digest_of(sidecars[name]) if sidecars.get(name) else 0,
+        )
+        for name, size, mtime_ns, ctime_ns, placeholder in entries.values()
+    ]
+
+
+@dataclass(slots=True)
+class _Changes:
+    """What differs in one folder. Disks are read first, so that the transaction is short."""
+
+    fresh: bool
+    added: list[tuple[FileState, int | None]] = field(default_factory=list)
+    moved: list[tuple[KnownFile, FileState]] = field(default_factory=list)
+    updated: dict[int, tuple[FileState, int | None]] = field(default_factory=dict)
+    replaced: list[int] = field(default_factory=list)
+    notes: dict[int, UserMetadata | None] = field(default_factory=dict)
+    gone: list[int] = field(default_factory=list)
+
+    def compare_all(
+        self, connection: Connection, states: list[FileState], known: Collection[KnownFile]
+    ) -> None:
+        by_path = {file.state.path: file for file in known}
+        new = [state for state in states if state.path not in by_path]
+        twins = {
+            _move_key(file.state): file for file in inventory.files_stamped_like(connection, new)
+        }
+        for state in states:
+            if file := by_path.pop(state.path, None):
+                self._compare(file, state)
+            elif (file := twins.pop(_move_key(state), None)) and not os.path.lexists(
+                file.state.path
+            ):
+                self.moved.append((file, state))
+                self._compare(file, state)
+            else:
+                self.added.append((state, self._due(state)))
+        self.gone = [file.id for file in by_path.values() if not file.missing]
+
+    def _compare(self, file: KnownFile, state: FileState) -> None:
+        is_edited = state.stamp != file.state.stamp or state.placeholder != file.state.placeholder
+        if is_edited or file.missing or state != file.state:
+            self.updated[file.id] = state, self._due(state) if is_edited else None
+        if is_edited and file.missing and not state.placeholder:
+            self.replaced.append(file.id)  # another file has taken the name
+        is_read_anyway = is_edited and not state.placeholder
+        is_evicted = state.sidecar_stamp and not state.sidecar_names
+        if state.sidecar_stamp != file.state.sidecar_stamp and not (is_read_anyway or is_evicted):
+            self.notes[file.id] = _read_notes(file, state)
+
+    def _due(self, state: FileState) -> int | None:
+        if state.placeholder:
+            return None
+        return FRESH + time.time_ns() if self.fresh else due_by_age(state.mtime_ns)
+
+    def apply(self, connection: Connection, folder_id: int) -> FolderChanged:
+        for file, state in self.moved:
+            if not inventory.move_file(connection, file, folder_id, state.path):
+                del self.updated[file.id]
+                self.notes.pop(file.id, None)
+                self.added.append((state, self._due(state)))
+        inventory.add_files(connection, folder_id, self.added)
+        inventory.update_files(connection, self.updated)
+        inventory.detach_pictures(connection, self.replaced)
+        inventory.mark_missing(connection, self.gone)
+        for file_id, notes in self.notes.items():
+            store_sidecar_metadata(connection, file_id, notes)
+        due = sum(due is not None for _, due in (*self.added, *self.updated.values()))
+        return FolderChanged(due, tuple({*self.notes, *(file.id for file, _ in self.moved)}))
+
+
+def _move_key(state: FileState) -> tuple[str, tuple[int, int, int]]:
+    """What a file keeps when a folder above it is renamed or mounted elsewhere."""
+    return state.path.rpartition(os.sep)[2], state.stamp
+
+
+def _read_notes(file: KnownFile, state: FileState) -> UserMetadata | None:
+    if not state.sidecar_names:
+        return None
+    sidecars = map(Path(state.path).with_name, state.sidecar_names.split("/"))
+    return with_sidecars(UserMetadata(taken=file.embedded_taken), sidecars)
