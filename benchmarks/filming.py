@@ -41,7 +41,7 @@ def film(
         next_key, sounded = 0.0, None
         for time, picture in shots:
             if sounded is None:
-                stream.width, stream.height = picture.size
+                stream.codec_context.width, stream.codec_context.height = picture.size
                 set_up(stream)
                 sounded = 0
             frame = av.VideoFrame.from_image(picture)

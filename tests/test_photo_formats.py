@@ -4,7 +4,7 @@ import random
 from datetime import datetime
 
 import numpy as np
-import pi_heif
+import pillow_heif
 import pillow_jxl
 import pytest
 from PIL import Image, ImageCms, ImageOps
@@ -80,7 +80,7 @@ def test_a_cameras_eight_orientations_come_out_alike(data):
 
 @pytest.mark.parametrize("name", ["heic-iphone15pro-rot6.heic", "livephoto.heic"])
 def test_iphone_photos_come_out_as_libheif_decodes_them(data, name):
-    reference = pi_heif.open_heif(data / "formats" / name).to_pillow()
+    reference = pillow_heif.open_heif(data / "formats" / name).to_pillow()
     assert difference(open_media(data / "formats" / name).image(480), reference) < 2
 
 

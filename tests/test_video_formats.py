@@ -9,6 +9,7 @@ from PIL import Image
 from pytest import approx
 
 from benchmarks.filming import film, silence
+from tagger.export.clips import clip_suffix, cut
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import astronaut, difference, exiftool
@@ -16,11 +17,11 @@ from tests.support.videos import camcorder_video, follow, paint, tagged
 
 
 def ten_bit(stream):
-    stream.pix_fmt = "yuv420p10le"
+    stream.codec_context.pix_fmt = "yuv420p10le"
 
 
 def full_range(stream):
-    stream.pix_fmt = "yuvj420p"
+    stream.codec_context.pix_fmt = "yuvj420p"
 
 
 FAST_START = {"movflags": "faststart"}
@@ -46,8 +47,6 @@ KINDS = {
 
 @pytest.mark.parametrize("name", KINDS)
 def test_each_kind_of_video_is_read_sought_and_cut(tmp_path, name):
-    from tagger.export.clips import clip_suffix, cut
-
     video = paint(tmp_path / name, 16, (5.5, 11.5), **KINDS[name])
     timeline = follow(video)
     assert tagged(timeline) == approx([5.5, 11.5], abs=0.8)
@@ -246,3 +245,24 @@ def test_recognising_a_long_video_reads_little_of_it(tmp_path, monkeypatch):
     monkeypatch.setattr(type(video), "open", lambda path, *_, **__: Counting(path))
     open_media(video)
     assert 0 < read < video.stat().st_size / 8
+
+
+def test_tags_that_are_not_utf_8_are_read_and_cut(tmp_path):
+    video = paint(tmp_path / "a.mkv", 3, (0, 3), tags={"make": "AcXme", "kXy": "v"})
+    video.write_bytes(
+        video.read_bytes()
+        .replace(b"AcXme", b"Ac\xe9me")
+        .replace(b"KXY", b"K\xe9Y")
+        .replace(b"Lavf", b"L\xe4vf")
+    )
+    assert open_media(video).metadata.camera == "Acéme"
+    cut(video, 0, 2, tmp_path / "clip.mkv")
+    assert tagged(follow(tmp_path / "clip.mkv")) == approx([0, 2], abs=0.5)
+
+
+def test_a_wrong_call_to_a_library_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    video = paint(tmp_path / "a.mp4", 1)
+    monkeypatch.setattr(av, "open", lambda: None)
+    with pytest.raises(UnreadableError, match=r"a\.mp4: a fault in tagger .*TypeError") as refusal:
+        open_media(video)
+    assert not refusal.value.lasting

@@ -61,7 +61,7 @@ def cut(source: Path, start: float, end: float, target: Path, keep_location: boo
     video = _video(source)
     try:
         with video.demuxer() as demuxer, av.open(f"file:{target}", "w") as clip:
-            tags = demuxer.container.metadata
+            tags = demuxer.tags
             for name, copy in (_DATE_TAGS | (_LOCATION_TAGS if keep_location else {})).items():
                 if name in tags:
                     clip.metadata[copy] = tags[name]

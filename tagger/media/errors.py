@@ -1,4 +1,4 @@
-"""How a file that cannot be read is reported."""
+"""How a file that cannot be read is reported, and whether the file is to blame."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +8,17 @@ from tagger.base.errors import TaggerError
 CUT_OFF = "the file is cut off"
 DAMAGED = "the file is damaged or cut off"
 
+# What Python raises at a wrong call, such as one to a library that has changed.
+_PROGRAM_FAULTS = (AssertionError, AttributeError, NameError, SystemError, TypeError)
+
 
 class UnreadableError(TaggerError):
-    def __init__(self, name: str, reason: str) -> None:
-        super().__init__(name, reason)
+    def __init__(self, name: str, reason: str, lasting: bool = True) -> None:
+        super().__init__(name, reason, lasting)
         self.name = name
         self.reason = reason
+        self.lasting = lasting
+        """Whether the cause lies in the file, and not in the system or the program."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.reason}"
@@ -32,19 +37,26 @@ def reading(name: str) -> Iterator[None]:
         raise
     except FormatError as error:
         raise UnreadableError(name, str(error)) from None
-    except ImportError as error:
-        raise UnreadableError(name, f"its decoder cannot be loaded ({error})") from error
-    except MemoryError as error:
-        raise UnreadableError(name, "there is not enough memory to read it") from error
     except Exception as error:
-        # Only the system's own errors are kept as the cause, since those may pass by themselves.
-        from_ffmpeg = type(error).__module__.startswith("av.")
-        if isinstance(error, OSError) and error.strerror and not from_ffmpeg:
-            raise UnreadableError(name, error.strerror.lower()) from error
-        raise UnreadableError(name, _reason(error)) from None
+        if reason := _outside_cause(error):
+            raise UnreadableError(name, reason, lasting=False) from error
+        raise UnreadableError(name, _damage(error)) from None
 
 
-def _reason(error: Exception) -> str:
+def _outside_cause(error: Exception) -> str | None:
+    if isinstance(error, _PROGRAM_FAULTS):
+        return f"a fault in tagger or one of its libraries ({type(error).__name__}: {error})"
+    if isinstance(error, ImportError):
+        return f"its decoder cannot be loaded ({error})"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to read it"
+    from_ffmpeg = type(error).__module__.startswith("av.")  # it gives bad data a system's code
+    if isinstance(error, OSError) and error.strerror and not from_ffmpeg:
+        return error.strerror.lower()
+    return None
+
+
+def _damage(error: Exception) -> str:
     if isinstance(error, LookupError):
         return DAMAGED
     detail = " ".join(str(getattr(error, "strerror", None) or error).split())

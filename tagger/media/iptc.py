@@ -61,8 +61,8 @@ def _collect(fields: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
     return {name: list(texts) for name, texts in collected.items()}
 
 
-def _text(value: bytes) -> str:
-    """Neither format reliably says which of its two usual encodings it is in."""
+def decode_text(value: bytes) -> str:
+    """Metadata seldom says which of its two usual encodings it is in."""
     try:
         return value.decode()
     except UnicodeDecodeError:
@@ -77,7 +77,7 @@ def _iptc_fields(block: bytes) -> Iterator[tuple[str, str]]:
         for tag, size in iter(reader.field, (None, 0)):
             value = stream.read(size)
             if tag and tag[0] == 2 and tag[1] in _IPTC:
-                yield _IPTC[tag[1]], _text(value)
+                yield _IPTC[tag[1]], decode_text(value)
 
 
 def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
@@ -86,7 +86,7 @@ def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
     values |= _directory(block, order, values.get(_EXIF_DIRECTORY, b""))
     for tag, value in sorted(values.items()):
         if tag in _EXIF:
-            yield _EXIF[tag], _text(value)
+            yield _EXIF[tag], decode_text(value)
         elif tag in _WINDOWS:
             name, text = _WINDOWS[tag], value.decode("utf-16-le", "replace")
             parts = text.split(";") if name in ("dc:creator", "dc:subject") else [text]
@@ -94,13 +94,11 @@ def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
         elif tag == _RATING and len(value) == 2:
             yield "xmp:Rating", str(struct.unpack(order + "h", value)[0])
         elif tag == _USER_COMMENT:
-            charset, text_bytes = value[:7], value[8:]
-            text = (
-                text_bytes.decode(wide, "replace") if charset == b"UNICODE" else _text(text_bytes)
-            )
+            is_wide, comment = value.startswith(b"UNICODE"), value[8:]
+            text = comment.decode(wide, "replace") if is_wide else decode_text(comment)
             yield "exif:UserComment", text
         elif tag == _DATE_TAKEN:
-            yield "exif:DateTimeOriginal", _text(value).strip(" :0\0") and _text(value)
+            yield "exif:DateTimeOriginal", decode_text(value).strip(" :0\0") and decode_text(value)
 
 
 def _directory(block: bytes, order: str, pointer: bytes) -> dict[int, bytes]:

@@ -75,7 +75,4 @@ def explained(file_id: int, error: BaseException) -> Failed:
     if not isinstance(error, UnreadableError):
         told = str(error) if isinstance(error, TaggerError) else repr(error)
         return Failed(file_id, f"the analysis failed: {told}", lasting=False)
-    cause = error.__cause__
-    # Decoders raise OSError too, but without the system's error number.
-    from_system = isinstance(cause, MemoryError | ImportError) or getattr(cause, "errno", None)
-    return Failed(file_id, error.reason, lasting=not from_system)
+    return Failed(file_id, error.reason, error.lasting)

@@ -28,7 +28,7 @@ def read_heif(data: bytes) -> EncodedImage:
     def decode(long_side: int) -> Image.Image:
         if not tiled:
             return _decode_whole(data, long_side, orientation or 1)
-        from tagger.media.formats.heif_tiles import decode_tiles
+        from tagger.media.formats.heif_tiles import decode_tiles  # PyAV is slow to import
 
         for thumbnail in picture.attachments(b"thmb"):
             if _can_replace(thumbnail, picture, long_side):
@@ -65,10 +65,10 @@ def _can_replace(thumbnail: Item, picture: Item, long_side: int) -> bool:
 def _decode_whole(data: bytes, long_side: int, orientation: int) -> Image.Image:
     if b"avif" in data[8:32] or data[8:12] == b"avis":
         return reduced(AvifImageFile(io.BytesIO(data)), long_side)
-    import pi_heif
+    import pillow_heif  # loads 26 MB of libraries, which few files need
 
-    pi_heif.options.DECODE_THREADS = 1
-    decoded = pi_heif.open_heif(io.BytesIO(data))
+    pillow_heif.options.DECODE_THREADS = 1
+    decoded = pillow_heif.open_heif(io.BytesIO(data))
     image = Image.frombytes(
         decoded.mode, decoded.size, decoded.data, "raw", decoded.mode, decoded.stride
     )

@@ -9,7 +9,7 @@ from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 from PIL.ExifTags import Base as Tag
 
-from tagger.media.errors import CUT_OFF, FormatError
+from tagger.media.errors import CUT_OFF, DAMAGED, FormatError
 from tagger.media.formats.encoded import EncodedImage, digest_of
 from tagger.media.formats.raw_metadata import tiff_metadata
 from tagger.media.pixels import reduced, reduced_in_bands
@@ -41,6 +41,8 @@ def read_tiff(data: bytes) -> EncodedImage:
     lengths = (
         tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts) or [len(data) - starts[0]]
     )
+    if not all(isinstance(number, int) for number in (*starts, *lengths)):
+        raise FormatError(DAMAGED)
     strips = list(zip(starts, lengths, strict=False))
     if any(start + length > len(data) for start, length in strips):
         raise FormatError(CUT_OFF)

@@ -14,6 +14,7 @@ import av
 from av.container import InputContainer
 
 from tagger.media.errors import DAMAGED, FormatError, UnreadableError, reading
+from tagger.media.iptc import decode_text
 from tagger.media.limits import MAX_FRAME_PIXELS, check_pixels
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -22,6 +23,10 @@ TOLERANCE = 0.002
 """Seconds within which two times mean the same frame."""
 
 _SEEK_MARGINS = (0, 3, 20, 120)
+# PyAV 19 always does this, and has dropped the argument.
+_KEEP_TAG_BYTES: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 _JOINABLE_FORMATS = ("mpegts", "mpeg")
 
@@ -45,14 +50,25 @@ class Demuxer:
         decodable = [stream for stream in pictures if stream.codec_context]
         if not decodable:
             raise FormatError("its video codec is not one that FFmpeg can decode")
-        self.stream = max(decodable, key=lambda stream: stream.width * stream.height)
+        self.stream = max(
+            decodable, key=lambda stream: stream.codec_context.width * stream.codec_context.height
+        )
         self.codec = self.stream.codec_context
         self.codec.thread_count = 1
         self.codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
-        check_pixels(self.stream.width or 1, self.stream.height or 1, MAX_FRAME_PIXELS)
+        check_pixels(self.codec.width or 1, self.codec.height or 1, MAX_FRAME_PIXELS)
         self.origin = (container.start_time or 0) / av.time_base
         self._joinable = container.format.name in _JOINABLE_FORMATS
         self._at_start = True
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The container's. Older cameras and programs wrote them in a Windows code page."""
+
+        def repaired(text: str) -> str:
+            return decode_text(text.encode(errors="surrogateescape"))
+
+        return {repaired(name): repaired(text) for name, text in self.container.metadata.items()}
 
     def packets(self) -> Iterator[Packet]:
         """Of all streams, each with a `pts`, for as long as the file can be read."""
@@ -126,7 +142,7 @@ def open_demuxer(name: str, source: Path | bytes, container_format: str) -> Iter
         with reading(name):
             # Given a file name, FFmpeg would read a colon in it as a protocol.
             file = stack.enter_context(open_binary(source))
-            container = av.open(file, "r", container_format, options, metadata_errors="replace")
+            container = av.open(file, "r", container_format, options, **_KEEP_TAG_BYTES)
             demuxer = Demuxer(name, stack.enter_context(container))
         yield demuxer
 

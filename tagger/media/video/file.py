@@ -51,7 +51,7 @@ class Video:
         if not self._fingerprint.has_index:
             raise FormatError("the video has no index: it is cut off or still being written")
         with self.demuxer() as demuxer:
-            tags = demuxer.container.metadata
+            tags = demuxer.tags
             packets = islice(demuxer.pictures(), _PACKETS_TO_FIRST_FRAME)
             first = list(islice(packets, 1))
             frame = next(_frames(demuxer, chain(first, packets)), None)
@@ -109,12 +109,11 @@ class Video:
         scale = min(1, long_side / max(width, height))
         size = max(1, round(width * scale)), max(1, round(height * scale))
         with reading(self.name):
-            if frame.interlaced_frame:  # FFmpeg scales each field apart; halving blends them
-                image = (
-                    frame_image(frame, (size[0], height), self._scaler).reduce((1, 2)).resize(size)
-                )
-            else:
-                image = frame_image(frame, size, self._scaler)
+            # FFmpeg would scale each field of an interlaced frame apart. Halving blends them.
+            scaled = (size[0], height) if frame.interlaced_frame else size
+            image = frame_image(frame, scaled, self._scaler)
+            if frame.interlaced_frame:
+                image = image.reduce((1, 2)).resize(size)
         return upright(image, self.metadata.orientation)
 
 

@@ -37,7 +37,7 @@ class Sampler:
     ) -> None:
         self._demuxer = demuxer
         self._keys = key_demuxer.codec  # a second decoder, since they are asked for out of turn
-        if min(demuxer.stream.width, demuxer.stream.height) >= _SHRUNK_FROM:
+        if min(demuxer.codec.width, demuxer.codec.height) >= _SHRUNK_FROM:
             self._keys.options = {**self._keys.options, "skip_loop_filter": "all"}
         self._spacing = spacing
         self._key_gap = key_gap
