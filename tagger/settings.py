@@ -1,14 +1,27 @@
 """Lasting settings, from one optional TOML file."""
 
 import difflib
-import math
 import os
 import tomllib
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
 
 from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
@@ -18,34 +31,110 @@ from tagger.base.paths import expanded
 SETTINGS_VARIABLE = "TAGGER_SETTINGS"
 
 
+def _must_be(expected: str) -> WrapValidator:
+    """Puts these words in place of pydantic's, which speak of Python's types."""
+
+    def check(value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"must be {expected}, not {value!r}") from None
+
+    return WrapValidator(check)
+
+
+def _renamed(table: Any, standard: Callable[[str], str]) -> dict[str, Any]:
+    """The table with each key in its standard spelling."""
+    if not isinstance(table, dict):
+        raise ValueError(f"must be a table, not {table!r}")
+    names = list(map(standard, table))
+    if len(set(names)) < len(names):
+        raise ValueError(f"{max(names, key=names.count)} is set twice")
+    return dict(zip(names, table.values(), strict=True))
+
+
+def _path(text: str, info: ValidationInfo) -> Path:
+    """A relative one starts at the settings file, whose folder is the context."""
+    try:
+        return Path(str(info.context), Path(text).expanduser())
+    except RuntimeError as error:
+        raise ValueError(f"{text} is in no user's home. Did you mean ~/{text[1:]}?") from error
+
+
+# No control characters: one comes from a backslash in double quotes, as in "D:\travel".
+_Text = Annotated[str, Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$")]
+_Switch = Annotated[bool, Field(strict=True), _must_be("true or false")]
+_Keyword = Annotated[
+    str,
+    Field(pattern=r"^ *[^\x00-\x20|/][^\x00-\x1f|/]*$"),
+    _must_be("text without | or /"),
+    AfterValidator(lambda text: unicodedata.normalize("NFC", text.strip())),
+]
+_Positive = Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)]
+
+
+class _Table:
+    __slots__ = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_names(cls: Any, table: Any) -> dict[str, Any]:
+        values = _renamed(table, lambda name: name.lower().replace("-", "_"))
+        known = [setting.name for setting in fields(cls)]
+        for name in values:
+            if name not in known:
+                raise ValueError(f"there is no setting {name}. {_hint(name, known)}")
+        return values
+
+
 @dataclass(frozen=True, slots=True)
-class ActionSettings:
-    enabled: bool = True
-    threshold: float | None = None
-    keyword: str | None = None
+class ActionSettings(_Table):
+    enabled: _Switch = True
+    threshold: (
+        Annotated[_Positive, Field(le=1), _must_be("a number above 0 and at most 1")] | None
+    ) = None
+    keyword: _Keyword | None = None
 
 
 _UNSET = ActionSettings()
 
 
 @dataclass(frozen=True, slots=True)
-class XmpSettings:
-    enabled: bool = False
-    naming: Literal["full", "stem"] = "full"
-    regions: bool = False
+class XmpSettings(_Table):
+    enabled: _Switch = False
+    naming: Annotated[
+        Literal["full", "stem"],
+        BeforeValidator(lambda value: str(value).lower()),
+        _must_be('"full" or "stem"'),
+    ] = "full"
+    regions: _Switch = False
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
-    folders: tuple[Path, ...] = ()
-    excludes: tuple[str, ...] = ()
-    workers: int | None = None
-    rescan_interval: float = 900.0
-    """In seconds."""
-    model: str = "default"
-    keyword_root: str = "Actions"
-    xmp: XmpSettings = XmpSettings()
-    actions: Mapping[str, ActionSettings] = field(default_factory=dict)
+class Settings(_Table):
+    folders: Annotated[
+        tuple[Path, ...],
+        GetPydanticSchema(lambda _, schema_of: schema_of(tuple[_Text, ...])),
+        _must_be(r"a list of paths, such as ['~/Photos', 'D:\travel']"),
+        AfterValidator(lambda texts, info: tuple(_path(text, info) for text in texts)),
+    ] = ()
+    excludes: Annotated[
+        tuple[_Text, ...], _must_be("a list of patterns, such as ['Screenshots', '*.gif']")
+    ] = ()
+    workers: Annotated[int, Field(strict=True, gt=0), _must_be("a whole number from 1")] | None = (
+        None
+    )
+    rescan_interval: Annotated[_Positive, _must_be("a number of seconds")] = 900.0
+    model: Annotated[
+        _Text,
+        _must_be("a model's name or folder"),
+        AfterValidator(lambda it, info: it if it in SHIPPED_MODELS else str(_path(it, info))),
+    ] = "default"
+    keyword_root: _Keyword = "Actions"
+    xmp: XmpSettings = field(default_factory=XmpSettings)
+    actions: Annotated[
+        Mapping[str, ActionSettings], BeforeValidator(lambda it: _renamed(it, canonical_name))
+    ] = field(default_factory=dict)
 
     def action(self, name: str) -> ActionSettings:
         return self.actions.get(name, _UNSET)
@@ -57,15 +146,14 @@ class Settings:
 def settings_path() -> Path:
     if given := os.environ.get(SETTINGS_VARIABLE):
         return expanded(given)
-    import platformdirs
-
     return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
 
 
 def load_settings(path: Path | None = None) -> Settings:
     path = path or settings_path()
     try:
-        return _settings(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _validator().validate_python(document, context=path.absolute().parent)
     except FileNotFoundError:
         return Settings()
     except OSError as error:
@@ -77,94 +165,19 @@ def load_settings(path: Path | None = None) -> Settings:
         if "hex value" in str(error) or "Unescaped" in str(error):
             hint = r". Put Windows paths in single quotes: 'C:\Photos'"
         raise TaggerError(f"{path}: this is not valid TOML: {error}{hint}") from error
-    except ValueError as error:
-        raise TaggerError(f"{path}: {error}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        setting, cause = ".".join(map(str, first["loc"])), str(first["ctx"]["error"])
+        joint = " " if cause.startswith("must be") else ": "
+        raise TaggerError(f"{path}: {setting and setting + joint}{cause}") from None
 
 
-def _settings(document: dict[str, Any], base: Path) -> Settings:
-    values = _checked(document, Settings, "")
-    values["folders"] = tuple(_path(base, folder) for folder in values.get("folders", ()))
-    if values.get("model", "default") not in SHIPPED_MODELS:
-        values["model"] = str(_path(base, values["model"]))
-    values["excludes"] = tuple(values.get("excludes", ()))
-    values["xmp"] = XmpSettings(**_checked(values.get("xmp", {}), XmpSettings, "xmp."))
-    actions: dict[str, ActionSettings] = {}
-    for spelling, table in values.get("actions", {}).items():
-        name = canonical_name(spelling)
-        if name in actions:
-            raise ValueError(f"the action {name} is set twice")
-        if not isinstance(table, dict):
-            raise ValueError(f"actions.{spelling} must be a table of enabled, threshold or keyword")
-        actions[name] = ActionSettings(**_checked(table, ActionSettings, f"actions.{spelling}."))
-    values["actions"] = actions
-    return Settings(**values)
+@cache
+def _validator() -> TypeAdapter[Settings]:
+    return TypeAdapter(Settings)
 
 
-def _path(base: Path, text: str) -> Path:
-    try:
-        return base.absolute() / Path(text).expanduser()
-    except RuntimeError as error:
-        raise ValueError(f"{text} is in no user's home. Did you mean ~/{text[1:]}?") from error
-
-
-def _is_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(_is_text(item) for item in value)
-
-
-def _is_text(value: Any) -> bool:
-    # A control character comes from a backslash in double quotes, as in "D:\travel".
-    return isinstance(value, str) and bool(value.strip()) and min(value) >= " "
-
-
-def _is_keyword(value: Any) -> bool:
-    return _is_text(value) and not {"|", "/"} & set(value)
-
-
-def _is_number(value: Any, most: float) -> bool:
-    return type(value) in (int, float) and 0 < value <= most and math.isfinite(value)
-
-
-_SWITCH = (lambda value: isinstance(value, bool), "true or false")
-_TABLE = (lambda value: isinstance(value, dict), "a table")
-_KEYWORD = (_is_keyword, "text without | or /")
-_RULES: dict[str, tuple[Any, str]] = {
-    "folders": (_is_texts, r"a list of paths, such as ['~/Photos', 'D:\travel']"),
-    "excludes": (_is_texts, "a list of patterns, such as ['Screenshots', '*.gif']"),
-    "workers": (lambda value: type(value) is int and value > 0, "a whole number from 1"),
-    "rescan_interval": (lambda value: _is_number(value, math.inf), "a number of seconds"),
-    "model": (_is_text, "a model's name or folder"),
-    "naming": (lambda value: value in ("full", "stem"), '"full" or "stem"'),
-    "threshold": (lambda value: _is_number(value, 1), "a number above 0 and at most 1"),
-    "keyword_root": _KEYWORD,
-    "keyword": _KEYWORD,
-    "enabled": _SWITCH,
-    "regions": _SWITCH,
-    "xmp": _TABLE,
-    "actions": _TABLE,
-}
-
-
-def _checked(table: dict[str, Any], shape: type, prefix: str) -> dict[str, Any]:
-    known = [setting.name for setting in fields(shape)]
-    values = {}
-    for spelling, value in table.items():
-        name = spelling.lower().replace("-", "_")
-        if name not in known:
-            raise ValueError(f"there is no setting {prefix}{spelling}. {_hint(name, known)}")
-        if name in values:
-            raise ValueError(f"{prefix}{name} is set twice")
-        if name == "naming" and isinstance(value, str):
-            value = value.lower()
-        if name.startswith("keyword") and isinstance(value, str):
-            value = unicodedata.normalize("NFC", value.strip())
-        is_valid, expected = _RULES[name]
-        if not is_valid(value):
-            raise ValueError(f"{prefix}{spelling} must be {expected}, not {value!r}")
-        values[name] = value
-    return values
-
-
-def _hint(name: str, known: Collection[str]) -> str:
+def _hint(name: str, known: list[str]) -> str:
     if any(name == setting.name for setting in fields(Settings)):
         return f"Move {name} above the first [table]."
     nearest = difflib.get_close_matches(name, known, n=1)
