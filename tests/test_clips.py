@@ -2,7 +2,7 @@ import av
 import pytest
 from pytest import approx
 
-from tagger.export.clips import clip_suffix, cut
+from tagger.export.remux import clip_suffix, cut
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import exiftool
 from tests.support.videos import camcorder_video, follow, paint, tagged

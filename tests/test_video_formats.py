@@ -9,7 +9,7 @@ from PIL import Image
 from pytest import approx
 
 from benchmarks.filming import film, silence
-from tagger.export.clips import clip_suffix, cut
+from tagger.export.remux import clip_suffix, cut
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import astronaut, difference, exiftool

@@ -106,7 +106,7 @@ def links(
     copy: Annotated[bool, typer.Option("--copy", help="Copy the files instead.")] = False,
 ) -> None:
     """Fill a folder for each action with links to its files."""
-    from tagger.export.by_action import export_links
+    from tagger.export.action_folders import export_links
 
     with _working("Filling folders", query) as catalog:
         report = export_links(catalog, query, out, copy=copy)
@@ -138,7 +138,7 @@ def clips(
     ] = False,
 ) -> None:
     """Cut the tagged segments out of videos, without re-encoding, into a folder for each action."""
-    from tagger.export.by_action import export_clips
+    from tagger.export.action_folders import export_clips
 
     with _working("Cutting clips", query) as catalog:
         report = export_clips(catalog, query, out, keep_location=keep_location)

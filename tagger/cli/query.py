@@ -8,7 +8,7 @@ import typer
 
 from tagger.base.errors import UsageError
 from tagger.catalog.query.filters import Query
-from tagger.cli import listing
+from tagger.cli import query_formats
 from tagger.cli.filters import name_unknown_folders, with_filters
 from tagger.cli.printing import say
 
@@ -43,12 +43,12 @@ def query(
         if count:
             print(found := search.count(catalog, query))
         elif format is Format.paths:
-            found = listing.write_paths(search.matches(catalog, query), null)
+            found = query_formats.write_paths(search.matches(catalog, query), null)
         else:
             from tagger.catalog.query.results import records
 
             matching = records(catalog, query, people=format is Format.jsonl)
-            found = listing.WRITERS[format](matching)
+            found = query_formats.WRITERS[format](matching)
         if not found and not search.count(catalog, Query(limit=1)):
             say(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER` to fill it.")
             return

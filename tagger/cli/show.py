@@ -37,7 +37,7 @@ def show(
     else:
         typer.echo(b"".join(for_terminal(safe(line)) for line in _lines(record)), nl=False)
     if draw:
-        from tagger.export.draw import draw_file
+        from tagger.export.drawing import draw_file
 
         draw_file(record, draw)
         say(f"Drew {draw}")

@@ -1,1 +1,1 @@
-"""What leaves the catalog: sidecars, data sets, links, galleries, clips and drawings."""
+"""What leaves the catalog: links, copies, clips, galleries, COCO data sets and drawings."""

@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from PIL import Image
+
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.exported import placeholders
@@ -18,6 +20,7 @@ from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.folder import OutputFolder
 from tagger.export.output import SEAL, Report, write_sealed
+from tagger.export.previews import in_parallel, preview
 from tagger.geometry import Box
 from tagger.scene import OBJECTS, Part
 
@@ -63,10 +66,6 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
         images = (_Image(it, named(it.path), it.width, it.height) for it in photos)
         write_sealed(out, _document(images, actions, report))
         return report
-
-    from PIL import Image
-
-    from tagger.export.previews import in_parallel, preview
 
     def with_picture(record: Record) -> _Image:
         stem = "".join(letter if letter.isprintable() else "_" for letter in record.path.stem)

@@ -12,9 +12,10 @@ from typing import NamedTuple, Self
 
 import xxhash
 
+from tagger.base.atomic import replacing
 from tagger.catalog.records import Record
 from tagger.export.marks import IGNORE_MARKER
-from tagger.export.output import make_folder, scratch_beside
+from tagger.export.output import make_folder
 from tagger.media.kinds import kind_of
 
 
@@ -47,6 +48,7 @@ class OutputFolder:
         self._log = self._list.open("a", buffering=1, encoding="ascii")
         self._log.write("\n")
         self._wanted: set[str] = set()
+        self._taken: set[Path] = set()
         self._folders: dict[str, Path] = {}
         self._next_number: Counter[Path] = Counter()
         self._naming = threading.Lock()
@@ -56,9 +58,8 @@ class OutputFolder:
 
     def __exit__(self, *_: object) -> None:
         self._log.close()
-        with scratch_beside(self._list) as scratch:
+        with replacing(self._list) as scratch:
             scratch.write_text("".join(f"{json.dumps(it)}\n" for it in self._entries.values()))
-            scratch.replace(self._list)
 
     def place(
         self,
@@ -77,20 +78,19 @@ class OutputFolder:
         old = self._entries.get(key)
         if old and old.version == version and self._is_intact(old):
             return self._path(old)
-        with scratch_beside(folder / name, PurePath(name).suffix) as scratch:
+        intact = self._path(old) if old and self._is_intact(old) else None
+        # A copy may be all that is left of a picture. A link to nothing does not replace it.
+        if intact and intact.exists() and not record.path.exists():
+            return intact
+        with self._naming:
+            path = intact or self._free(folder / name)
+            self._taken.add(path)
+        with replacing(path, path.suffix) as scratch:
             make(scratch)
-            # A copy may be all that is left of a picture. A link to nothing does not replace it.
-            if old and not scratch.exists() and self._is_intact(old) and self._path(old).exists():
-                return self._path(old)
-            with self._naming:
-                path = (
-                    self._path(old) if old and self._is_intact(old) else self._free(folder / name)
-                )
-                where = (path.parent.name, path.name, _stamp(scratch))
-                entry = _Entry(key, version, group, record.identity.hex(), *where)
-                self._log.write(f"{json.dumps(entry)}\n")
-                scratch.replace(path)
-                self._entries[key] = entry
+            where = (path.parent.name, path.name, _stamp(scratch))
+            entry = _Entry(key, version, group, record.identity.hex(), *where)
+            self._log.write(f"{json.dumps(entry)}\n")
+        self._entries[key] = entry
         return path
 
     def prune(
@@ -132,7 +132,7 @@ class OutputFolder:
 
     def _free(self, wanted: Path) -> Path:
         path = wanted
-        while os.path.lexists(path):
+        while path in self._taken or os.path.lexists(path):
             self._next_number[wanted] += 1
             path = wanted.with_stem(f"{wanted.stem} ({self._next_number[wanted] + 1})")
         return path

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import xxhash
 
+from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
 from tagger.media.errors import UnreadableError
 
@@ -41,23 +42,8 @@ def check_local(path: Path | str, placeholders: Collection[str]) -> None:
         raise UnreadableError(str(path), "it is only in the cloud, and was not downloaded")
 
 
-def scratch_name(suffix: str = ".tmp") -> str:
-    return f".tagger-{os.urandom(8).hex()}{suffix}"
-
-
-@contextmanager
-def scratch_beside(target: Path, suffix: str = ".tmp") -> Iterator[Path]:
-    """A hidden name to write under, which is gone afterwards unless it was renamed."""
-    scratch = target.with_name(scratch_name(suffix))
-    try:
-        yield scratch
-    except OSError as error:
-        if error.filename and Path(error.filename) == scratch:
-            error.filename = str(target)
-        raise
-    finally:
-        if os.path.lexists(scratch):
-            scratch.unlink()
+def scratch_name() -> str:
+    return f".tagger-{os.urandom(8).hex()}.tmp"
 
 
 def make_folder(path: Path) -> None:
@@ -95,14 +81,11 @@ def write_sealed(path: Path, pieces: Iterable[str]) -> None:
     check_sealed(path)
     make_folder(path.parent)
     checksum, seal_at = xxhash.xxh3_64(), None
-    with scratch_beside(path) as scratch:
-        with scratch.open("xb") as file:
-            for piece in pieces:
-                data = piece.encode(errors="replace")
-                seal_at = seal_at or data.index(SEAL.encode()) + len(_SEAL_TEXT)
-                checksum.update(data)
-                file.write(data)
-            file.seek(seal_at or 0)
-            file.write(checksum.hexdigest().encode())
-        check_sealed(path)
-        scratch.replace(path)
+    with replacing(path, check=lambda: check_sealed(path)) as scratch, scratch.open("wb") as file:
+        for piece in pieces:
+            data = piece.encode(errors="replace")
+            seal_at = seal_at or data.index(SEAL.encode()) + len(_SEAL_TEXT)
+            checksum.update(data)
+            file.write(data)
+        file.seek(seal_at or 0)
+        file.write(checksum.hexdigest().encode())

@@ -23,7 +23,7 @@ _SUFFIXES = {
     "mpegts": ".ts",
 }
 _KEPT_SUFFIXES = {"mov": (".mp4", ".3gp"), "matroska": (".webm",), "mpegts": (".mts", ".m2ts")}
-_TAKES_MOST = ".mkv"
+_FALLBACK_SUFFIX = ".mkv"
 _DATE_TAGS = {"creation_time": "creation_time", "com.apple.quicktime.creationdate": "date"}
 _LOCATION_TAGS = dict.fromkeys(
     ["location", "LOCATION", "com.apple.quicktime.location.ISO6709"], "location"
@@ -40,11 +40,11 @@ def clip_suffix(source: Path) -> str:
     kept = [own] if own in _KEPT_SUFFIXES.get(container, ()) else []
     with video.demuxer() as demuxer:
         return next(
-            (it for it in (*kept, _SUFFIXES[container]) if _takes(it, demuxer)), _TAKES_MOST
+            (it for it in (*kept, _SUFFIXES[container]) if _can_hold(it, demuxer)), _FALLBACK_SUFFIX
         )
 
 
-def _takes(suffix: str, demuxer: Demuxer) -> bool:
+def _can_hold(suffix: str, demuxer: Demuxer) -> bool:
     trial = io.BytesIO()
     trial.name = f"trial{suffix}"
     try:
@@ -133,7 +133,7 @@ def _amr_frames(packet: Packet) -> Iterator[Packet]:
     data, time = bytes(packet), packet.pts or 0
     while data:
         size = _AMR_FRAME_BYTES[data[0] >> 3 & 15]
-        frame = _like(packet, data[:size])
+        frame = _with_data(packet, data[:size])
         frame.pts = frame.dts = time
         frame.duration = round(_AMR_FRAME_SECONDS / packet.time_base)
         data, time = data[size:], time + frame.duration
@@ -141,14 +141,14 @@ def _amr_frames(packet: Packet) -> Iterator[Packet]:
 
 
 def _without_camcorder_message(packet: Packet) -> Packet:
-    """It holds the position."""
+    """Camcorders write their GPS position into the frames, in a message that decoders skip."""
     data = bytes(packet)
     if not data.startswith((b"\0\0\1", b"\0\0\0\1")) or b"MDPM" not in data:
         return packet
-    return _like(packet, camcorder.MESSAGE.sub(b"", data))
+    return _with_data(packet, camcorder.MESSAGE.sub(b"", data))
 
 
-def _like(packet: Packet, data: bytes) -> Packet:
+def _with_data(packet: Packet, data: bytes) -> Packet:
     copy = av.Packet(data)
     copy.stream, copy.time_base = packet.stream, packet.time_base
     copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration

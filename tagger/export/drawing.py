@@ -7,12 +7,13 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
+from tagger.base.atomic import replacing
 from tagger.base.errors import UsageError
 from tagger.base.paths import expanded
 from tagger.base.timecode import clock
 from tagger.catalog.records import Record
 from tagger.export.marks import DRAWING_MARK
-from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite, scratch_beside
+from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
 from tagger.media.opening import read_picture
 from tagger.scene import Object, Person, Scene
@@ -41,9 +42,8 @@ def draw_file(record: Record, out: Path) -> None:
     mark = PngInfo()
     mark.add_text("Comment", DRAWING_MARK.decode())
     make_folder(out.parent)
-    with scratch_beside(out, out.suffix) as scratch:
+    with replacing(out, out.suffix) as scratch:
         image.save(scratch, pnginfo=mark, compress_level=3, comment=DRAWING_MARK, quality=92)
-        scratch.replace(out)
 
 
 def _is_drawing(path: Path) -> bool:

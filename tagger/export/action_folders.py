@@ -16,6 +16,7 @@ from tagger.catalog.query.search import matches
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.folder import OutputFolder
 from tagger.export.output import Report, check_local
+from tagger.export.remux import clip_suffix, cut
 
 
 def export_links(catalog: Catalog, query: Query, out: Path, *, copy: bool = False) -> Report:
@@ -27,6 +28,7 @@ def export_links(catalog: Catalog, query: Query, out: Path, *, copy: bool = Fals
             check_local(source, in_cloud)
             shutil.copy2(source, target)
         else:
+            target.unlink()
             target.symlink_to(source)
 
     with OutputFolder(out, "links") as folder:
@@ -45,8 +47,6 @@ def export_links(catalog: Catalog, query: Query, out: Path, *, copy: bool = Fals
 def export_clips(
     catalog: Catalog, query: Query, out: Path, *, keep_location: bool = False
 ) -> Report:
-    from tagger.export.clips import clip_suffix, cut
-
     if query.kind == "photo":
         raise UsageError("Clips are cut from videos, so they cannot go with --kind photo")
     named, in_cloud = _scope(catalog, query)
