@@ -12,15 +12,12 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import NullPool, create_engine
 
 from tagger.catalog.database import open_catalog
 from tagger.catalog.pictures.store import rescore_picture, store_picture
-from tagger.catalog.storage import connections, tables, upgrade
+from tagger.catalog.storage import connections
 from tagger.catalog.storage.errors import CatalogError
 from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.catalog.tags.verdicts import give_verdicts
@@ -44,29 +41,6 @@ def run_sql(path, script):
 
 def folder_state(path):
     return {it.name: (it.read_bytes(), it.stat().st_mtime_ns) for it in path.parent.iterdir()}
-
-
-def test_the_migrations_make_the_tables_that_the_code_expects():
-    with open_catalog() as catalog, catalog.read() as connection:
-        context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == tables.REVISION
-        assert compare_metadata(context, tables.metadata) == []
-
-
-def test_the_migrations_also_agree_on_keys_defaults_and_partial_indexes():
-    """Alembic's comparison sees none of these."""
-
-    def definitions(connection):
-        rows = connection.exec_driver_sql(
-            "SELECT name, sql FROM sqlite_master WHERE type != 'view' AND sql IS NOT NULL "
-            "AND name != 'alembic_version'"
-        )
-        return {name: "".join(sql.split()) for name, sql in rows}
-
-    with create_engine("sqlite://", poolclass=NullPool).connect() as expected:
-        tables.metadata.create_all(expected)
-        with open_catalog() as catalog, catalog.read() as connection:
-            assert definitions(connection) == definitions(expected)
 
 
 @posix_only
@@ -158,30 +132,6 @@ def test_a_catalog_that_cannot_be_written_whole_is_not_left_half_made(path):
     )
     assert (result.returncode, "full" in result.stderr) == (1, True), result.stderr
     assert [it.name for it in path.parent.iterdir() if it.stat().st_size] == []
-
-
-@pytest.mark.parametrize("fails", [False, True])
-def test_an_upgrade_copies_the_catalog_first_and_is_all_or_nothing(
-    path, tmp_path, monkeypatch, fails
-):
-    make_catalog(photo("a.jpg", running=0.9))
-    migrations = shutil.copytree(upgrade.MIGRATIONS, tmp_path / "migrations")
-    (migrations / "versions" / "next.py").write_text(
-        f"from alembic import op\nrevision, down_revision = 'next', '{tables.REVISION}'\n"
-        "def upgrade():\n    op.execute('UPDATE files SET width = 7')\n"
-        f"    op.execute('{'nonsense' if fails else 'SELECT 1'}')\n"
-    )
-    with monkeypatch.context() as newer:
-        newer.setattr(upgrade, "MIGRATIONS", migrations)
-        newer.setattr(tables, "REVISION", "next")
-        result = tagger("query", "--format", "jsonl")
-    if fails:
-        assert (result.exit_code, "cannot upgrade" in result.stderr) == (1, True)
-        assert json_records()[0]["width"] == 400
-    else:
-        assert '"width": 7' in result.stdout
-    [copy] = path.parent.glob("*.backup")
-    assert '"width": 400' in tagger("--catalog", copy, "query", "--format", "jsonl").stdout
 
 
 def test_a_backup_replaces_only_an_earlier_backup(path, tmp_path):

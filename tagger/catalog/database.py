@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,9 +10,11 @@ from typing import Self
 from sqlalchemy import Connection, select
 
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.connections import copy_catalog, is_catalog, make_engine
+from tagger.catalog.storage.connections import connected, copy_catalog, is_catalog, make_engine
 from tagger.catalog.storage.errors import NO_CATALOG, CatalogError, explain_errors
 from tagger.catalog.storage.location import catalog_path, refuse_network_share
+from tagger.catalog.storage.upgrade import create_or_upgrade, is_unwritten
+from tagger.catalog.views import refresh_views, views_are_current
 from tagger.settings import Settings, load_settings
 
 
@@ -86,18 +88,13 @@ def open_catalog(path: Path | str | None = None, settings: Settings | None = Non
     refuse_network_share(path)
     catalog = Catalog(path, settings)
     try:
-        if _is_unwritten(path) or _revision(catalog) != tables.REVISION:
+        if is_unwritten(path) or _revision(catalog) != tables.REVISION:
             catalog.close()
-            from tagger.catalog.storage.upgrade import create_or_upgrade
-
             create_or_upgrade(path)
     except OSError as error:
         raise CatalogError(f"{path}: cannot open the catalog: {error.strerror}") from error
+    _update_views(catalog)
     return catalog
-
-
-def _is_unwritten(path: Path) -> bool:
-    return not path.exists() or (path.is_file() and not path.stat().st_size)
 
 
 def _revision(catalog: Catalog) -> str | None:
@@ -106,3 +103,15 @@ def _revision(catalog: Catalog) -> str | None:
             raise CatalogError(f"{catalog.path}: {NO_CATALOG}")
     with catalog.read() as connection:
         return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _update_views(catalog: Catalog) -> None:
+    """Where the catalog is locked, damaged or cannot be written, a later command will do it."""
+    with suppress(CatalogError):
+        with catalog.read() as connection:
+            if views_are_current(connection):
+                return
+        with explain_errors(catalog.path), connected(catalog.path) as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            refresh_views(connection)

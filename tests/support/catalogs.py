@@ -22,6 +22,7 @@ from tagger.catalog.pictures.store import store_picture
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import pack_code
 from tagger.catalog.tags.index import store_taught_scores
+from tagger.catalog.views import refresh_views
 from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
 from tagger.scene import Object, Part, Person, Scene
@@ -82,6 +83,7 @@ def add_taught(catalog, action, scores, within=None):
     with catalog.write() as connection:
         connection.execute(insert(tables.taught_actions), row | {"name": action, "within": within})
         store_taught_scores(connection, action, scores)
+        refresh_views(connection)
 
 
 def _file_id(connection, path):

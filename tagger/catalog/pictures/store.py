@@ -20,6 +20,7 @@ from tagger.catalog.storage.packing import (
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import FLOOR, models, pictures
 from tagger.catalog.tags.index import reindex
+from tagger.catalog.views import refresh_views
 from tagger.scene import Scene
 
 if TYPE_CHECKING:
@@ -42,12 +43,12 @@ def find_picture(connection: Connection, identity: bytes) -> int | None:
 def model_id(connection: Connection, manifest: Manifest, vision: str) -> int:
     """The row of this action model on these vision networks, added if it is new."""
     key = {"version": manifest.version, "vision": vision}
-    return int(
-        connection.scalar(_FIND_MODEL, key)
-        or connection.execute(
-            insert(models), key | {"thresholds": dict(manifest.thresholds)}
-        ).lastrowid
-    )
+    found: int | None = connection.scalar(_FIND_MODEL, key)
+    if found is None:
+        row = key | {"thresholds": dict(manifest.thresholds)}
+        found = connection.execute(insert(models), row).lastrowid
+        refresh_views(connection)
+    return found
 
 
 def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest) -> int:

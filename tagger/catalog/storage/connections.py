@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
-from sqlalchemy import Engine, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
 
+from tagger.base.atomic import PRIVATE, replacing
 from tagger.catalog.storage.errors import CatalogError, explain_errors
 from tagger.catalog.storage.functions import FUNCTIONS
 from tagger.catalog.storage.tables import APPLICATION_ID
@@ -19,7 +20,7 @@ LOCK_TIMEOUT = 30.0
 def connect(path: Path) -> sqlite3.Connection:
     """Transactions are begun by hand, and the file is never created here."""
     connection = sqlite3.connect(
-        f"{path.as_uri()}?mode=rw",
+        f"{file_uri(path)}?mode=rw",
         uri=True,
         timeout=LOCK_TIMEOUT,
         isolation_level=None,
@@ -38,11 +39,28 @@ def make_engine(path: Path) -> Engine:
     )
 
 
+@contextmanager
+def connected(path: Path) -> Iterator[Connection]:
+    """One connection, committed and closed at the end."""
+    engine = make_engine(path)
+    try:
+        with engine.begin() as connection:
+            yield connection
+    finally:
+        engine.dispose()
+
+
+def file_uri(path: PurePath) -> str:
+    """`Path.as_uri` would make a share's server the URI's authority, which SQLite refuses."""
+    name = path.as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), '/:')}"
+
+
 def is_catalog(path: Path) -> bool:
     """Reads only the header, and takes no lock, so that another program's file is not touched."""
     if not path.is_file():
         return False
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
+    with closing(sqlite3.connect(f"{file_uri(path)}?mode=ro&immutable=1", uri=True)) as connection:
         # Without a lock, a file that is growing would count as damaged.
         connection.execute("PRAGMA writable_schema = ON")
         try:
@@ -51,24 +69,12 @@ def is_catalog(path: Path) -> bool:
             return False
 
 
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """An empty file that only its owner can read, which becomes the target once it is whole."""
-    handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    os.close(handle)
-    try:
-        yield Path(name)
-        Path(name).replace(target)
-    finally:
-        Path(name).unlink(missing_ok=True)
-
-
 def copy_catalog(source: Path, target: Path) -> None:
     """A consistent copy, whoever is writing meanwhile."""
     try:
         with (
             explain_errors(target),
-            replacing(target) as draft,
+            replacing(target, mode=PRIVATE, durable=True) as draft,
             closing(connect(source)) as original,
             closing(connect(draft)) as copy,
         ):

@@ -1,14 +1,16 @@
-"""Creating a catalog, and bringing an old one up to date, with Alembic."""
+"""Creating a catalog, and bringing an old one up to date with Alembic."""
 
+import secrets
 from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+from sqlalchemy import insert
 
+from tagger.base.atomic import PRIVATE, replacing
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.connections import connect, copy_catalog, make_engine, replacing
+from tagger.catalog.storage.connections import connect, connected, copy_catalog
 from tagger.catalog.storage.errors import CatalogError, explain_errors
 
 if TYPE_CHECKING:
@@ -18,31 +20,41 @@ MIGRATIONS = Path(str(files("tagger.migrations")))
 
 
 def create_or_upgrade(path: Path) -> None:
+    from filelock import FileLock  # It imports asyncio, which is slow to load.
+
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = Path(f"{path}.upgrade-lock")
     with explain_errors(path):
-        if path.exists() and path.stat().st_size:
+        if not is_unwritten(path):
             _refuse_newer(path, _revision(path))
-        with FileLock(lock, mode=0o600):
-            if path.exists() and path.stat().st_size:
-                _upgrade(path)
-            else:
+        with FileLock(lock, mode=PRIVATE):
+            if is_unwritten(path):
                 _create(path)
+            else:
+                _upgrade(path)
     # Two may now hold the lock at once, but the catalog is current, so neither has work to do.
     with suppress(OSError):
         lock.unlink()
 
 
+def is_unwritten(path: Path) -> bool:
+    return not path.exists() or (path.is_file() and not path.stat().st_size)
+
+
 def _create(path: Path) -> None:
-    with replacing(path) as draft:
-        with closing(connect(draft)) as connection:
-            connection.executescript(
-                f"""BEGIN; PRAGMA application_id = {tables.APPLICATION_ID};
-                {(MIGRATIONS / "initial.sql").read_text(encoding="utf-8")}
-                COMMIT; PRAGMA journal_mode = WAL"""
+    with replacing(path, mode=PRIVATE) as draft:
+        with connected(draft) as connection:
+            run = connection.exec_driver_sql
+            run("BEGIN")
+            run(f"PRAGMA application_id = {tables.APPLICATION_ID}")
+            tables.metadata.create_all(connection, checkfirst=False)
+            connection.execute(
+                insert(tables.properties), {"name": "id", "value": secrets.token_hex(16)}
             )
-        if _revision(draft) != tables.REVISION:
-            _migrate(draft)
+            run("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+            run("INSERT INTO alembic_version VALUES (?)", (tables.REVISION,))
+            run("COMMIT")
+            run("PRAGMA journal_mode = WAL")
         # SQLite would replay the log of a deleted catalog into the new one.
         for suffix in ("-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
@@ -50,13 +62,13 @@ def _create(path: Path) -> None:
 
 def _upgrade(path: Path) -> None:
     revision = _revision(path)
-    if revision == _scripts().get_current_head():
+    if revision == tables.REVISION:
         return
     copy = path.with_name(f"{path.name}.{revision}.backup")
     copy_catalog(path, copy)
     try:
         with explain_errors(path):
-            _migrate(path)
+            migrate(path)
     except Exception as error:
         cause = str(error).removeprefix(f"{path}: ").partition("\n")[0]
         raise CatalogError(
@@ -64,25 +76,31 @@ def _upgrade(path: Path) -> None:
         ) from error
 
 
-def _migrate(path: Path) -> None:
-    """All migrations run in one transaction, so a failure changes nothing."""
+def migrate(path: Path) -> None:
+    """All revisions run in one transaction, so a failure changes nothing."""
+    # Alembic is imported only for an upgrade, since it would double every command's start-up.
     from alembic import command
     from alembic.config import Config
 
-    engine = make_engine(path)
-    try:
-        with engine.begin() as connection:
-            # Migrations alter a table by copying it, and dropping the old one must not cascade.
-            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
-    finally:
-        engine.dispose()
+    with connected(path) as connection:
+        run = connection.exec_driver_sql
+        # A revision alters a table by copying it, and dropping the old one must not cascade.
+        run("PRAGMA foreign_keys = OFF")
+        run("BEGIN IMMEDIATE")
+        # SQLite refuses to alter a table while a view is broken, so views are set aside.
+        views = run("SELECT name, sql FROM sqlite_master WHERE type = 'view'").all()
+        for view in views:
+            run(f"DROP VIEW {connection.dialect.identifier_preparer.quote(view.name)}")
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")
+        for view in views:
+            run(view.sql)
 
 
 def _refuse_newer(path: Path, revision: str) -> None:
+    if revision == tables.REVISION:
+        return
     if revision not in {script.revision for script in _scripts().walk_revisions()}:
         raise CatalogError(
             f"{path}: this catalog was made by a newer version of tagger, so it was left alone. "
@@ -92,7 +110,7 @@ def _refuse_newer(path: Path, revision: str) -> None:
 
 def _revision(path: Path) -> str:
     with closing(connect(path)) as connection:
-        return str(connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0])
+        return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
 
 
 def _scripts() -> "ScriptDirectory":

@@ -42,7 +42,7 @@ def action_counts(catalog: Catalog) -> list[ActionCount]:
                     connection.scalars(carrying).one(),
                     threshold if threshold <= 1 else None,
                     rules.settings.action(name).enabled,
-                    "taught" if name in rules.taught else "model",
+                    rules.source(name),
                     vocabulary()[name].meaning if name in vocabulary() else "",
                 )
             )

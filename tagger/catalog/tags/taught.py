@@ -22,6 +22,7 @@ from tagger.catalog.storage.tables import (
 )
 from tagger.catalog.tags.index import retag, store_taught_scores
 from tagger.catalog.tags.thresholds import TagCondition
+from tagger.catalog.views import refresh_views
 from tagger.scene import Scene
 
 
@@ -57,6 +58,7 @@ def load_taught(connection: Connection) -> dict[str, TaughtAction]:
 
 def add_taught(connection: Connection, action: TaughtAction) -> None:
     connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
+    refresh_views(connection)
     # Verdicts from before an undo count again.
     retag(connection, _judged(connection, action.name))
 
@@ -70,6 +72,7 @@ def remove_taught(connection: Connection, name: str) -> int:
     """Its verdicts are kept, with no effect until it is taught again. Returns their number."""
     store_taught_scores(connection, name, {}, replace_all=True)
     connection.execute(delete(taught_actions).where(taught_actions.c.name == name))
+    refresh_views(connection)
     retag(connection, judged := _judged(connection, name))
     return len(judged)
 

@@ -1,4 +1,7 @@
-"""When a score is a tag. Applied as the catalog is read, so settings need no new analysis."""
+"""When a score is a tag. Records, queries, the SQL views and `evaluate` all go by `TagRules`.
+
+The rules are applied as the catalog is read, so a change of settings needs no new analysis.
+"""
 
 import difflib
 import math
@@ -6,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import (
     ColumnElement,
@@ -43,6 +46,11 @@ class TagRules:
     settings: Settings
     min_scores: Mapping[str, float] = field(default_factory=dict)
 
+    @classmethod
+    def of_model(cls, thresholds: Mapping[str, float]) -> "TagRules":
+        """The rules of one model at default settings, with no catalog."""
+        return cls({0: thresholds}, frozenset(), Settings())
+
     @cached_property
     def known(self) -> frozenset[str]:
         return self.taught.union(vocabulary(), *self.models.values())
@@ -65,33 +73,44 @@ class TagRules:
         own = self.models.get(model_id or 0, {})
         return next((model[action] for model in (own, *models) if action in model), CONFIRMED)
 
-    def sources(self, action: str) -> list[str]:
-        """The action, and those that imply it."""
-        if not self.settings.action(action).enabled:
-            return [action]
-        return [action, *(it.name for it in vocabulary().values() if it.implies == action)]
+    def tags_given_by(self, action: str) -> list[str]:
+        """The action, and all that it implies and that are switched on."""
+        chain = [action]
+        while (known := vocabulary().get(chain[-1])) and known.implies not in (None, *chain):
+            chain.append(str(known.implies))
+        return [action, *(name for name in chain[1:] if self.settings.action(name).enabled)]
 
-    def tags(self, levels: Mapping[str, float], model_id: int) -> tuple[Tag, ...]:
-        """`levels` are scores, with verdicts in their place.
+    def sources(self, tag: str) -> list[str]:
+        """The actions that give this tag."""
+        return [tag, *self._implying.get(tag, ())]
+
+    def source(self, tag: str) -> Literal["model", "taught"]:
+        return "taught" if tag in self.taught else "model"
+
+    def tags(self, levels: Mapping[str, float], model_id: int = 0) -> tuple[Tag, ...]:
+        """`levels` are scores, with verdicts in their place. The most certain tag comes first.
 
         A verdict on a taught action that was removed has no effect until it is taught again.
         """
         thresholds, lowest = self._thresholds[model_id], self._lowest_threshold
-        passed = {
-            name: level
-            for name, level in levels.items()
-            if level >= lowest and level >= thresholds.get(name, math.inf)
-        }
-        for name, level in list(passed.items()):
-            implied = vocabulary()[name].implies if name in vocabulary() else None
-            if implied and self.settings.action(implied).enabled:
-                passed[implied] = max(level, levels.get(implied, 0.0))
-        return tuple(
-            Tag(name, 1.0, "user")
-            if level == CONFIRMED
-            else Tag(name, level, "taught" if name in self.taught else "model")
-            for name, level in sorted(passed.items(), key=lambda item: (-item[1], item[0]))
+        passed = sorted(
+            (level, action)
+            for action, level in levels.items()
+            if level >= lowest and level >= thresholds.get(action, math.inf)
         )
+        best = {tag: level for level, action in passed for tag in self.tags_given_by(action)}
+        return tuple(
+            Tag(name, 1.0, "user") if level == CONFIRMED else Tag(name, level, self.source(name))
+            for name, level in sorted(best.items(), key=lambda item: (-item[1], item[0]))
+        )
+
+    @cached_property
+    def _implying(self) -> dict[str, list[str]]:
+        narrower = defaultdict(list)
+        for action in vocabulary():
+            for tag in self.tags_given_by(action)[1:]:
+                narrower[tag].append(action)
+        return narrower
 
     @cached_property
     def _lowest_threshold(self) -> float:

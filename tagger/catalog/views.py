@@ -1,0 +1,75 @@
+"""SQL views for people who open the catalog with other tools. The product reads none of them.
+
+No migration makes them. They are made again whenever they differ from what is written here, or
+from the vocabulary and the thresholds.
+"""
+
+from sqlalchemy import Connection, select
+
+from tagger.catalog.storage.tables import verdicts
+from tagger.catalog.tags.index import reindex
+from tagger.catalog.tags.thresholds import load_rules
+from tagger.settings import Settings
+
+_VIEWS = {
+    "library": """
+    SELECT files.id AS file_id, picture_id, CAST(path AS TEXT) AS path, kind, width, height,
+        duration, nullif(taken, '') AS taken, cameras.name AS camera, latitude, longitude,
+        rating, people
+    FROM files JOIN pictures ON pictures.id = picture_id
+    LEFT JOIN cameras ON cameras.id = camera_id WHERE NOT missing""",
+    "library_tags": """
+    SELECT file_id, path, tag AS action, min(max(score), 1.0) AS score,
+        iif(max(score) > 1, 'user', source) AS source
+    FROM library JOIN scores USING (picture_id) JOIN pictures ON pictures.id = picture_id
+    JOIN tag_rules ON tag_rules.model_id = pictures.model_id AND tag_rules.action = scores.action
+    WHERE score >= threshold GROUP BY file_id, tag""",
+    "library_segments": """
+    SELECT file_id, path, segments.action, start, "end", segments.score
+    FROM segments JOIN library USING (picture_id) JOIN scores USING (picture_id, action)
+    JOIN tag_rules USING (model_id, action)
+    WHERE tag = segments.action AND min(segments.score, scores.score) >= threshold""",
+    "library_objects": """
+    SELECT file_id, path, name AS object FROM objects JOIN library USING (picture_id)""",
+    "library_keywords": """
+    SELECT DISTINCT file_id, path, name AS keyword
+    FROM file_keywords JOIN keywords ON id = keyword_id JOIN library USING (file_id)""",
+}
+
+
+def views_are_current(connection: Connection) -> bool:
+    stored = connection.exec_driver_sql("SELECT sql FROM sqlite_master WHERE type = 'view'")
+    return set(stored.scalars()).issuperset(_definitions(connection).values())
+
+
+def refresh_views(connection: Connection) -> None:
+    """Also reindexes the pictures with verdicts, since a verdict reaches the actions it implies."""
+    for name, definition in _definitions(connection).items():
+        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+        connection.exec_driver_sql(definition)
+    reindex(connection, set(connection.scalars(select(verdicts.c.picture_id))))
+
+
+def _definitions(connection: Connection) -> dict[str, str]:
+    views = {"tag_rules": _tag_rules(connection)} | _VIEWS
+    return {name: f"CREATE VIEW {name} AS {sql}" for name, sql in views.items()}
+
+
+def _tag_rules(connection: Connection) -> str:
+    """The rules under default settings, as rows. A view cannot read the settings file."""
+    rules = load_rules(connection, Settings())
+    rows = [
+        f"({model_id}, {_quoted(action)}, {rules.threshold(action, model_id)!r}, {_quoted(tag)}, "
+        f"{_quoted(rules.source(tag))})"
+        for model_id in rules.models
+        for action in sorted(rules.known)
+        for tag in rules.tags_given_by(action)
+    ]
+    return f"""
+    SELECT column1 AS model_id, column2 AS action, column3 AS threshold, column4 AS tag,
+        column5 AS source
+    FROM (VALUES {", ".join(rows) or "(NULL, NULL, NULL, NULL, NULL)"})"""
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
