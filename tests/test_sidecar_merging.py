@@ -5,9 +5,8 @@ from xml.sax.saxutils import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.xmp.merge.copies import Source
-from tagger.xmp.merge.draft import Wish
-from tagger.xmp.merge.merge import merge
+from tagger.xmp.merge.sidecar import FileTags, merge
+from tagger.xmp.merge.sources import Source
 from tagger.xmp.read.packet import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
 from tests.support.sidecars import bag, xmp
 
@@ -42,7 +41,7 @@ def packets(draw):
 
 def write(data, embedded, writer, wanted):
     catalog, file = writer
-    wish = Wish(file, tuple(("Actions", word) for word in sorted(wanted)))
+    wish = FileTags(file, tuple(("Actions", word) for word in sorted(wanted)))
     return merge(data, catalog, (wish,), FILES, lambda: (Source(embedded),)).data
 
 
@@ -98,22 +97,6 @@ def test_a_new_sidecar_hides_no_embedded_keyword(embedded, wanted):
         levels = {"Actions"} | {level for path in theirs | own for level in path.split("|")}
         assert set(keywords(embedded)[0]) <= set(flat) & levels
         assert set(keywords(embedded)[1]) <= set(hierarchical)
-
-
-@given(
-    st.lists(st.frozensets(words | st.text('ab A1|/"', min_size=1), min_size=1), min_size=1),
-    st.dictionaries(st.sampled_from(["dc:subject", "dc:creator"]), st.tuples(words)),
-)
-def test_a_new_sidecar_is_the_same_by_the_short_way_as_by_the_long(wanted, legacy):
-    wishes = tuple(
-        Wish(file, tuple(("Actions", word) for word in sorted({it.strip() or "a" for it in some})))
-        for file, some in zip(FILES, wanted, strict=False)
-    )
-
-    def merged(embedded):
-        return merge(None, "one", wishes, FILES, lambda: (Source(embedded, (*legacy.items(),)),))
-
-    assert merged(None) == merged(xmp())
 
 
 @given(st.none() | packets(), st.none() | packets(), actions, actions)

@@ -131,10 +131,10 @@ def test_several_processes_write_what_one_would(tmp_path, monkeypatch, worker):
     exported()  # The first export also tidies the layout of the user's sidecar.
     alone = exported()
     monkeypatch.setattr("tagger.library.workers.capacity.default_workers", lambda: 2)
-    monkeypatch.setattr(sync, "_FILES_A_PROCESS", 1)
-    monkeypatch.setattr(sync, "_SHOTS_A_BATCH", 1)
+    monkeypatch.setattr(sync, "_FILES_PER_PROCESS", 1)
+    monkeypatch.setattr(sync, "_GROUPS_PER_BATCH", 1)
     if worker == "dies":
-        monkeypatch.setattr(sys, "executable", "false")
+        monkeypatch.setattr(sync, "_exit_with_parent", sys.exit)
     merged_here, merge = [], batch.merge
     monkeypatch.setattr(batch, "merge", lambda *given: merged_here.append(1) or merge(*given))
 

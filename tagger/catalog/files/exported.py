@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -17,7 +18,19 @@ from sqlalchemy import (
 
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import exported, files
-from tagger.catalog.written import Written
+
+
+class Written(NamedTuple):
+    """What a file's sidecars last got from us."""
+
+    path: str
+    """The file's, at the time."""
+    sidecars: tuple[str, ...]
+    keywords: tuple[tuple[str, ...], ...]
+    """Each with its parents."""
+    regions_of: int | None
+    """The picture whose boxes were asked for."""
+    vanished: int = 0
 
 
 def load_written(connection: Connection, file_ids: Collection[int]) -> dict[int, Written]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -134,14 +133,13 @@ def with_extension(xmp: bytes, pieces: Iterable[bytes]) -> bytes:
     return etree.tostring(packet.root, encoding="utf-8")
 
 
-def read_sidecar(path: Path | str) -> bytes:
-    status = os.stat(path)  # noqa: PTH116
+def read_sidecar(path: Path) -> bytes:
+    status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise XmpError("not a regular file")
     if status.st_size > MAX_SIDECAR_BYTES:
         raise XmpError(f"larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MB for a sidecar")
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return file.readall()
+    return path.read_bytes()
 
 
 def new_element(name: str, text: str | None = None, prefix: str | None = None) -> Element:

@@ -47,7 +47,7 @@ class SidecarRecord:
     """Whether we created the sidecar."""
     created: set[str] = field(default_factory=set)
     """The lists that we created."""
-    seeds: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
     """Each property that we copied from the user's own, with its digest at the time."""
 
     def claimed(self, name: str) -> set[str]:
@@ -60,8 +60,8 @@ class SidecarRecord:
             for claim in sorted(self.claims, key=lambda claim: (claim.catalog, claim.file))
         ]
         created = sorted(LISTS[name] for name in self.created)
-        seeds = {LISTS.get(name, name): seed for name, seed in self.seeds.items()}
-        fields = {"added": claims, "made": self.made, "created": created, "seeds": seeds}
+        copies = {LISTS.get(name, name): value for name, value in self.copies.items()}
+        fields = {"added": claims, "made": self.made, "created": created, "seeds": copies}
         return json.dumps(fields, sort_keys=True, separators=(",", ":"))
 
 
@@ -80,8 +80,8 @@ def read_record(packet: Packet) -> SidecarRecord:
             for claim in fields["added"]
         ]
         created = {names[short] for short in fields["created"]}
-        seeds = {names.get(name, name): seed for name, seed in fields["seeds"].items()}
-        record = SidecarRecord(claims, fields["made"] is True, created, seeds)
+        copies = {names.get(name, name): value for name, value in fields["seeds"].items()}
+        record = SidecarRecord(claims, fields["made"] is True, created, copies)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise XmpError("its tagger:Record property is damaged") from error
     _claim_respelled(record, packet)
@@ -100,7 +100,7 @@ def _claim_respelled(record: SidecarRecord, packet: Packet) -> None:
 
 
 def _give_up_retyped(record: SidecarRecord, packet: Packet) -> None:
-    """Where ours has vanished, a flat word like it may be one that the user has typed since."""
+    """Where our hierarchical keyword has gone, the user may have typed its flat word since."""
     flat, hierarchical = (set(packet.texts(name)) for name in (FLAT, HIERARCHICAL))
     for claim in record.claims:
         gone = set(claim.added.get(HIERARCHICAL, ())) - hierarchical
@@ -145,8 +145,8 @@ def users_digest(packet: Packet, record: SidecarRecord, name: str) -> str:
     return digest(packet.find(name))
 
 
-def untouched_seeds(packet: Packet, record: SidecarRecord) -> set[str]:
-    """The properties that are still mere copies, so that their source speaks for them."""
+def unedited_copies(packet: Packet, record: SidecarRecord) -> set[str]:
+    """The lists and properties that are still as we copied them."""
     return {
-        name for name, seed in record.seeds.items() if users_digest(packet, record, name) == seed
+        name for name, value in record.copies.items() if users_digest(packet, record, name) == value
     }

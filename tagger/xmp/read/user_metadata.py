@@ -26,7 +26,7 @@ from tagger.xmp.read.record import (
     SidecarRecord,
     levels_of,
     read_record,
-    untouched_seeds,
+    unedited_copies,
     users_items,
 )
 
@@ -49,24 +49,24 @@ class UserMetadata:
 def embedded_metadata(xmp: bytes | None, legacy: Mapping[str, list[str]]) -> UserMetadata:
     """`legacy` has the file's IPTC and EXIF fields, under their XMP names."""
     rating = _rating(legacy.get("xmp:Rating", [""])[0])
-    notes = UserMetadata(_unique(legacy.get("dc:subject", ())), rating)
+    known = UserMetadata(_unique(legacy.get("dc:subject", ())), rating)
     packet = embedded_packet(xmp)
     # darktable copies our record into the pictures it exports. All in a photo is the user's.
-    return _overlaid(notes, packet, SidecarRecord()) if packet else notes
+    return _overlaid(known, packet, SidecarRecord()) if packet else known
 
 
 def with_sidecars(embedded: UserMetadata, sidecars: Iterable[Path]) -> UserMetadata:
     """Keywords add up, and otherwise the last sidecar wins. Unreadable ones say nothing."""
-    notes = embedded
+    known = embedded
     for path in sidecars:
         with suppress(OSError, XmpError):
             packet = Packet(read_sidecar(path))
-            notes = _overlaid(notes, packet, read_record(packet))
-    return notes
+            known = _overlaid(known, packet, read_record(packet))
+    return known
 
 
-def _overlaid(notes: UserMetadata, packet: Packet, record: SidecarRecord) -> UserMetadata:
-    copies = untouched_seeds(packet, record)
+def _overlaid(known: UserMetadata, packet: Packet, record: SidecarRecord) -> UserMetadata:
+    copies = unedited_copies(packet, record)
 
     def own(name: str) -> str:
         return "" if qualified(name) in copies else packet.text(qualified(name))
@@ -86,15 +86,15 @@ def _overlaid(notes: UserMetadata, packet: Packet, record: SidecarRecord) -> Use
         for face in faces.iter("*"):
             keywords.append(text_of(face) if face.tag == _FACE_NAME else face.get(_FACE_NAME, ""))
 
-    taken = _date(own("exif:DateTimeOriginal"), notes.taken)
-    taken = taken or _date(own("photoshop:DateCreated"), notes.taken)
+    taken = _date(own("exif:DateTimeOriginal"), known.taken)
+    taken = taken or _date(own("photoshop:DateCreated"), known.taken)
     # CreateDate is when a print was scanned or an edit begun, so it corrects nothing.
-    taken = taken or notes.taken or _date(own("xmp:CreateDate"), None)
+    taken = taken or known.taken or _date(own("xmp:CreateDate"), None)
     rating = _rating(own("xmp:Rating"))
-    notes = replace(
-        notes,
-        keywords=_unique((*notes.keywords, *keywords)),
-        rating=notes.rating if rating is None else rating,
+    known = replace(
+        known,
+        keywords=_unique((*known.keywords, *keywords)),
+        rating=known.rating if rating is None else rating,
         taken=taken,
     )
 
@@ -104,10 +104,10 @@ def _overlaid(notes: UserMetadata, packet: Packet, record: SidecarRecord) -> Use
             _degrees(packet.text(qualified(axis)), packet.text(qualified(f"{axis}Ref")))
             for axis in axes
         )
-        known = latitude is not None and longitude is not None and (latitude or longitude)
-        if known and abs(latitude or 0) <= 90 and abs(longitude or 0) <= 180:
-            notes = replace(notes, latitude=latitude, longitude=longitude)
-    return notes
+        is_set = latitude is not None and longitude is not None and (latitude or longitude)
+        if is_set and abs(latitude or 0) <= 90 and abs(longitude or 0) <= 180:
+            known = replace(known, latitude=latitude, longitude=longitude)
+    return known
 
 
 def _unique(keywords: Iterable[str]) -> tuple[str, ...]:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lxml import etree
 
+from tagger.catalog.database import Catalog
+from tagger.catalog.query.results import record_of
 from tagger.catalog.records import Record
 from tagger.geometry import Box
 from tagger.settings import Settings
-from tagger.xmp.merge.copies import xml_text
+from tagger.xmp.merge.sources import xml_text
 from tagger.xmp.read.packet import (
     ITEM,
     NAMESPACES,
@@ -20,25 +21,19 @@ from tagger.xmp.read.packet import (
     qualified,
 )
 
-if TYPE_CHECKING:
-    from tagger.catalog.database import Catalog
-
 _STRUCT = {qualified("rdf:parseType"): "Resource"}
 _PREFIXES = {prefix: NAMESPACES[prefix] for prefix in ("rdf", "Iptc4xmpExt")}
 
 
 @dataclass
 class Regions:
-    """Gives a file's by its id. Sent to a worker, it opens the catalog there only if asked."""
+    """Loads a file's regions by its id. In a worker process, it opens the catalog on first use."""
 
     path: Path
     settings: Settings
-    catalog: "Catalog | None" = None
+    catalog: Catalog | None = None
 
     def __call__(self, file_id: int) -> list[Element]:
-        from tagger.catalog.database import Catalog
-        from tagger.catalog.query.results import record_of
-
         self.catalog = self.catalog or Catalog(self.path, self.settings)
         return _regions_of(record_of(self.catalog, file_id), self.settings)
 

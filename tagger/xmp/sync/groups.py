@@ -1,4 +1,4 @@
-"""What the catalog wants each file's sidecars to say, and the batches in which that is done."""
+"""The catalog's files with their keywords, grouped by the sidecars that they may share."""
 
 import os
 from collections import defaultdict
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tagger.catalog.written import Written
-from tagger.xmp.merge.copies import Levels
+from tagger.catalog.files.exported import Written
+from tagger.xmp.merge.sources import Levels
 from tagger.xmp.naming import bare_name
 
 
-class Wanted(NamedTuple):
+class TaggedFile(NamedTuple):
     id: int
     path: str
     name: str
@@ -39,41 +39,41 @@ class Wanted(NamedTuple):
         return written.keywords if written and known else ()
 
 
-class Shot(NamedTuple):
-    """Files that may share a sidecar. No two shots do, so each can be written on its own."""
+class FileGroup(NamedTuple):
+    """Files that may share a sidecar. No two groups do, so each can be written on its own."""
 
     folder: str
     """Ends with a separator."""
     names: list[str]
     """All that the folder holds under this name: photos, videos and sidecars."""
-    files: list[Wanted]
+    files: list[TaggedFile]
 
 
-def shots_of(files: Iterable[Wanted], problems: list[str]) -> Iterator[Shot]:
+def groups_of(files: Iterable[TaggedFile], problems: list[str]) -> Iterator[FileGroup]:
     """`files` come in the order of their paths. Those that are not there become `problems`."""
     for folder, inside in _by_folder(files):
-        shots: dict[str, Shot] = {}
-        shot_of = {}
+        groups: dict[str, FileGroup] = {}
+        group_of = {}
         try:
             for name in os.listdir(folder):  # noqa: PTH208
-                if (bare := bare_name(name)) not in shots:
-                    shots[bare] = Shot(folder, [], [])
-                shot_of[name] = shots[bare]
-                shots[bare].names.append(name)
+                if (bare := bare_name(name)) not in groups:
+                    groups[bare] = FileGroup(folder, [], [])
+                group_of[name] = groups[bare]
+                groups[bare].names.append(name)
         except OSError as error:
             problems.append(f"{Path(folder)}: {error.strerror}")
             continue
         for file in inside:
-            if file.name in shot_of:
-                shot_of[file.name].files.append(file)
+            if file.name in group_of:
+                group_of[file.name].files.append(file)
             elif file.keywords or file.written:
                 problems.append(f"{Path(folder)}: some files are offline or have moved")
-        yield from (shot for shot in shots.values() if shot.files)
+        yield from (group for group in groups.values() if group.files)
 
 
-def _by_folder(files: Iterable[Wanted]) -> Iterator[tuple[str, list[Wanted]]]:
+def _by_folder(files: Iterable[TaggedFile]) -> Iterator[tuple[str, list[TaggedFile]]]:
     """Each folder as soon as it is complete. Its subfolders' files may come among its own."""
-    begun: dict[str, list[Wanted]] = defaultdict(list)
+    begun: dict[str, list[TaggedFile]] = defaultdict(list)
     for file in files:
         if (folder := file.path.removesuffix(file.name)) not in begun:
             yield from [(it, begun.pop(it)) for it in list(begun) if not folder.startswith(it)]

@@ -1,8 +1,11 @@
-"""What the user already has. Apps prefer a sidecar, so one without a copy would hide it."""
+"""What the user has in a photo or its other sidecar.
+
+Apps prefer a sidecar to the photo, so one without a copy of these values would hide them.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -29,12 +32,15 @@ from tagger.xmp.read.record import (
     levels_of,
     read_record,
     spell,
-    untouched_seeds,
+    unedited_copies,
     users_items,
 )
 
 Levels = tuple[str, ...]
 """A keyword with its parents, such as ("Actions", "riding horse")."""
+
+Items = dict[str, Element | str]
+"""A list's items, by their keys."""
 
 _ARRAY_KINDS = {
     "dc:creator": "Seq",
@@ -73,7 +79,8 @@ class Source(NamedTuple):
     """The metadata embedded in a file, or another sidecar of it."""
 
     xmp: bytes | None
-    legacy: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    legacy: Mapping[str, Sequence[str]] = {}
+    """Its IPTC and EXIF fields, under their XMP names."""
     dated: bool = False
     """Whether its EXIF says when it was taken."""
     is_sidecar: bool = False
@@ -83,11 +90,11 @@ class Source(NamedTuple):
     def of(cls, embedded: Embedded) -> Self:
         legacy = legacy_fields(embedded.iptc, embedded.exif)
         dated = bool(legacy.pop("exif:DateTimeOriginal", None))
-        return cls(embedded.xmp, tuple((name, tuple(it)) for name, it in legacy.items()), dated)
+        return cls(embedded.xmp, legacy, dated)
 
 
 @dataclass
-class Seeds:
+class SourceValues:
     """Gathered from several sources. Keywords add up, and otherwise the first source wins."""
 
     properties: dict[str, Element] = field(default_factory=dict)
@@ -98,17 +105,17 @@ class Seeds:
 
     @classmethod
     def gather(cls, sources: Iterable[Source]) -> Self:
-        seeds = cls()
+        values = cls()
         for source in sources:
             if packet := embedded_packet(source.xmp):
                 record = read_record(packet) if source.is_sidecar else SidecarRecord()
                 # Given any date in a sidecar, Immich forgets the photo's own, the better one.
                 unwanted = [qualified("xmp:CreateDate")] if source.dated else []
-                seeds._add_packet(packet, record, unwanted)
+                values._add_packet(packet, record, unwanted)
                 if packet.text(qualified("dc:format")) == "image/dng":
-                    seeds._add_develop_settings(packet)
-            seeds._add_legacy(dict(source.legacy))
-        return seeds
+                    values._add_develop_settings(packet)
+            values._add_legacy(dict(source.legacy))
+        return values
 
     def _add_legacy(self, legacy: dict[str, Sequence[str]]) -> None:
         self.words += filter(None, map(xml_text, legacy.pop("dc:subject", ())))
@@ -120,7 +127,7 @@ class Seeds:
                 self.properties[name] = element
 
     def _add_packet(self, packet: Packet, record: SidecarRecord, unwanted: Iterable[str]) -> None:
-        skipped = {RECORD, MISSPELLED, *unwanted, *untouched_seeds(packet, record)}
+        skipped = {RECORD, MISSPELLED, *unwanted, *unedited_copies(packet, record)}
         for element in packet.properties():
             name = element.tag
             if name in skipped or _ABOUT_THE_FILE.match(name) or not name.startswith("{"):
@@ -145,7 +152,7 @@ class Seeds:
             self.paths += (tuple(levels_of(name, key)) for key in items)
             self.has_tags_list |= name == TAGS_LIST
 
-    def items(self, name: str, roots: Iterable[str]) -> dict[str, Element | str]:
+    def items(self, name: str, roots: Iterable[str]) -> Items:
         """All keywords as one list spells them. Apps flatten our `roots` into words too."""
         if name == REGIONS:
             return dict(self.regions)
