@@ -119,8 +119,9 @@ class Settings(_Table):
         AfterValidator(lambda texts, info: tuple(_path(text, info) for text in texts)),
     ] = ()
     excludes: Annotated[
-        tuple[_Text, ...], _must_be("a list of patterns, such as ['Screenshots', '*.gif']")
-    ] = ()
+        tuple[_Text, ...] | None, _must_be("a list of patterns, such as ['Screenshots', '*.gif']")
+    ] = None
+    """`None` where the file does not list them, which removes none that the catalog remembers."""
     workers: Annotated[int, Field(strict=True, gt=0), _must_be("a whole number from 1")] | None = (
         None
     )
@@ -149,12 +150,15 @@ def settings_path() -> Path:
     return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings(path: Path | None = None, must_exist: bool = False) -> Settings:
     path = path or settings_path()
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return _validator().validate_python(document, context=path.absolute().parent)
     except FileNotFoundError:
+        if must_exist:
+            raise TaggerError(f"{path}: the settings file has gone") from None
+        _refuse_typo(path)
         return Settings()
     except OSError as error:
         raise TaggerError(f"{path}: cannot read the settings: {error.strerror}") from error
@@ -170,6 +174,16 @@ def load_settings(path: Path | None = None) -> Settings:
         setting, cause = ".".join(map(str, first["loc"])), str(first["ctx"]["error"])
         joint = " " if cause.startswith("must be") else ": "
         raise TaggerError(f"{path}: {setting and setting + joint}{cause}") from None
+
+
+def _refuse_typo(missing: Path) -> None:
+    """The file is optional, but defaults must not silently replace the one that was meant."""
+    if os.environ.get(SETTINGS_VARIABLE):
+        names = {it.name for it in missing.parent.glob("*.toml")} - {missing.name}
+        if meant := difflib.get_close_matches(missing.name, names, n=1, cutoff=0.75):
+            raise TaggerError(
+                f"{missing}: {SETTINGS_VARIABLE} names no file. Did you mean {meant[0]}?"
+            )
 
 
 @cache

@@ -35,8 +35,12 @@ Excludes = Annotated[
     typer.Option(
         "--exclude",
         metavar="GLOB",
-        help="Skip files and folders that match. Remembered for these folders; '' clears it.",
+        help="Skip files and folders that match. Adds to those remembered for these folders.",
     ),
+]
+Unexcludes = Annotated[
+    list[str] | None,
+    typer.Option("--unexclude", metavar="GLOB", help="Remove one of the remembered excludes."),
 ]
 Model = Annotated[
     str | None, typer.Option(metavar="NAME_OR_FOLDER", help="default, paper, or one you trained.")
@@ -90,13 +94,14 @@ def _command(is_watching: bool, summary: str) -> Callable[..., None]:
         xmp: Xmp = None,
         workers: Workers = None,
         excludes: Excludes = None,
+        unexcludes: Unexcludes = None,
         model: Model = None,
         weights: Weights = None,
         device: Device = "cpu",
         cluster: Cluster = None,
     ) -> None:
-        patterns = tuple(excludes) if excludes else None
-        options = ScanOptions(workers, patterns, model, xmp, weights, device, cluster)
+        patterns = tuple(excludes or ()), tuple(unexcludes or ())
+        options = ScanOptions(workers, *patterns, model, xmp, weights, device, cluster)
         (_run_watcher if is_watching else _run_scan)(paths or (), options)
 
     command.__doc__ = summary

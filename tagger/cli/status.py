@@ -97,6 +97,12 @@ def _as_lines(now: "Status") -> Iterator[str]:
         if folder.excludes:
             facts.append(f"excluding {' '.join(folder.excludes)}")
         yield f"  {folder.path}: {', '.join(facts)}"
+    roots = {folder.path for folder in now.folders}
+    if others := [it for it in now.excludes if it.place not in roots]:
+        yield ""
+        yield "Also excluded"
+        for it in others:
+            yield f"  {it.pattern} {'everywhere, by' if it.in_settings else 'in'} {it.place}"
     for title, problems in (("Folders offline", now.offline), ("Failed", now.failed)):
         if problems:
             yield ""

@@ -19,8 +19,9 @@ class ScanOptions:
     """What is left as `None` comes from the settings."""
 
     workers: int | None = None
-    excludes: tuple[str, ...] | None = None
-    """Remembered with the folders. `None` keeps those given before."""
+    excludes: tuple[str, ...] = ()
+    """Added to those that the catalog has for the folders. An empty one clears those first."""
+    unexcludes: tuple[str, ...] = ()
     model: str | None = None
     xmp: bool | None = None
     weights: Path | None = None

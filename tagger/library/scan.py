@@ -27,7 +27,7 @@ def scan(
     began, clock = time.time(), time.monotonic()
     context = ScanContext(options, report, stop or threading.Event())
     with open_catalog(catalog_file) as catalog:
-        scope = register(catalog, paths, options.excludes, report)
+        scope = register(context, catalog, paths)
         if paths and scope.files:
             with catalog.write() as connection:
                 backlog.retry(connection, scope)

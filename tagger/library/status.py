@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from tagger.actions.manifest import read_manifest
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import overview
+from tagger.catalog.files.excludes import Exclude, load_excludes
 from tagger.catalog.files.exported import count_vanished
 from tagger.catalog.files.overview import Counts, Problem
 from tagger.catalog.files.roots import load_roots
+from tagger.library.discovery.excludes import of_settings
 from tagger.library.discovery.volumes import absence_of
 from tagger.library.watcher_lock import running_watcher
 from tagger.vision.version import VISION_VERSION
@@ -30,6 +32,7 @@ class Status:
     watcher: int | None
     """Its process id."""
     folders: tuple[FolderStatus, ...]
+    excludes: tuple[Exclude, ...]
     offline: tuple[Problem, ...]
     """At any depth."""
     counts: Counts
@@ -40,8 +43,10 @@ class Status:
 
 
 def status(catalog: Catalog) -> Status:
-    model = read_manifest(catalog.settings.model).version
+    settings = catalog.settings
+    model = read_manifest(settings.model).version
     with catalog.read() as connection:
+        excludes = sorted({*load_excludes(connection), *of_settings(settings)})
         offline = {it.path: it.reason for it in overview.offline_folders(connection)}
         folders = []
         for root in load_roots(connection):
@@ -49,16 +54,16 @@ def status(catalog: Catalog) -> Status:
             # A drive may have left since the last scan.
             if files and (reason := absence_of(root.path)):
                 offline[root.path] = reason
+            own = tuple(it.pattern for it in excludes if it.place == root.path)
             folders.append(
-                FolderStatus(
-                    root.path, files, offline.get(root.path), root.excludes, root.scanned_at
-                )
+                FolderStatus(root.path, files, offline.get(root.path), own, root.scanned_at)
             )
         return Status(
             os.fspath(catalog.path),
             catalog.path.stat().st_size,
             running_watcher(catalog.path),
             tuple(folders),
+            tuple(excludes),
             tuple(Problem(*item) for item in sorted(offline.items())),
             overview.count_files(connection),
             overview.count_outdated(connection, model, VISION_VERSION),

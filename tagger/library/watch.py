@@ -14,10 +14,12 @@ from tagger.library.background import TaskThread
 from tagger.library.context import ScanContext, ScanOptions
 from tagger.library.coordinator import Coordinator
 from tagger.library.discovery.events import FileEvents
+from tagger.library.discovery.excludes import remember_settings
 from tagger.library.discovery.roots import register
 from tagger.library.reports import Notice, Report, Summary
 from tagger.library.watcher_lock import sole_watcher
 from tagger.library.workers.supervisor import StartError
+from tagger.settings import Settings, load_settings
 
 _IDLE_TICK = 0.5
 _CHECK_SECONDS = 2.0
@@ -38,7 +40,7 @@ def watch(
         raise UsageError(f"{file}: this is a file, and only folders can be watched")
     context = ScanContext(options, report, stop, is_watching=True)
     with open_catalog(catalog_file) as catalog, sole_watcher(catalog.path):
-        scope = Scope(register(catalog, folders, options.excludes, report).folders)
+        scope = Scope(register(context, catalog, folders).folders)
         if not scope.folders:
             raise UsageError("there is no folder to watch yet. Name one, such as ~/Pictures")
         with closing(Coordinator(context, catalog, scope)) as coordinator:
@@ -112,7 +114,7 @@ class _Watcher:
             _CHECK_SECONDS, self._context.settings.rescan_interval
         )
         try:
-            settings = self._catalog.settings
+            settings = load_settings(must_exist=self._context.settings != Settings())
         except TaggerError as error:
             self._report_once(f"{error}. The earlier settings stay in force.")
             settings = self._context.settings
@@ -123,6 +125,10 @@ class _Watcher:
             self._swept = time.monotonic()
         elif settings != self._context.settings or time.monotonic() - self._swept > interval:
             if settings != self._context.settings:
+                with self._catalog.write(durable=True) as connection:
+                    notices = remember_settings(connection, settings)
+                for notice in notices:
+                    self._context.report(notice)
                 self._context.settings = settings
                 self._coordinator.maintenance.tags_changed()
             self._sweep()

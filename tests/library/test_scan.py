@@ -109,27 +109,6 @@ def test_links_are_followed_out_of_the_library_but_never_in_circles(library, tmp
     assert listed(library) == {"2024/a.jpg": 0, "old/b.jpg": 1}
 
 
-def test_excludes_are_remembered_until_they_are_replaced(library):
-    names = {"a.jpg", "b.PNG", "Screenshots/c.jpg", "2019/private/d.jpg", "[old]/e.jpg"}
-    for name in names:
-        put(library / name)
-    tagger("scan", library)
-    for pattern, excluded in {
-        "*.png": "b.PNG",
-        "Screenshots/": "Screenshots/c.jpg",
-        "**/Screenshots/**": "Screenshots/c.jpg",
-        "2019/private": "2019/private/d.jpg",
-        "Photos/2019": "2019/private/d.jpg",
-        str(library / "2019"): "2019/private/d.jpg",
-        "[old]": "[old]/e.jpg",
-    }.items():
-        tagger("scan", library, "--exclude", pattern)
-        tagger("scan")
-        assert names - listed(library).keys() == {excluded}, pattern
-    tagger("scan", library, "--exclude", "")
-    assert listed(library).keys() == names
-
-
 def test_folders_and_excludes_come_from_the_settings(library):
     put(library / "a.jpg")
     put(library / "b.gif")

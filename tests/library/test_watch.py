@@ -4,16 +4,14 @@ import signal
 import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from watchdog.observers.api import BaseObserver
 
 from tagger.actions.manifest import WEIGHTS_FILE, model_folder, read_manifest, write_model
-from tagger.library.context import ScanOptions
-from tagger.library.reports import Finished, Notice, Progress
-from tagger.library.watch import watch
+from tagger.library.reports import Finished, Progress
 from tests.support.cli import found, tagger, write_settings
 from tests.support.library import (
     eventually,
@@ -21,10 +19,12 @@ from tests.support.library import (
     in_namespace,
     jpeg,
     listed,
+    notices,
     put,
     put_video,
     scan,
     status,
+    watching,
     with_site_module,
 )
 from tests.support.pictures import astronaut_as
@@ -51,26 +51,6 @@ def on_event(event, arguments):
 sys.addaudithook(on_event)
 sys.modules["pillow_jxl"] = None
 """
-
-
-@contextmanager
-def watching(folder, **options):
-    """A watcher on a thread. Yields what it reports."""
-    news, stop = [], threading.Event()
-    options = ScanOptions(workers=1, **options)
-    thread = threading.Thread(target=watch, args=([folder], options, news.append, stop))
-    thread.start()
-    try:
-        eventually(lambda: news or not thread.is_alive())
-        yield news
-        assert thread.is_alive()
-    finally:
-        stop.set()
-        thread.join()
-
-
-def notices(news):
-    return [it.text for it in news if isinstance(it, Notice)]
 
 
 def analysed(news):

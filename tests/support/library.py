@@ -7,8 +7,9 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +19,9 @@ from PIL import Image
 from skimage import data as samples
 
 from tagger.library.context import ScanOptions
+from tagger.library.reports import Notice
 from tagger.library.scan import scan as scan_paths
+from tagger.library.watch import watch
 from tests.support.cli import COMMAND, json_records, tagger
 
 KNOWN_PHOTOS = 6
@@ -76,6 +79,26 @@ def put_video(path, seconds):
 
 def scan(*paths, report=lambda news: None, **options):
     return scan_paths(paths, ScanOptions(**{"workers": 1} | options), report)
+
+
+@contextmanager
+def watching(folder, **options):
+    """A watcher on a thread. Yields what it reports."""
+    news, stop = [], threading.Event()
+    options = ScanOptions(workers=1, **options)
+    thread = threading.Thread(target=watch, args=([folder], options, news.append, stop))
+    thread.start()
+    try:
+        eventually(lambda: news or not thread.is_alive())
+        yield news
+        assert thread.is_alive()
+    finally:
+        stop.set()
+        thread.join()
+
+
+def notices(news):
+    return [it.text for it in news if isinstance(it, Notice)]
 
 
 def listed(folder):

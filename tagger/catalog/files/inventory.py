@@ -82,6 +82,18 @@ def has_files(connection: Connection, folder_id: int) -> bool:
     )
 
 
+def knows_folder(connection: Connection, path: str) -> bool:
+    """Whether photos have been listed at or beneath it."""
+    listed = exists().where(at_or_beneath(folders.c.path, path), folders.c.volume.is_not(None))
+    return bool(connection.scalar(select(listed)))
+
+
+def some_sizes(connection: Connection, path: str) -> dict[str, int]:
+    """The size of the file at this path, or of a few files beneath it."""
+    some = select(files.c.path, files.c.size).where(at_or_beneath(files.c.path, path)).limit(3)
+    return {row.path: row.size for row in connection.execute(some)}
+
+
 def files_stamped_like(connection: Connection, states: Sequence[FileState]) -> list[KnownFile]:
     times = {state.ctime_ns for state in states if not state.placeholder}
     tests = map(files.c.ctime_ns.in_, batches(times, 5000))

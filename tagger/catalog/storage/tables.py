@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "0001"
+REVISION = "excludes"
 
 
 class FilePath(TypeDecorator[str]):
@@ -155,8 +155,15 @@ roots = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("path", FilePath, nullable=False, unique=True),
-    Column("excludes", JSON, nullable=False, server_default="[]"),
     Column("scanned_at", Float),
+)
+
+excludes = Table(
+    "excludes",
+    metadata,
+    Column("place", FilePath, primary_key=True),  # a folder, or the settings file that named it
+    Column("pattern", FilePath, primary_key=True),
+    Column("in_settings", Boolean, nullable=False),
 )
 
 folders = Table(

@@ -15,9 +15,9 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from tagger.export.marks import IGNORE_MARKER
-from tagger.library.discovery.excludes import is_within
 from tagger.library.discovery.listing import affects_listing
 from tagger.library.discovery.scheduler import WalkScheduler
+from tagger.library.discovery.skip_rules import is_within
 from tagger.library.discovery.volumes import Volumes, absence_of
 from tagger.xmp.naming import is_sidecar
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import xxhash
 
 from tagger.export.marks import IGNORE_MARKER
-from tagger.library.discovery.excludes import SkipRules
+from tagger.library.discovery.skip_rules import SkipRules
 from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
 from tagger.xmp.naming import SUFFIX as SIDECAR
 from tagger.xmp.naming import Sidecars

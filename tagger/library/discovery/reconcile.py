@@ -14,12 +14,14 @@ from sqlalchemy import Connection
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import FRESH, due_by_age
+from tagger.catalog.files.excludes import load_excludes
 from tagger.catalog.files.inventory import FileState, Folder, KnownFile
 from tagger.catalog.files.metadata import store_sidecar_metadata
 from tagger.catalog.files.roots import load_roots, mark_scanned
 from tagger.library.context import ScanContext
-from tagger.library.discovery.excludes import SkipRules, is_within
+from tagger.library.discovery.excludes import MoveDetector
 from tagger.library.discovery.listing import Listing, digest_of, list_folder, storable
+from tagger.library.discovery.skip_rules import SkipRules, is_within
 from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
 from tagger.library.workers.protocol import FolderChanged
 from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
@@ -38,19 +40,14 @@ class Reconciler:
     """One pass. It writes only where a folder's listing differs from the last one."""
 
     def __init__(self, context: ScanContext, catalog: Catalog, fresh: bool) -> None:
-        self._catalog, self._inbox, self._stop, self._fresh = (
-            catalog,
-            context.inbox,
-            context.stop,
-            fresh,
-        )
+        self._catalog, self._fresh = catalog, fresh
+        self._inbox, self._stop = context.inbox, context.stop
         self.listed = 0
-        self._excludes = excludes = context.settings.excludes
         with catalog.read() as connection:
+            self._excludes = load_excludes(connection)
             roots = load_roots(connection)
-        self._rules = {
-            root.path: SkipRules(root.path, (*excludes, *root.excludes)) for root in roots
-        }
+        self._rules = {root.path: SkipRules(root.path, self._excludes) for root in roots}
+        self._moves = MoveDetector(catalog, self._inbox.put)
         self._volumes = Volumes()
 
     def tree(self, top: str) -> None:
@@ -67,7 +64,7 @@ class Reconciler:
         """`witnessed`: an event reported the change, so an empty root was really emptied."""
         if not (rules := self._rules_of(top)):
             return
-        is_reached = rules.reaches(top)
+        is_reached, listed_before = rules.reaches(top), self.listed
         with self._catalog.read() as connection:
             known = inventory.load_folders(connection, top, deep or not is_reached)
         for path, seen in self._walk(top, rules, deep) if is_reached else ():
@@ -75,6 +72,10 @@ class Reconciler:
                 if path in self._rules or not isinstance(seen, FileNotFoundError):
                     self._set_offline(path, known.pop(path, None), reason_of(seen))
             elif seen.listing.media:
+                if path not in known and self._renew_rules(seen):
+                    self.listed = listed_before
+                    self.folder(top, deep, witnessed)
+                    return
                 self.listed += len(seen.listing.media)
                 self._update(seen, rules, known.pop(path, None))
         # The known folders that are left no longer show any photo.
@@ -84,9 +85,9 @@ class Reconciler:
             if not (is_settled or self._stop.is_set()) and self._rules_of(path) is rules:
                 self._check_vanished(path, rules, listings, witnessed)
 
-    def files(self, folder: str, paths: Collection[str], excludes: Collection[str]) -> None:
+    def files(self, folder: str, paths: Collection[str]) -> None:
         """Only these files of a folder."""
-        rules = SkipRules(folder, (*self._excludes, *excludes))
+        rules = SkipRules(folder, self._excludes)
         known = self._known(folder)
         seen = self._list(folder, rules)
         if isinstance(seen, OSError):
@@ -96,6 +97,15 @@ class Reconciler:
         else:
             self.listed += len(paths)
             self._update(seen, rules, known, only=paths)
+
+    def _renew_rules(self, new: _Listed) -> bool:
+        """True if the excludes have changed: this folder, or another walk, may reveal a move."""
+        self._moves.check(new.path, {name: size for name, size, *_ in new.listing.media})
+        with self._catalog.read() as connection:
+            before, self._excludes = self._excludes, load_excludes(connection)
+        if self._excludes != before:
+            self._rules = {root: SkipRules(root, self._excludes) for root in self._rules}
+        return self._excludes != before
 
     def _rules_of(self, path: str) -> SkipRules | None:
         above = (str(place) for place in (Path(path), *Path(path).parents))
@@ -245,13 +255,12 @@ class _Changes:
             _move_key(file.state): file for file in inventory.files_stamped_like(connection, new)
         }
         for state in states:
+            twin = None if state.path in by_path else twins.pop(_move_key(state), None)
             if file := by_path.pop(state.path, None):
                 self._compare(file, state)
-            elif (file := twins.pop(_move_key(state), None)) and not os.path.lexists(
-                file.state.path
-            ):
-                self.moved.append((file, state))
-                self._compare(file, state)
+            elif twin and not os.path.lexists(twin.state.path):
+                self.moved.append((twin, state))
+                self._compare(twin, state)
             else:
                 self.added.append((state, self._due(state)))
         self.gone = [file.id for file in by_path.values() if not file.missing]

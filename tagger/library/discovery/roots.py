@@ -1,7 +1,7 @@
 """From the paths that the user names to the roots that the catalog remembers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from os.path import isdir, isfile
 from pathlib import Path
@@ -13,9 +13,12 @@ from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import Scope
+from tagger.catalog.files.excludes import Exclude, add_excludes, load_excludes
 from tagger.catalog.files.overview import loose_files
-from tagger.catalog.files.roots import Root, drop_root, load_roots, save_root
-from tagger.library.discovery.excludes import SkipRules
+from tagger.catalog.files.roots import add_root, drop_root, load_roots
+from tagger.library.context import ScanContext
+from tagger.library.discovery import excludes
+from tagger.library.discovery.skip_rules import SkipRules, is_within, standard_form
 from tagger.library.reports import Notice, Report
 from tagger.media.kinds import kind_of
 from tagger.xmp.naming import folded
@@ -29,31 +32,83 @@ def catalogued_path(path: Path) -> str:
     return os.path.realpath(path)
 
 
-def register(
-    catalog: Catalog, paths: Sequence[Path], excludes: tuple[str, ...] | None, report: Report
-) -> Scope:
+def register(context: ScanContext, catalog: Catalog, paths: Sequence[Path]) -> Scope:
     """With no paths: the folders of the settings, and all that the catalog knows."""
-    settings = catalog.settings
     with catalog.read() as connection:
-        roots = load_roots(connection)
+        roots = {root.path for root in load_roots(connection)}
         if paths:
-            folders, files = _folders_and_files(connection, paths, roots, report)
+            folders, files = _folders_and_files(connection, paths, roots, context.report)
         else:
-            folders = {*map(catalogued_path, settings.folders), *(root.path for root in roots)}
+            folders = {*map(catalogued_path, context.settings.folders), *roots}
             files = set(loose_files(connection))
             if not folders and not files:
                 raise UsageError("there is no folder to look at yet. Name one, such as ~/Pictures")
-    with catalog.write() as connection:
-        _add_roots(connection, folders, excludes, settings.excludes)
-    tops = [it for it in folders if folders.isdisjoint(map(str, Path(it).parents))]
-    return Scope(tuple(sorted(tops)), tuple(sorted(files)))
+    with catalog.write(durable=True) as connection:
+        notices = _update_excludes(connection, context, folders, are_named=bool(paths))
+    for notice in notices:
+        context.report(notice)
+    if paths:
+        excluded = _excluded(context, catalog, {*folders, *files} - roots, roots)
+        folders, files = folders - excluded, files - excluded
+        if not folders and not files:
+            raise TaggerError("there is nothing to scan")
+    with catalog.write(durable=any(context.options.excludes)) as connection:
+        _add_roots(connection, folders, context.options.excludes)
+    return Scope(_topmost(folders), tuple(sorted(files)))
+
+
+def _topmost(folders: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(it for it in folders if folders.isdisjoint(map(str, Path(it).parents))))
+
+
+def _update_excludes(
+    connection: Connection, context: ScanContext, folders: set[str], are_named: bool
+) -> list[Notice]:
+    options, settings = context.options, context.settings
+    removed = excludes.clear(connection, folders) if "" in options.excludes else []
+    for pattern in options.unexcludes:
+        removed += excludes.unexclude(connection, pattern, folders if are_named else None, settings)
+    notices = [Notice(f"No longer excluding {it.pattern} ({it.place})") for it in removed]
+    return notices + excludes.remember_settings(connection, settings)
+
+
+def _given(patterns: Iterable[str], folder: str) -> Iterator[Exclude]:
+    """A path that the shell completed from the current folder means that path."""
+    for pattern in filter(None, patterns):
+        exclude, path = Exclude(folder, pattern), os.path.realpath(pattern)
+        is_inside = path != folder and is_within(path, folder) and os.path.lexists(path)
+        is_missed = is_inside and not SkipRules(folder, [exclude]).keeps_out(path)
+        yield Exclude(folder, path) if is_missed and "/" in standard_form(pattern) else exclude
+
+
+def _excluded(context: ScanContext, catalog: Catalog, paths: set[str], roots: set[str]) -> set[str]:
+    """Naming a path does not let it in: `tagger scan Photos/*` names the excluded ones too."""
+    moves = excludes.MoveDetector(catalog, context.report)
+    for parent in sorted({str(Path(path).parent) for path in paths}):
+        moves.check(parent, {})
+    with catalog.read() as connection:
+        known = load_excludes(connection)
+    places = {it.place for it in known}
+    excluded = {}
+    for path in sorted(paths):
+        above = [*map(str, Path(path).parents)] or [path]
+        tops = [it for it in above if it in roots] or [it for it in above[::-1] if it in places]
+        top = (tops or above)[0]
+        for exclude in (*known, *_given(context.options.excludes, above[0])):
+            if SkipRules(top, [exclude]).keeps_out(path):
+                context.report(Notice(f"{path}: skipped, since {exclude.pattern} is excluded"))
+                excluded[path] = exclude
+                break
+    with catalog.write(durable=True) as connection:
+        add_excludes(connection, set(excluded.values()).difference(known))
+    return set(excluded)
 
 
 def _folders_and_files(
-    connection: Connection, paths: Sequence[Path], roots: list[Root], report: Report
+    connection: Connection, paths: Sequence[Path], roots: set[str], report: Report
 ) -> tuple[set[str], set[str]]:
     folders, files = set(), set()
-    spellings = {folded(root.path): root.path for root in roots}
+    spellings = {folded(root): root for root in roots}
     for given in paths:
         path = _as_spelt_before(catalogued_path(given), spellings)
         if isfile(path):  # noqa: PTH113
@@ -63,15 +118,13 @@ def _folders_and_files(
                 report(Notice(f"{given}: skipped, since it is not named as a photo or video"))
         elif (
             isdir(path)  # noqa: PTH112
-            or any(root.path == path for root in roots)
+            or path in roots
             or inventory.load_folders(connection, path)
         ):
             folders.add(path)
         else:
             expanded(given).stat()  # raises with the system's own reason
             raise TaggerError(f"{given}: this is neither a file nor a folder")
-    if not folders and not files:
-        raise TaggerError("there is nothing to scan")
     return folders, files
 
 
@@ -84,25 +137,19 @@ def _as_spelt_before(path: str, spellings: dict[str, str]) -> str:
     return path
 
 
-def _add_roots(
-    connection: Connection,
-    folders: set[str],
-    excludes: tuple[str, ...] | None,
-    always: tuple[str, ...],
-) -> None:
-    """A folder that a walk from another root reaches needs no root of its own."""
-    roots = {root.path: root.excludes for root in load_roots(connection)}
-
-    def is_covered(folder: str) -> bool:
-        above = next((it for it in map(str, Path(folder).parents) if it in roots), None)
-        return bool(above and SkipRules(above, (*always, *roots[above])).reaches(folder))
-
+def _add_roots(connection: Connection, folders: set[str], patterns: Sequence[str]) -> None:
+    """A folder needs no root of its own if another root's walk reaches it, or now excludes it."""
+    given = [exclude for folder in folders for exclude in _given(patterns, folder)]
+    add_excludes(connection, given)
+    known = load_excludes(connection)
+    roots = {root.path for root in load_roots(connection)}
     for folder in sorted(folders):
-        if excludes is not None:
-            roots[folder] = tuple(filter(None, excludes))
-        elif isdir(folder) or roots.keys().isdisjoint(map(str, Path(folder).parents)):  # noqa: PTH112
-            roots.setdefault(folder, ())
-        if folder in roots:
-            save_root(connection, folder, roots[folder])
-    for root in [root for root, own in roots.items() if not own and is_covered(root)]:
-        drop_root(connection, root)
+        if isdir(folder) or roots.isdisjoint(map(str, Path(folder).parents)):  # noqa: PTH112
+            roots.add(folder)
+            add_root(connection, folder)
+    for root in roots:
+        above = next((it for it in map(str, Path(root).parents) if it in roots), None)
+        if above and (
+            SkipRules(above, known).reaches(root) or SkipRules(above, given).keeps_out(root)
+        ):
+            drop_root(connection, root)

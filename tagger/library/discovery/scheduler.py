@@ -11,8 +11,8 @@ from tagger.catalog.files.backlog import Scope
 from tagger.catalog.files.overview import offline_folders
 from tagger.library.background import TaskThread
 from tagger.library.context import ScanContext
-from tagger.library.discovery.excludes import is_within
 from tagger.library.discovery.reconcile import Reconciler
+from tagger.library.discovery.skip_rules import is_within
 from tagger.library.discovery.volumes import absence_of
 from tagger.library.reports import Notice
 from tagger.library.workers.protocol import FolderChanged
@@ -70,7 +70,7 @@ class WalkScheduler:
             self.hint(folder, deep=False, witnessed=False)
             self._hints.add(partial(self._sweep_if_gone, folder), folder)
         else:
-            self._hints.add(lambda: self._new_reconciler(False).files(folder, {path}, ()), path)
+            self._hints.add(lambda: self._new_reconciler(False).files(folder, {path}), path)
 
     def close(self) -> None:
         self._sweeps.close()
@@ -109,7 +109,7 @@ class WalkScheduler:
         for path in self._scope.files:
             by_folder[str(Path(path).parent)].add(path)
         for folder, paths in by_folder.items():
-            reconciler.files(folder, paths, self._context.options.excludes or ())
+            reconciler.files(folder, paths)
 
     def _report_offline(self) -> None:
         with self._catalog.read() as connection:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tagger.library.discovery.excludes import is_within
+from tagger.library.discovery.skip_rules import is_within
 
 NOT_MOUNTED = "its drive is not mounted"
 EMPTY_ROOT = "the folder is empty, so its drive may be away"
