@@ -11,10 +11,10 @@ from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from tagger.actions.second_opinion import is_unsure
-from tagger.training.examples import Run
+from tagger.training.examples import TrainingOptions
 from tagger.training.fit import validate
 from tagger.training.fitting.bags import find_rivals, make_bags, named_actions
-from tagger.training.fitting.encoding import fit_encoder
+from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.probe import phrases
 from tagger.training.fitting.recipe import SHARES, Recipe
 from tagger.training.train import training_examples, training_photos
@@ -42,7 +42,9 @@ def run(recipe, bags, actions, rivals):
 def main():
     data = Path(sys.argv[1])
     photos = training_photos([data / name for name in ("everyday", "stanford40", "extra")])
-    examples = [it for it in training_examples(photos, "appearance", Run()) if it[1].people]
+    examples = [
+        it for it in training_examples(photos, "appearance", TrainingOptions()) if it[1].people
+    ]
     actions = named_actions(examples)
     bags, rivals = make_bags(examples, actions), find_rivals(examples, actions)
     source = np.array([photo.path.relative_to(data).parts[0] for photo, _ in examples])

@@ -24,7 +24,7 @@ from tagger.media.opening import read_picture
 from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
 from tagger.training.datasets.read import read_dataset
 from tagger.training.evaluate import cross_validate, evaluate
-from tagger.training.examples import Run
+from tagger.training.examples import TrainingOptions
 from tagger.training.figures import share
 from tagger.training.results import summarise
 from tagger.training.train import training_photos
@@ -32,7 +32,7 @@ from tagger.vision.parts import LIMBS
 
 HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
 USED_IN = {"camera": "photographing", "instrument": "playing_instrument"}
-RUN = Run(report=lambda message: print(message, file=sys.stderr))
+RUN = TrainingOptions(report=lambda message: print(message, file=sys.stderr))
 FOLDS = 4
 
 

@@ -18,7 +18,7 @@ from tagger.actions.manifest import Manifest
 from tagger.actions.paper import Inputs
 from tagger.training.datasets.read import read_dataset
 from tagger.training.evaluate import cross_validate
-from tagger.training.examples import Run
+from tagger.training.examples import TrainingOptions
 from tagger.training.paper.fit import ACTIONS, PaperRecipe, fit_paper, training_set
 from tagger.training.results import summarise
 from tagger.training.train import training_examples, training_photos
@@ -63,7 +63,7 @@ def measure(name, recipe, willow, also):
     def fit(examples):
         return (fit_svm if name.startswith("SVM") else fit_paper)(examples, recipe=recipe)
 
-    summary = summarise(cross_validate(willow, FOLDS, "paper", Run(), also, fit))
+    summary = summarise(cross_validate(willow, FOLDS, "paper", TrainingOptions(), also, fit))
     print(f"{name}: {summary.mean_average_precision}", file=sys.stderr)
     return summary
 
@@ -83,7 +83,9 @@ def main():
     also = training_photos([options.data / "stanford40", options.data / "everyday"])
     if options.limit:
         willow, also = (it[:: max(1, len(it) // options.limit)] for it in (willow, also))
-    training_examples(willow + also, "paper", Run())  # Once, before the rows run side by side.
+    training_examples(
+        willow + also, "paper", TrainingOptions()
+    )  # Once, before the rows run side by side.
 
     whole = PaperRecipe(epochs=options.epochs, pretraining_epochs=max(1, options.epochs // 10))
     rows = {

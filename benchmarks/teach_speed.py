@@ -26,7 +26,7 @@ from tagger.analysis.results import Analysis, Moment
 from tagger.catalog.database import open_catalog
 from tagger.catalog.pictures.store import store_picture
 from tagger.media.metadata import Metadata
-from tagger.training.cache import see_photos
+from tagger.training.cache import analyse_photos
 from tagger.vision.version import VISION_VERSION
 
 SPORTS = ("croquet", "lacrosse", "sumo_wrestling")
@@ -37,7 +37,7 @@ def fill(path, originals, photos):
     model = load_model()
     made_by = model.manifest.actions, VISION_VERSION, model.manifest.version
     with open_catalog(path) as catalog, catalog.write() as connection:
-        for number, scene in enumerate(see_photos(originals), 1):
+        for number, scene in enumerate(analyse_photos(originals), 1):
             bare = replace(scene, appearance=scene.appearance[PICTURE])
             scene = scene if model.lacks_gist(bare) else bare
             moments = (Moment(None, scene, model.score(scene)),)

@@ -66,3 +66,6 @@ class Box(NamedTuple):
 
     def mirrored(self) -> Box:
         return Box(1 - self.x2, self.y1, 1 - self.x1, self.y2)
+
+
+WHOLE = Box(0.0, 0.0, 1.0, 1.0)

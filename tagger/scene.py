@@ -1,9 +1,13 @@
 """What vision finds in one picture: all that an action model needs, so it can be stored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tagger.geometry import Box, Line
+
+EMBEDDING_SIZE = 768
+CROP_SIZE = 384
 
 UPPER_BODY = (
     "head",
@@ -46,6 +50,15 @@ class Object:
     score: float
 
 
+class CropFeatures(NamedTuple):
+    """DINOv2's tokens of a person's own crop, pooled in four ways. Each is `CROP_SIZE` of int8."""
+
+    whole: bytes
+    body: bytes
+    hands: bytes
+    face: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Person:
     box: Box
@@ -54,8 +67,10 @@ class Person:
     """Those found, by name. People in the background have none."""
     objects: tuple[int, ...]
     """Indexes into the scene's objects: those within reach."""
-    appearance: bytes
-    """int8 features. Their number differs between people, and only `tagger.actions` reads them."""
+    embedding: bytes | None = None
+    """SigLIP's embedding of the part of the picture that they fill."""
+    crop: CropFeatures | None = None
+    """Only prominent people get a crop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,5 +80,31 @@ class Scene:
     people: tuple[Person, ...]
     """The most prominent first."""
     objects: tuple[Object, ...]
-    appearance: bytes
-    """int8 features of the whole picture, then its gist if taken. Empty where there is nobody."""
+    embedding: bytes | None = None
+    """SigLIP's embedding of the picture. Only scenes stored by the first release lack theirs."""
+    turns: int = 0
+    """Anticlockwise quarter turns that set the picture upright, where it lies on its side."""
+
+    def mapped(self, move: Callable[[float, float], tuple[float, float]], aspect: float) -> "Scene":
+        """With every point moved, into a picture of this aspect."""
+
+        def line(old: Line) -> Line:
+            return Line(*move(old.x1, old.y1), *move(old.x2, old.y2))
+
+        def box(old: Box) -> Box:
+            x1, y1, x2, y2 = line(Line(*old))
+            return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+
+        def person(old: Person) -> Person:
+            parts = {n: Part(line(it.line), box(it.box), it.score) for n, it in old.parts.items()}
+            return replace(old, box=box(old.box), parts=parts)
+
+        objects = tuple(replace(each, box=box(each.box)) for each in self.objects)
+        return replace(self, aspect=aspect, people=tuple(map(person, self.people)), objects=objects)
+
+    def turned(self, turns: int) -> "Scene":
+        """The scene of the picture after so many anticlockwise quarter turns."""
+        scene = self
+        for _ in range(turns % 4):
+            scene = scene.mapped(lambda x, y: (y, 1 - x), 1 / scene.aspect)
+        return replace(scene, turns=(self.turns - turns) % 4)

@@ -7,7 +7,7 @@ from tagger.actions.dbn import DBN
 from tagger.actions.network import compete
 from tagger.actions.rbm import BinaryRBM, GaussianRBM
 from tagger.base.logistic import sigmoid
-from tagger.training.fitting.tuning import through_rivalry
+from tagger.training.fitting.fine_tuning import through_rivalry
 
 
 def states(units):

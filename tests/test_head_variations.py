@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tagger.geometry import Box
 from tagger.scene import Object
-from tagger.training.heads.targets import Pose, Target
-from tagger.training.heads.variations import Shown, mirrored, side_by_side, tilted
+from tools.rebuild.targets import Pose, Target
+from tools.rebuild.variations import Example, mirrored, side_by_side, tilted
 
 LEFT_WRIST, RIGHT_WRIST = 9, 10
 places = st.tuples(st.floats(0.35, 0.65), st.floats(0.35, 0.65))
@@ -21,17 +21,17 @@ def with_a_dot(x, y, width=300, height=200):
     box = Box(x - 0.1, y - 0.1, x + 0.1, y + 0.1)
     points, labelled = np.zeros((17, 2), np.float32), np.zeros(17, np.float32)
     points[LEFT_WRIST], labelled[LEFT_WRIST] = (x, y), 1
-    return Shown(
+    return Example(
         pixels, Target((Object("cup", box, 1),), (Pose(box, points, labelled, False),), ())
     )
 
 
-def assert_on_dots(shown, joint):
-    height, width = shown.pixels.shape[:2]
-    for pose, cup in zip(shown.target.poses, shown.target.boxes, strict=True):
+def assert_on_dots(example, joint):
+    height, width = example.pixels.shape[:2]
+    for pose, cup in zip(example.target.poses, example.target.boxes, strict=True):
         assert np.flatnonzero(pose.labelled).tolist() == [joint]
         x, y = pose.points[joint]
-        assert shown.pixels[int(y * height), int(x * width), 0] > 200
+        assert example.pixels[int(y * height), int(x * width), 0] > 200
         assert cup.box.centre == pytest.approx((x, y), abs=1e-5)
 
 

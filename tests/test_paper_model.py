@@ -11,7 +11,7 @@ from tagger.geometry import Box
 from tagger.scene import LEGS, Object, Person, Scene
 from tagger.training.datasets.photo import Joint, LabelledPerson, LabelledPhoto
 from tagger.training.paper.fit import ACTIONS, PaperRecipe, fit_paper, training_set
-from tagger.training.paper.samples import Sample, augmented
+from tagger.training.paper.samples import ScoredLayout, augmented
 from tagger.vision.parts import body_parts
 from tests.support.cli import json_records, tagger
 
@@ -94,7 +94,7 @@ def test_jitter_moves_parts_by_ten_pixels_at_most_and_a_flip_swaps_their_scores(
     layout, scores = scored_layout(seen, seen.people[0])
     left, right = (SLOTS.index(f"{side}_lower_arm") for side in ("left", "right"))
     scores[left] = 0.5
-    layouts, all_scores = augmented([Sample(layout, scores)] * 200, np.random.default_rng(0))
+    layouts, all_scores = augmented([ScoredLayout(layout, scores)] * 200, np.random.default_rng(0))
     moved = np.abs(layouts[:200] - layout).reshape(200, 15, 6)[..., 1:5]
     assert 15 < moved.max() <= 20  # The head, from which all is measured, moves too.
     assert (all_scores[:200, left] == 0.5).all() and (all_scores[200:, right] == 0.5).all()

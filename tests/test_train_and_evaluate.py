@@ -13,12 +13,12 @@ from tagger.actions.features import BLOCKS, SIZE
 from tagger.actions.manifest import read_manifest
 from tagger.actions.model import load_model
 from tagger.catalog.database import open_catalog
-from tagger.training.cache import see_photos
+from tagger.training.cache import analyse_photos
 from tagger.training.datasets.read import read_dataset
 from tagger.training.evaluate import cross_validate
-from tagger.training.examples import Run, verdict_examples
+from tagger.training.examples import TrainingOptions, verdict_examples
 from tagger.training.fit import fit_model
-from tagger.training.fitting.encoding import fit_encoder
+from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.recipe import Recipe
 from tests.support.cli import found, json_records, tagger
 
@@ -121,10 +121,10 @@ def test_a_few_people_in_the_background_with_no_objects_can_be_learnt_from():
 def test_a_damaged_cache_entry_is_made_again(labelled, features):
     paths = [labelled / "test/filming/filming5.jpg"]
     before = set(features.rglob("*"))
-    scenes = see_photos(paths, "mirrored")
+    scenes = analyse_photos(paths, "mirrored")
     (entry,) = (path for path in set(features.rglob("*")) - before if path.is_file())
     entry.write_bytes(b"")
-    assert see_photos(paths, "mirrored") == scenes
+    assert analyse_photos(paths, "mirrored") == scenes
 
 
 def test_a_bad_photo_is_named_and_the_rest_are_measured(labelled, model, tmp_path):
@@ -162,7 +162,7 @@ def test_no_fold_trains_on_a_photo_that_it_is_measured_on(labelled, tmp_path):
         seen.append({photo.path.name for photo, _ in examples})
         return fit_model(examples)
 
-    results = cross_validate(photos, 2, "default", Run(), copies, fit)
+    results = cross_validate(photos, 2, "default", TrainingOptions(), copies, fit)
     assert [result.photo for result in results] == photos
     assert seen[0].isdisjoint(seen[1])
     assert len(seen[0]) == len(seen[1]) == 5
@@ -181,7 +181,7 @@ def test_verdicts_train_a_model_without_the_photos(labelled, tmp_path):
     assert tagger("reject", "waving", *cameramen, "--person", 1).exit_code == 0
     shutil.rmtree(library)
     with open_catalog() as catalog:
-        examples = verdict_examples(catalog, Run())
+        examples = verdict_examples(catalog, TrainingOptions())
     assert {(photo.shows("waving"), photo.shows("running")) for photo, _ in examples} == {
         (True, None),
         (False, None),
@@ -198,7 +198,7 @@ def test_an_export_reads_back_as_labels_and_scores_are_those_of_a_scan(labelled,
     records = {record["path"]: record for record in json_records()}
     photos = read_dataset(tmp_path / "labels.json")
     assert len(photos) == 4
-    for photo, scene in zip(photos, see_photos([it.path for it in photos]), strict=True):
+    for photo, scene in zip(photos, analyse_photos([it.path for it in photos]), strict=True):
         record = records[str(photo.path.resolve())]
         assert photo.actions == {tag["action"] for tag in record["tags"]}
         assert photo.people[0].joints

@@ -23,7 +23,7 @@ from tagger.vision.graphs.sight import sight
 from tagger.vision.networks import Networks
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.published import DINOV2, read_weights
-from tagger.vision.see import Vision
+from tagger.vision.pipeline import Vision
 from tagger.vision.session import open_session, view_inputs
 from tagger.vision.views import picture_view
 from tests.support.cli import tagger

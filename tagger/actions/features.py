@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions import layout
-from tagger.scene import OBJECTS, Person, Scene
+from tagger.scene import CROP_SIZE, EMBEDDING_SIZE, OBJECTS, CropFeatures, Person, Scene
+from tagger.vision.embeddings import vectors
 
 Floats = NDArray[np.float32]
 
-TOKEN = 384
-GIST = 768
 _SIZES = {
-    "picture": 2 * TOKEN,
-    "distant": TOKEN,
-    "close": 4 * TOKEN,
+    "picture": EMBEDDING_SIZE,
+    "person": EMBEDDING_SIZE,
+    "crop": len(CropFeatures._fields) * CROP_SIZE,
     "layout": layout.SIZE,
     "objects": 2 * len(OBJECTS),
     "framing": 8,
@@ -23,29 +22,25 @@ _SIZES = {
 SIZE = sum(_SIZES.values())
 _starts = np.cumsum([0, *_SIZES.values()]).tolist()
 BLOCKS = {name: slice(_starts[i], _starts[i + 1]) for i, name in enumerate(_SIZES)}
-"""`close` is zero for people in the background, who get no look of their own."""
-SEEN_CLOSELY = BLOCKS["framing"].start
+"""The first two are unit vectors. `crop` is zero for people in the background."""
+HAS_CROP = BLOCKS["framing"].start
 """The column that is 1 for everyone else."""
 
 _OBJECT_COLUMNS = {name: column for column, name in enumerate(OBJECTS)}
 
 
 def person_features(scene: Scene) -> Floats:
+    scene = scene.turned(scene.turns)
     rows = np.zeros((len(scene.people), SIZE), np.float32)
+    rows[:, BLOCKS["picture"]] = vectors([scene.embedding])
+    rows[:, BLOCKS["person"]] = vectors(person.embedding for person in scene.people)
     for row, person in zip(rows, scene.people, strict=True):
-        picture = scene.appearance[: _SIZES["picture"]]
-        appearance = np.frombuffer(picture + person.appearance, np.int8)
-        row[: len(appearance)] = appearance
+        if person.crop:
+            row[BLOCKS["crop"]] = np.frombuffer(b"".join(person.crop), np.int8)
         row[BLOCKS["layout"]] = layout.person_layout(scene, person)
         row[BLOCKS["objects"]] = _objects(scene, person).ravel()
         row[BLOCKS["framing"]] = _framing(scene, person)
     return rows
-
-
-def gist_of(scene: Scene) -> Floats | None:
-    """A unit vector, if the scene has one."""
-    gist = np.frombuffer(scene.appearance[_SIZES["picture"] :], np.int8).astype(np.float32)
-    return gist / np.linalg.norm(gist) if len(gist) else None
 
 
 def _objects(scene: Scene, person: Person) -> Floats:
@@ -63,7 +58,7 @@ def _framing(scene: Scene, person: Person) -> list[float]:
     box = person.box
     x, y = box.centre
     return [
-        len(person.appearance) > TOKEN,
+        person.crop is not None,
         person.score,
         math.sqrt(box.area),
         math.sqrt(box.area / max(1e-9, *(each.box.area for each in scene.people))),

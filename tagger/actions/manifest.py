@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
 from tagger.base.paths import MODELS, expanded
 from tagger.vision.version import VISION_VERSION
@@ -74,9 +75,10 @@ def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
 def write_model(folder: Path, manifest: Manifest, weights: bytes) -> None:
     """Both files are written before either replaces its earlier one, in case the disk fills."""
     fields = json.dumps({"format": FORMAT, **asdict(manifest)}, indent=2) + "\n"
-    files = {WEIGHTS_FILE: weights, MANIFEST_FILE: fields.encode()}
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / f".{name}.part").write_bytes(content)
-    for name in files:
-        (folder / f".{name}.part").replace(folder / name)
+    with (
+        replacing(folder / MANIFEST_FILE, durable=True) as new_manifest,
+        replacing(folder / WEIGHTS_FILE, durable=True) as new_weights,
+    ):
+        new_manifest.write_bytes(fields.encode())
+        new_weights.write_bytes(weights)

@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.features import Floats
 from tagger.actions.manifest import Manifest, model_folder, read_manifest
+from tagger.actions.paper import PaperModel
 from tagger.base.errors import TaggerError
 from tagger.scene import Scene
 
@@ -15,9 +16,6 @@ from tagger.scene import Scene
 class ActionModel(Protocol):
     @property
     def manifest(self) -> Manifest: ...
-
-    def lacks_gist(self, scene: Scene) -> bool:
-        """Whether it is unsure, and would score better after `Vision.with_gist`."""
 
     def score(self, scene: Scene) -> Floats:
         """(people, actions) probabilities."""
@@ -27,8 +25,6 @@ def load_model(name_or_folder: str | Path = "default") -> ActionModel:
     manifest, folder = read_manifest(name_or_folder), model_folder(name_or_folder)
     try:
         if manifest.kind == "paper":
-            from tagger.actions.paper import PaperModel
-
             return PaperModel.load(folder, manifest)
         return AppearanceModel.load(folder, manifest)
     except (OSError, LookupError, ValueError, SafetensorError) as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagger.actions.dbn import DBN
-from tagger.actions.features import BLOCKS, SEEN_CLOSELY
+from tagger.actions.features import BLOCKS, HAS_CROP
 from tagger.actions.rbm import Array
 from tagger.base.logistic import sigmoid
 
@@ -28,7 +28,7 @@ class Encoder:
 def standardised(features: Array, mean: Array, scale: Array) -> Array:
     rows: Array = (features - mean) / scale
     rows[:, BLOCKS["layout"]] = 4 * sigmoid(rows[:, BLOCKS["layout"]]) - 2
-    rows[:, BLOCKS["close"]] *= features[:, SEEN_CLOSELY, None]
+    rows[:, BLOCKS["crop"]] *= features[:, HAS_CROP, None]
     return rows
 
 

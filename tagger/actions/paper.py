@@ -58,6 +58,7 @@ class Inputs:
 
     def of_main_person(self, scene: Scene) -> Array:
         """(1, 90)"""
+        scene = scene.turned(scene.turns)
         return self.visible(*scored_layout(scene, scene.people[0]))[None]
 
 
@@ -66,9 +67,6 @@ class PaperModel:
     manifest: Manifest
     inputs: Inputs
     dbn: DBN
-
-    def lacks_gist(self, scene: Scene) -> bool:
-        return False
 
     def score(self, scene: Scene) -> Array:
         """As in the paper, a picture has one person, who does one of the actions."""

@@ -12,7 +12,7 @@ from tagger.analysis.timeline import follow_video
 from tagger.media.photo import Photo
 from tagger.media.pixels import Pixels
 from tagger.vision.networks import Networks
-from tagger.vision.see import Vision
+from tagger.vision.pipeline import Vision
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
@@ -32,16 +32,14 @@ class Analyser:
         manifest = self._model.manifest
         made_by = manifest.actions, VISION_VERSION, manifest.version
         if isinstance(media, Photo):
-            moment = self.look(media.pixels(on_wait=lambda: on_progress(0.0)))
+            moment = self.analyse_pixels(media.pixels(on_wait=lambda: on_progress(0.0)))
             return Analysis(media.identity, media.metadata, (moment,), (), *made_by)
-        found = follow_video(media, self.look, manifest.thresholds, on_progress)
+        found = follow_video(media, self.analyse_pixels, manifest.thresholds, on_progress)
         metadata = replace(media.metadata, duration=found.duration)
         return Analysis(
             media.identity, metadata, found.moments, found.segments, *made_by, found.problem
         )
 
-    def look(self, pixels: Pixels, time: float | None = None) -> Moment:
-        scene = self._vision.see(pixels)
-        if self._model.lacks_gist(scene):
-            scene = self._vision.with_gist(scene, pixels)
+    def analyse_pixels(self, pixels: Pixels, time: float | None = None) -> Moment:
+        scene = self._vision.analyse(pixels)
         return Moment(time, scene, self._model.score(scene))

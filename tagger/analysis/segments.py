@@ -22,19 +22,19 @@ _FADED = 0.75
 """Frames at either end that score under this share of the segment's score are not part of it."""
 
 
-class _Frame(NamedTuple):
+class _Scored(NamedTuple):
     score: float
     start: float
     end: float
 
 
 @dataclass(slots=True)
-class _Run:
+class _Stretch:
     """A stretch over which one action's score stays above some level, but for short dips."""
 
     best: Moment
     peak: float = 0.0
-    frames: list[_Frame] = field(default_factory=list)
+    frames: list[_Scored] = field(default_factory=list)
 
     def score(self, support: float) -> float:
         """What it reaches for half of its length, and for `support` seconds at least."""
@@ -57,8 +57,8 @@ class _Run:
 class Smoother:
     """Follows each action at three levels: half its threshold, its threshold, and the floor.
 
-    A segment is the widest run that passes the threshold: the first level lets it ride out
-    doubtful frames, and the second finds it amid a long doubtful stretch. Runs at the floor
+    A segment is the widest stretch that passes the threshold: the first level lets it ride out
+    doubtful frames, and the second finds it amid a long doubtful stretch. Stretches at the floor
     fill in what is left.
     """
 
@@ -69,21 +69,21 @@ class Smoother:
         self._levels = np.stack([self._thresholds / 2, self._thresholds, floor])
         self._support = min(SUPPORT_SECONDS, duration / 2)
         self._frames = 0
-        self._open: dict[tuple[int, int], _Run] = {}
+        self._open: dict[tuple[int, int], _Stretch] = {}
         self._closed: list[tuple[int, Segment, Moment]] = []
 
     def add(self, moment: Moment, start: float, end: float) -> None:
         """The moment stands for the time from `start` to `end`."""
-        for key, run in list(self._open.items()):
-            if start - run.frames[-1].end > BRIDGED_SECONDS:
+        for key, stretch in list(self._open.items()):
+            if start - stretch.frames[-1].end > BRIDGED_SECONDS:
                 self._close(*key)
         self._frames += 1
         scores = moment.scores.max(axis=0, initial=0)
         for level, action in np.argwhere((scores >= self._levels) & (scores > 0)).tolist():
-            run = self._open.setdefault((level, action), _Run(moment))
-            run.frames.append(_Frame(score := float(scores[action]), start, end))
-            if score > run.peak:
-                run.best, run.peak = moment, score
+            stretch = self._open.setdefault((level, action), _Stretch(moment))
+            stretch.frames.append(_Scored(score := float(scores[action]), start, end))
+            if score > stretch.peak:
+                stretch.best, stretch.peak = moment, score
 
     def finish(self) -> dict[Segment, Moment]:
         """In order of time, each with its best frame."""
@@ -100,10 +100,12 @@ class Smoother:
         return dict(sorted(found, key=lambda pair: (pair[0].start, -pair[0].score)))
 
     def _close(self, level: int, action: int) -> None:
-        run = self._open.pop((level, action))
-        score = run.score(self._support) if self._frames > 1 else run.peak
+        stretch = self._open.pop((level, action))
+        score = stretch.score(self._support) if self._frames > 1 else stretch.peak
         if score and (level == len(self._levels) - 1 or score >= self._thresholds[action]):
-            person = int(run.best.scores[:, action].argmax())
-            times = run.span(score)
-            segment = Segment(self._actions[action], *times, score, run.best.time or 0.0, person)
-            self._closed.append((level, segment, run.best))
+            person = int(stretch.best.scores[:, action].argmax())
+            times = stretch.span(score)
+            segment = Segment(
+                self._actions[action], *times, score, stretch.best.time or 0.0, person
+            )
+            self._closed.append((level, segment, stretch.best))

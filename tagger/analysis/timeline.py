@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
-from tagger.analysis.looks import THREADS, Looker, See
+from tagger.analysis.frames import THREADS, Analyse, FrameAnalyser
 from tagger.analysis.results import Moment, Segment
 from tagger.analysis.segments import Smoother
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tagger.media.video.file import Video
 
 CLOSE_SECONDS = 1.0
-"""Between looks around a change. Elsewhere it is about twice this."""
+"""Between analysed frames around a change. Elsewhere it is about twice this."""
 KEY_GAP_SECONDS = 2.1
 """Where key frames are this close together, nothing else is decoded."""
 
@@ -36,7 +36,10 @@ class Timeline:
 
 
 def follow_video(
-    video: Video, see: See, thresholds: Mapping[str, float], on_progress: Callable[[float], None]
+    video: Video,
+    analyse: Analyse,
+    thresholds: Mapping[str, float],
+    on_progress: Callable[[float], None],
 ) -> Timeline:
     length = video.metadata.duration or math.inf
     spacing = min(CLOSE_SECONDS, length / _SAMPLES_IN_A_SHORT_CLIP)
@@ -46,20 +49,20 @@ def follow_video(
     start = 0.0
     key_gap = min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)
     with video.sampler(spacing, key_gap) as sampler, ThreadPoolExecutor(THREADS) as pool:
-        looker = Looker(video, see, thresholds, pool)
-        looks = looker.looks(sampler.samples(on_progress), _STRIDE * spacing)
-        for look, following in pairwise(chain(looks, [None])):
-            assert look is not None
-            end = (look.time + following.time) / 2 if following else max(sampler.end, look.time)
-            if look.moment is None:
-                first_damage = look.time if first_damage is None else first_damage
+        analyser = FrameAnalyser(video, analyse, thresholds, pool)
+        frames = analyser.frames(sampler.samples(on_progress), _STRIDE * spacing)
+        for frame, following in pairwise(chain(frames, [None])):
+            assert frame is not None
+            end = (frame.time + following.time) / 2 if following else max(sampler.end, frame.time)
+            if frame.moment is None:
+                first_damage = frame.time if first_damage is None else first_damage
             else:
-                smoother.add(look.moment, start, end)
+                smoother.add(frame.moment, start, end)
                 # For teaching and likeness, also where no known action is seen.
-                if look.moment.scene.people:
+                if frame.moment.scene.people:
                     # The sampler reads ahead, which in a short clip is much of its length.
-                    share = min(sampler.progress, look.time / length if length < math.inf else 1)
-                    spread.setdefault(int(share * _SPREAD_MOMENTS * 0.999), look.moment)
+                    share = min(sampler.progress, frame.time / length if length < math.inf else 1)
+                    spread.setdefault(int(share * _SPREAD_MOMENTS * 0.999), frame.moment)
             start = end
     found = smoother.finish()
     moments = {moment.time or 0.0: moment for moment in chain(spread.values(), found.values())}

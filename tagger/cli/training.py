@@ -16,7 +16,7 @@ from tagger.cli.actions import Format
 from tagger.cli.printing import console, plural, safe, say
 
 if TYPE_CHECKING:
-    from tagger.training.examples import Run
+    from tagger.training.examples import TrainingOptions
     from tagger.training.figures import Figure
     from tagger.training.results import Summary
 
@@ -58,8 +58,11 @@ def train(
     from tagger.training.train import train
 
     out = expanded(out)
-    with open_catalog() if verdicts else nullcontext() as catalog, _run(seed, workers) as run:
-        manifest = train(list(map(expanded, datasets or ())), out, kind.value, run, catalog)
+    with (
+        open_catalog() if verdicts else nullcontext() as catalog,
+        _options(seed, workers) as options,
+    ):
+        manifest = train(list(map(expanded, datasets or ())), out, kind.value, options, catalog)
     say(f"Learnt {plural(len(manifest.actions), 'action')}. Use it with --model {out.absolute()}")
 
 
@@ -94,8 +97,8 @@ def evaluate(
 
     dataset, report = expanded(dataset), report and expanded(report)
     also = list(map(expanded, also or ()))
-    with _run(seed, workers) as run:
-        summary = measure(dataset, model, run, split and split.value, folds, also, report)
+    with _options(seed, workers) as options:
+        summary = measure(dataset, model, options, split and split.value, folds, also, report)
     if format is Format.json:
         print(json.dumps(_fields(summary) | {"folds": folds}, indent=2))
     else:
@@ -103,11 +106,11 @@ def evaluate(
 
 
 @contextmanager
-def _run(seed: int, workers: int | None) -> Iterator["Run"]:
+def _options(seed: int, workers: int | None) -> Iterator["TrainingOptions"]:
     from rich.progress import MofNCompleteColumn, Progress
 
     from tagger.library.workers.capacity import default_workers
-    from tagger.training.examples import Run
+    from tagger.training.examples import TrainingOptions
 
     errors = console(stderr=True)
     bar = Progress(
@@ -129,7 +132,7 @@ def _run(seed: int, workers: int | None) -> Iterator["Run"]:
             bar.stop()
 
     try:
-        yield Run(seed, workers or default_workers(), say, progress)
+        yield TrainingOptions(seed, workers or default_workers(), say, progress)
     finally:
         bar.stop()
 

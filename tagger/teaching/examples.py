@@ -24,7 +24,7 @@ from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
-    from tagger.vision.see import Vision
+    from tagger.vision.pipeline import Vision
 
 MOST_EXAMPLES = 500
 
@@ -88,8 +88,8 @@ class ExampleReader:
 
     @cached_property
     def _vision(self) -> "Vision":
+        from tagger.vision.pipeline import Vision
         from tagger.vision.prepare import prepare_networks
-        from tagger.vision.see import Vision
 
         return Vision(prepare_networks(report=self._report))
 

@@ -1,20 +1,19 @@
 """Photos to scenes, by the same code as a scan, kept so that no photo is analysed twice."""
 
-import os
-import struct
+import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, cast
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image
 
+from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
 from tagger.base.paths import cache_folder
-from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
@@ -22,11 +21,9 @@ from tagger.media.pixels import Pixels
 from tagger.scene import Scene
 from tagger.training.datasets.files import content_key
 from tagger.vision.networks import Networks
+from tagger.vision.pipeline import Vision
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.version import VISION_VERSION
-
-if TYPE_CHECKING:
-    from tagger.vision.see import Vision
 
 Variant = Literal["plain", "mirrored", "squashed"]
 SQUASHED_SIDE = 224
@@ -34,7 +31,7 @@ _PHOTOS_PER_WORKER = 20
 """With fewer, starting a worker takes longer than it saves."""
 
 
-def see_photos(
+def analyse_photos(
     paths: Sequence[Path],
     variant: Variant = "plain",
     *,
@@ -44,23 +41,22 @@ def see_photos(
     """A scene for each path, in order. `progress` counts the photos that were not cached."""
     folder = cache_folder() / "features" / VISION_VERSION / variant
     entries = [folder / key if (key := content_key(path)) else None for path in paths]
-    seen = {place: scene for place, entry in enumerate(entries) if (scene := _load(entry))}
-    results: dict[int, Scene | UnreadableError] = dict(seen)
-    if missing := [place for place in range(len(paths)) if place not in seen]:
+    cached = {place: scene for place, entry in enumerate(entries) if (scene := _load(entry))}
+    results: dict[int, Scene | UnreadableError] = dict(cached)
+    if missing := [place for place in range(len(paths)) if place not in cached]:
         networks = prepare_networks()
         workers = min(workers or cpu_count(), 1 + len(missing) // _PHOTOS_PER_WORKER)
-        jobs = (delayed(_see)(networks, paths[place], variant) for place in missing)
+        jobs = (delayed(_analyse)(networks, paths[place], variant) for place in missing)
         outcomes = Parallel(workers, return_as="generator")(jobs)
         for done, (place, outcome) in enumerate(zip(missing, outcomes, strict=True), 1):
-            if isinstance(outcome, bytes):
+            if isinstance(outcome, Scene):
                 _store(entries[place], outcome)
-                outcome = unpack_scene(outcome)
             results[place] = outcome
             progress(done, len(missing))
     return [results[place] for place in range(len(paths))]
 
 
-def _see(networks: Networks, path: Path, variant: Variant) -> bytes | UnreadableError:
+def _analyse(networks: Networks, path: Path, variant: Variant) -> Scene | UnreadableError:
     try:
         media = open_media(path)
         if not isinstance(media, Photo):
@@ -68,11 +64,7 @@ def _see(networks: Networks, path: Path, variant: Variant) -> bytes | Unreadable
         pixels = _varied(media.pixels(), variant)
     except UnreadableError as error:
         return error
-    scene = _vision(networks).see(pixels)
-    # Which photos a model will be unsure of is not known yet. Variants have the same gist.
-    if scene.people and variant == "plain":
-        scene = _vision(networks).with_gist(scene, pixels)
-    return pack_scene(scene)
+    return _vision(networks).analyse(pixels)
 
 
 def _varied(pixels: Pixels, variant: Variant) -> Pixels:
@@ -84,25 +76,22 @@ def _varied(pixels: Pixels, variant: Variant) -> Pixels:
 
 
 @cache
-def _vision(networks: Networks) -> "Vision":
-    from tagger.vision.see import Vision
-
+def _vision(networks: Networks) -> Vision:
     return Vision(networks)
 
 
 def _load(entry: Path | None) -> Scene | None:
-    with suppress(OSError, struct.error, IndexError):
-        return unpack_scene(entry.read_bytes()) if entry else None
+    with suppress(OSError, pickle.UnpicklingError, EOFError):
+        return cast(Scene, pickle.loads(entry.read_bytes())) if entry else None
     return None
 
 
-def _store(entry: Path | None, packed: bytes) -> None:
+def _store(entry: Path | None, scene: Scene) -> None:
     if entry is None:
         return
-    draft = entry.with_suffix(f".{os.getpid()}")
     try:
         entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_bytes(packed)
-        draft.replace(entry)
+        with replacing(entry) as scratch:
+            scratch.write_bytes(pickle.dumps(scene))
     except OSError as error:
         raise TaggerError(f"{entry.parent}: cannot keep features: {error.strerror}") from error

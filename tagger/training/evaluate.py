@@ -12,7 +12,7 @@ from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import content_key
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
-from tagger.training.examples import Run, load_examples
+from tagger.training.examples import TrainingOptions, load_examples
 from tagger.training.fitting.bags import Example
 from tagger.training.report import prepare_report, write_report
 from tagger.training.results import Result, Summary, result_of, summarise
@@ -24,7 +24,7 @@ Fit = Callable[[Sequence[Example]], ActionModel]
 def measure(
     dataset: Path,
     model: str,
-    run: Run,
+    options: TrainingOptions,
     split: str | None = None,
     folds: int | None = None,
     also: Sequence[Path] = (),
@@ -32,7 +32,7 @@ def measure(
 ) -> Summary:
     manifest = read_manifest(model)
     if manifest.caveat and not folds:
-        run.report(manifest.caveat)
+        options.report(manifest.caveat)
     # Folds are for trying things out, which must not wear out the test split.
     photos = (
         training_photos([dataset]) if folds and not split else photos_to_measure(dataset, split)
@@ -41,12 +41,12 @@ def measure(
     if report:
         prepare_report(report)
     if folds:
-        results = cross_validate(photos, folds, manifest.kind, run, more)
+        results = cross_validate(photos, folds, manifest.kind, options, more)
     else:
-        results = evaluate(load_model(model), photos, run)
+        results = evaluate(load_model(model), photos, options)
     labelled = {action for result in results for action in result.photo.actions}
     if unknown := sorted(labelled.difference(*(result.scores for result in results))):
-        run.report(f"Not measured, since the model does not know them: {', '.join(unknown)}")
+        options.report(f"Not measured, since the model does not know them: {', '.join(unknown)}")
     summary = summarise(results)
     if report:
         write_report(report, results, summary)
@@ -63,34 +63,36 @@ def photos_to_measure(dataset: Path, split: str | None = None) -> list[LabelledP
     return [photo for photo in photos if chosen in (None, photo.split)]
 
 
-def evaluate(model: ActionModel, photos: Sequence[LabelledPhoto], run: Run) -> list[Result]:
-    return [result_of(model, *example) for example in _readable(photos, run)]
+def evaluate(
+    model: ActionModel, photos: Sequence[LabelledPhoto], options: TrainingOptions
+) -> list[Result]:
+    return [result_of(model, *example) for example in _readable(photos, options)]
 
 
 def cross_validate(
     photos: Sequence[LabelledPhoto],
     folds: int,
     kind: str,
-    run: Run,
+    options: TrainingOptions,
     also: Sequence[LabelledPhoto] = (),
     fit_with: Fit | None = None,
 ) -> list[Result]:
     """Each photo's result from a model trained on the other folds, and on `also`."""
-    examples = _readable(photos, run)
+    examples = _readable(photos, options)
     if len(examples) < folds:
         raise TaggerError(f"{len(examples)} photos are too few for {folds} folds.")
     photos = [photo for photo, _ in examples]
-    training = training_examples([*photos, *also], kind, run)
+    training = training_examples([*photos, *also], kind, options)
     # By content, since a copy of a held-out photo may lie under another name or in `also`.
     keys = {photo.path: content_key(photo.path) for photo in [*photos, *also]}
-    places = fold_of_each(photos, folds, run.seed)
+    places = fold_of_each(photos, folds, options.seed)
     results: dict[int, Result] = {}
     for fold in range(folds):
-        run.report(f"Fold {fold + 1} of {folds}")
+        options.report(f"Fold {fold + 1} of {folds}")
         held = [index for index, place in enumerate(places) if place == fold]
         unseen = {keys[photos[index].path] for index in held}
         seen = [example for example in training if keys[example[0].path] not in unseen]
-        quietly = replace(run, report=lambda message: None)
+        quietly = replace(options, report=lambda message: None)
         model = fit_with(seen) if fit_with else fit(seen, kind, quietly)
         results |= {index: result_of(model, *examples[index]) for index in held}
     # A fold that never saw an action has missed it, and must not be let off.
@@ -107,7 +109,7 @@ def fold_of_each(photos: Sequence[LabelledPhoto], folds: int, seed: int) -> list
     return [int(rank) % folds for rank in np.argsort(order)]
 
 
-def _readable(photos: Sequence[LabelledPhoto], run: Run) -> list[Example]:
-    if examples := load_examples(photos, run):
+def _readable(photos: Sequence[LabelledPhoto], options: TrainingOptions) -> list[Example]:
+    if examples := load_examples(photos, options):
         return examples
     raise TaggerError(f"{photos[0].path.parent}: none of the labelled photos could be read")

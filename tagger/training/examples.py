@@ -9,7 +9,7 @@ from pathlib import Path
 from tagger.catalog.database import Catalog
 from tagger.catalog.tags.verdicts import JudgedScene, judged_scenes
 from tagger.scene import Scene
-from tagger.training.cache import Variant, see_photos
+from tagger.training.cache import Variant, analyse_photos
 from tagger.training.datasets.photo import OTHER_SIDE, Joint, LabelledPerson, LabelledPhoto
 from tagger.training.fitting.bags import Example
 from tagger.vision.version import VISION_VERSION
@@ -21,7 +21,7 @@ SQUASHED_EVERY = 5
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingOptions:
     """How a long job is to be done, and who hears of it."""
 
     seed: int = 0
@@ -31,21 +31,21 @@ class Run:
 
 
 def load_examples(
-    photos: Sequence[LabelledPhoto], run: Run, variant: Variant = "plain"
+    photos: Sequence[LabelledPhoto], options: TrainingOptions, variant: Variant = "plain"
 ) -> list[Example]:
     """A photo that cannot be read is reported and left out."""
     paths = [photo.path for photo in photos]
-    scenes = see_photos(paths, variant, progress=run.progress, workers=run.workers)
+    scenes = analyse_photos(paths, variant, progress=options.progress, workers=options.workers)
     examples = []
     for photo, scene in zip(photos, scenes, strict=True):
         if isinstance(scene, Scene):
             examples.append((mirrored(photo) if variant == "mirrored" else photo, scene))
         else:
-            run.report(f"Left out {scene}")
+            options.report(f"Left out {scene}")
     return examples
 
 
-def with_variants(examples: Sequence[Example], run: Run) -> list[Example]:
+def with_variants(examples: Sequence[Example], options: TrainingOptions) -> list[Example]:
     """Photos of the rarer actions also mirrored, and some of all also squashed."""
     photos = [photo for photo, scene in examples if scene.people]
     counts = Counter(action for photo in photos for action in photo.actions)
@@ -53,8 +53,8 @@ def with_variants(examples: Sequence[Example], run: Run) -> list[Example]:
     some = [photo for photo in photos if is_squashed_too(photo)]
     return [
         *examples,
-        *load_examples(rare, run, "mirrored"),
-        *load_examples(some, run, "squashed"),
+        *load_examples(rare, options, "mirrored"),
+        *load_examples(some, options, "squashed"),
     ]
 
 
@@ -72,12 +72,14 @@ def mirrored(photo: LabelledPhoto) -> LabelledPhoto:
     return replace(photo, people=photo.people and tuple(map(turned, photo.people)), objects=objects)
 
 
-def verdict_examples(catalog: Catalog, run: Run) -> list[Example]:
+def verdict_examples(catalog: Catalog, options: TrainingOptions) -> list[Example]:
     """From the catalog's own features, so the photos need not be at hand."""
     with catalog.read() as connection:
         verdicts = list(judged_scenes(connection))
     if outdated := {it.picture_id for it in verdicts if it.vision != VISION_VERSION}:
-        run.report(f"Judged files left out until `tagger scan` has redone them: {len(outdated)}")
+        options.report(
+            f"Judged files left out until `tagger scan` has redone them: {len(outdated)}"
+        )
     return [
         _example(verdict)
         for verdict in verdicts

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.model import ActionModel
-from tagger.actions.vocabulary import with_implied
 from tagger.scene import Scene
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.figures import Figure, average_precisions, share, shares
@@ -59,8 +59,13 @@ class Summary:
 def result_of(model: ActionModel, photo: LabelledPhoto, scene: Scene) -> Result:
     best = model.score(scene).max(axis=0, initial=0).tolist()
     scores = dict(zip(model.manifest.actions, best, strict=True))
-    passed = (name for name, least in model.manifest.thresholds.items() if scores[name] >= least)
-    return Result(photo, scene, scores, with_implied(passed if scene.people else ()))
+    tags = _rules(*model.manifest.thresholds.items()).tags(scores)
+    return Result(photo, scene, scores, frozenset(tag.action for tag in tags if scene.people))
+
+
+@cache
+def _rules(*thresholds: tuple[str, float]) -> TagRules:
+    return TagRules.of_model(dict(thresholds))
 
 
 def ranking_table(

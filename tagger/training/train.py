@@ -7,14 +7,14 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from tagger.actions.appearance_model import AppearanceModel
-from tagger.actions.manifest import MANIFEST_FILE, Manifest
+from tagger.actions.manifest import MANIFEST_FILE, Manifest, read_manifest
 from tagger.actions.paper import PaperModel
 from tagger.actions.vocabulary import with_implied
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
-from tagger.training.examples import Run, load_examples, verdict_examples, with_variants
+from tagger.training.examples import TrainingOptions, load_examples, verdict_examples, with_variants
 from tagger.training.fit import fit_model
 from tagger.training.fitting.bags import Example
 from tagger.training.paper.fit import fit_paper, is_of_use
@@ -23,16 +23,20 @@ FEW_PHOTOS = 10
 
 
 def train(
-    datasets: Sequence[Path], out: Path, kind: str, run: Run, catalog: Catalog | None = None
+    datasets: Sequence[Path],
+    out: Path,
+    kind: str,
+    options: TrainingOptions,
+    catalog: Catalog | None = None,
 ) -> Manifest:
     """kind: as in a manifest. The verdicts in `catalog` are learnt too."""
-    claim_folder(out, MANIFEST_FILE)
-    examples = training_examples(training_photos(datasets), kind, run)
+    _claim_model_folder(out)
+    examples = training_examples(training_photos(datasets), kind, options)
     if catalog:
-        verdicts = verdict_examples(catalog, run)
-        run.report(f"Verdicts to learn from: {len(verdicts):,}")
+        verdicts = verdict_examples(catalog, options)
+        options.report(f"Verdicts to learn from: {len(verdicts):,}")
         examples += verdicts
-    model = fit(examples, kind, run)
+    model = fit(examples, kind, options)
     labels = {
         (photo.path, action)
         for photo, scene in examples
@@ -41,7 +45,7 @@ def train(
     }
     counts = Counter(action for _, action in labels)
     if few := [f"{it} ({counts[it]})" for it in model.manifest.actions if counts[it] < FEW_PHOTOS]:
-        run.report(f"Too few photos with people to learn these well: {', '.join(few)}")
+        options.report(f"Too few photos with people to learn these well: {', '.join(few)}")
     model.save(out)
     return model.manifest
 
@@ -56,18 +60,35 @@ def training_photos(datasets: Sequence[Path]) -> list[LabelledPhoto]:
     return photos
 
 
-def training_examples(photos: Sequence[LabelledPhoto], kind: str, run: Run) -> list[Example]:
+def training_examples(
+    photos: Sequence[LabelledPhoto], kind: str, options: TrainingOptions
+) -> list[Example]:
     if kind == "paper":
-        return load_examples(list(filter(is_of_use, photos)), run)
-    return with_variants(load_examples(photos, run), run)
+        return load_examples(list(filter(is_of_use, photos)), options)
+    return with_variants(load_examples(photos, options), options)
 
 
-def fit(examples: Sequence[Example], kind: str, run: Run) -> AppearanceModel | PaperModel:
+def fit(
+    examples: Sequence[Example], kind: str, options: TrainingOptions
+) -> AppearanceModel | PaperModel:
     # The products are too small to gain from threads, whose number would change the rounding.
     with threadpool_limits(1):
         if kind == "paper":
-            return fit_paper(examples, run.seed, run.report)
-        return fit_model(examples, run.seed, run.report)
+            return fit_paper(examples, options.seed, options.report)
+        return fit_model(examples, options.seed, options.report)
+
+
+def _claim_model_folder(folder: Path) -> None:
+    """Other programs have files of these names too, so an earlier model must really be one."""
+    claim_folder(folder, MANIFEST_FILE)
+    if (folder / MANIFEST_FILE).exists():
+        try:
+            read_manifest(folder.absolute())
+        except TaggerError as error:
+            raise TaggerError(
+                f"{folder / MANIFEST_FILE} is no model that tagger can replace. "
+                "Give a new or empty folder."
+            ) from error
 
 
 def claim_folder(folder: Path, sign: str) -> None:

@@ -1,7 +1,14 @@
-"""Where the prepared graphs lie, and what runs them."""
+"""Where our own weights and the prepared graphs lie."""
 
 from dataclasses import dataclass
 from pathlib import Path
+
+from tagger.base.paths import MODELS
+
+DETECTOR_FILE = MODELS / "vision" / "detector.safetensors"
+POSE_FILE = MODELS / "vision" / "pose.safetensors"
+RANGES_FILE = MODELS / "vision" / "ranges.safetensors"
+PROBES_FILE = MODELS / "vision" / "probes.safetensors"
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,13 +17,20 @@ class Networks:
     device: str
 
     @property
-    def sight(self) -> Path:
-        return self.folder / "sight.onnx"
+    def picture(self) -> Path:
+        """SigLIP with our detector: a picture's tokens, people and objects."""
+        return self.folder / "picture.onnx"
 
     @property
-    def gist(self) -> Path:
-        return self.folder / "gist.onnx"
+    def pooling(self) -> Path:
+        """SigLIP's pooling head: from some of those tokens to an embedding."""
+        return self.folder / "pooling.onnx"
+
+    @property
+    def crop(self) -> Path:
+        """DINOv2 with our pose head: one person's joints and small objects."""
+        return self.folder / "crop.onnx"
 
     @property
     def are_ready(self) -> bool:
-        return self.sight.exists() and self.gist.exists()
+        return all(path.exists() for path in (self.picture, self.pooling, self.crop))

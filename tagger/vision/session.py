@@ -5,11 +5,9 @@ from functools import cache
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import MODELS
-from tagger.vision.views import GIST_SIDE, GRIDS, Grid, Pixels, View, resized
 
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
@@ -57,18 +55,3 @@ def _products_saturate() -> bool:
     probe = onnxruntime.InferenceSession(OVERFLOW_PROBE, options, providers=[PROVIDERS["cpu"]])
     total = probe.run(None, {"a": np.full((8, 64), 255, np.uint8)})[0]
     return bool((total != 64 * 255 * 127).any())
-
-
-def view_inputs(pixels: Pixels, view: View) -> dict[str, NDArray[np.generic]]:
-    return {"pixels": view.cut(pixels)[None], "positions": _rows(view.grid), "cues": view.cues()}
-
-
-def gist_inputs(pixels: Pixels) -> dict[str, NDArray[np.generic]]:
-    return {"pixels": resized(pixels, GIST_SIDE, GIST_SIDE)[None]}
-
-
-@cache
-def _rows(grid: Grid) -> NDArray[np.int64]:
-    """The graph holds one table of positions, grid after grid."""
-    start = sum(rows * columns for rows, columns in GRIDS[: GRIDS.index(grid)])
-    return np.arange(start, start + grid[0] * grid[1], dtype=np.int64)

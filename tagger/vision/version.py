@@ -1,7 +1,12 @@
-"""Names the networks, their inputs and the features that come out."""
+"""A version for each network's features. Change one with anything that changes what it gives."""
 
-VISION_VERSION = "2"
-"""Change it with anything that changes a `Scene`: stored scenes of another version are redone.
+EMBEDDING_VERSION = "1"
+"""SigLIP's embeddings of pictures and people. Searches and taught actions rest on these alone."""
+DETECTOR_VERSION = "1"
+"""Which people and objects are found."""
+CROP_VERSION = "1"
+"""Body parts, and DINOv2's features of a person's crop."""
 
-Users' trained models go on reading the new scenes, so each feature must keep its place and meaning.
-"""
+VISION_VERSION = f"siglip{EMBEDDING_VERSION}-detector{DETECTOR_VERSION}-crop{CROP_VERSION}"
+"""Stored scenes of another version are made again. Users' trained models go on reading the new
+scenes, so a feature whose meaning changes needs a migration in `tagger.actions`."""

@@ -1,4 +1,4 @@
-"""The two looks that the network takes: at the whole picture, and at one person."""
+"""What the networks are shown: the whole picture or its tiles, and one person's crop."""
 
 import math
 from dataclasses import dataclass
@@ -8,32 +8,33 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tagger.geometry import Box
+from tagger.geometry import WHOLE, Box
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Grid = tuple[int, int]
 """Rows and columns of tokens. Time goes with their product, so each kind of view keeps it level."""
 
-PATCH = 14
-PANORAMA_GRIDS = ((10, 37), (11, 29))
-"""These are larger, or the people in a panorama would be a few tokens tall."""
-PHOTO_GRIDS = ((10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
-PICTURE_GRIDS = PANORAMA_GRIDS + PHOTO_GRIDS
+PICTURE_GRID, PICTURE_PATCH = (14, 14), 16
+"""SigLIP takes only this square: it keeps global features in a few fixed tokens."""
 PERSON_GRIDS = ((8, 13), (10, 11), (12, 9), (14, 8), (15, 7))
 MAIN_PERSON_GRIDS = ((12, 17), (14, 15), (15, 13), (17, 12), (18, 11), (20, 10))
-GRIDS = PICTURE_GRIDS + PERSON_GRIDS + MAIN_PERSON_GRIDS
-WHOLE = Box(0.0, 0.0, 1.0, 1.0)
+CROP_GRIDS, CROP_PATCH = PERSON_GRIDS + MAIN_PERSON_GRIDS, 14
+PANORAMA = 2.0
+"""The aspect from which a picture is cut into tiles, or its people would be a few tokens wide."""
+MOST_TILES = 4
+TILE_OVERLAP = 1.2
 MARGIN = 1.25
 NARROWEST_CROP = 0.5
-CUES = 15
-GIST_SIDE = 224
+CUES = 14
 
 
 @dataclass(frozen=True, slots=True)
 class View:
     region: Box
     grid: Grid
+    patch: int
+    """Pixels along one token's side."""
     subject: Box
     """Whose joints are wanted, where a crop holds several people."""
 
@@ -52,7 +53,15 @@ class View:
         return np.array(self.region[:2] * pairs, np.float32), np.array(size * pairs, np.float32)
 
     def cut(self, pixels: Pixels) -> Pixels:
-        return resized(crop(pixels, self.region), self.grid[1] * PATCH, self.grid[0] * PATCH)
+        rows, columns = self.grid
+        return resized(crop(pixels, self.region), columns * self.patch, rows * self.patch)
+
+    def coverage(self, box: Box) -> Floats:
+        """(tokens,): the share of each token that lies in the box."""
+        corners, middles = self.inward(np.array(box, np.float32)), centres(self.grid)
+        sides = np.minimum(corners[2:], middles + 0.5) - np.maximum(corners[:2], middles - 0.5)
+        shares: Floats = np.maximum(sides, 0).prod(axis=1)
+        return shares
 
     def cues(self) -> Floats:
         """(tokens, CUES): where each token lies on the subject."""
@@ -61,8 +70,7 @@ class View:
         place = place.clip(-2, 2)
         reach = np.abs(place).max(axis=1, keepdims=True)
         waves = np.concatenate([place * np.pi / 2, place * np.pi], axis=1)
-        close_up = np.full_like(reach, self.grid not in PICTURE_GRIDS)
-        cues = [place, np.abs(place), np.sin(waves), np.cos(waves), reach, reach < 1, close_up]
+        cues = [place, np.abs(place), np.sin(waves), np.cos(waves), reach, reach < 1]
         return np.concatenate(cues, axis=1, dtype=np.float32)
 
 
@@ -73,8 +81,18 @@ def centres(grid: Grid) -> Floats:
     return np.stack([columns.ravel(), rows.ravel()], axis=1)
 
 
-def picture_view(aspect: float, region: Box = WHOLE) -> View:
-    return View(region, _nearest(PICTURE_GRIDS, aspect * region.width / region.height), region)
+def picture_view(region: Box = WHOLE) -> View:
+    return View(region, PICTURE_GRID, PICTURE_PATCH, region)
+
+
+def tile_views(aspect: float) -> list[View]:
+    """One view of an ordinary picture, and overlapping ones along a panorama."""
+    if aspect < PANORAMA:
+        return [picture_view()]
+    count = min(round(aspect / 1.33), MOST_TILES)
+    width = TILE_OVERLAP / count
+    starts = np.linspace(0, 1 - width, count).tolist()
+    return [picture_view(Box(start, 0, start + width, 1)) for start in starts]
 
 
 def person_view(aspect: float, person: Box, is_main: bool = False, margin: float = MARGIN) -> View:
@@ -82,10 +100,11 @@ def person_view(aspect: float, person: Box, is_main: bool = False, margin: float
     extra = max(NARROWEST_CROP * around.height / aspect - around.width, 0) / 2
     region = Box(around.x1 - extra, around.y1, around.x2 + extra, around.y2).clipped()
     grids = MAIN_PERSON_GRIDS if is_main else PERSON_GRIDS
-    return View(region, _nearest(grids, aspect * region.width / region.height), person)
+    grid = nearest_grid(grids, aspect * region.width / region.height)
+    return View(region, grid, CROP_PATCH, person)
 
 
-def _nearest(grids: tuple[Grid, ...], aspect: float) -> Grid:
+def nearest_grid(grids: tuple[Grid, ...], aspect: float) -> Grid:
     return min(grids, key=lambda grid: abs(math.log(grid[1] / grid[0] / aspect)))
 
 

@@ -128,7 +128,7 @@ def _codes(scene: Scene) -> list[bytes | None]:
     """For each person. Those in the background have no pose to compare."""
     if not scene.appearance:
         return [None] * len(scene.people)
-    from tagger.actions.describe import like_codes  # NumPy, which a rescan can do without
+    from tagger.actions.similarity import like_codes  # NumPy, which a rescan can do without
 
     pairs = enumerate(zip(scene.people, like_codes(scene), strict=True))
     return [code if index == 0 or person.parts else None for index, (person, code) in pairs]

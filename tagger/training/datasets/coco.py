@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import PositiveFloat
 
 from tagger.actions.vocabulary import canonical_name, plain_name, vocabulary
-from tagger.training.datasets.files import PhotoFinder, Record, checked_box, reading
+from tagger.training.datasets.files import LabelSchema, PhotoFinder, checked_box, reading
 from tagger.training.datasets.folders import NO_ACTION, SPLIT_NAMES
 from tagger.training.datasets.photo import (
     JOINTS,
@@ -24,7 +24,7 @@ from tagger.training.datasets.photo import (
 _UNLABELLED = Joint(0, 0, 0)
 
 
-class _Image(Record):
+class _Image(LabelSchema):
     id: str
     file_name: str
     width: PositiveFloat
@@ -32,13 +32,13 @@ class _Image(Record):
     actions: list[str] | None = None
 
 
-class _Category(Record):
+class _Category(LabelSchema):
     id: str
     name: str
     keypoints: list[str] | None = None
 
 
-class _Annotation(Record):
+class _Annotation(LabelSchema):
     image_id: str
     category_id: str
     bbox: tuple[float, float, float, float]
@@ -47,11 +47,11 @@ class _Annotation(Record):
     attributes: dict[str, Any] | None = None
 
 
-class _Info(Record):
+class _Info(LabelSchema):
     actions: list[str] | None = None
 
 
-class _Coco(Record):
+class _Coco(LabelSchema):
     info: _Info | None = None
     images: list[_Image]
     categories: list[_Category]

@@ -19,13 +19,13 @@ from tagger.geometry import Box
 from tagger.media.kinds import kind_of
 
 
-class Record(BaseModel):
+class LabelSchema(BaseModel):
     """A piece of a JSON label file."""
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-AnyRecord = TypeVar("AnyRecord", bound=Record)
+Schema = TypeVar("Schema", bound=LabelSchema)
 
 
 def is_visible(name: str) -> bool:
@@ -100,7 +100,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def read_records(path: Path, kind: type[AnyRecord]) -> list[AnyRecord]:
+def read_records(path: Path, kind: type[Schema]) -> list[Schema]:
     """A file of one JSON record a line."""
     records = []
     for number, line in read_lines(path):

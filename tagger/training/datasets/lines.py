@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from tagger.actions.vocabulary import canonical_name, plain_name
 from tagger.geometry import Box
-from tagger.training.datasets.files import PhotoFinder, Record, checked_box, read_records
+from tagger.training.datasets.files import LabelSchema, PhotoFinder, checked_box, read_records
 from tagger.training.datasets.folders import SPLIT_NAMES
 from tagger.training.datasets.photo import (
     Joint,
@@ -26,17 +26,17 @@ def _split(name: object) -> object:
     return SPLIT_NAMES.get(plain_name(str(name)), name)
 
 
-class _Pose(Record):
+class _Pose(LabelSchema):
     box: _Edges
     points: Annotated[list[tuple[float, float, int]], Field(min_length=17, max_length=17)]
 
 
-class _Object(Record):
+class _Object(LabelSchema):
     name: str
     box: _Edges
 
 
-class _Line(Record):
+class _Line(LabelSchema):
     photo: str
     split: Annotated[Split | None, BeforeValidator(_split)] = None
     actions: list[str] | None

@@ -59,6 +59,8 @@ class LabelledPhoto:
     everyone: bool = False
     """`people` leaves nobody out."""
     objects: tuple[LabelledObject, ...] | None = None
+    group: str | None = None
+    """Photos of one group are never split between training and validation."""
 
     def shows(self, action: str) -> bool | None:
         """Whether someone does this, or `None` where the labels do not say."""

@@ -10,8 +10,8 @@ from pydantic import Field
 from tagger.actions.vocabulary import canonical_name, plain_name
 from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import (
+    LabelSchema,
     PhotoFinder,
-    Record,
     checked_box,
     is_visible,
     read_lines,
@@ -34,7 +34,7 @@ _VOC_NAMES = {
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
 
 
-class _Pose(Record):
+class _Pose(LabelSchema):
     photo: str
     points: Annotated[list[tuple[float, float]], Field(min_length=17, max_length=17)]
 

@@ -1,6 +1,5 @@
 """Labelled scenes as arrays. A photo is a bag of people, since most labels do not say who acts."""
 
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -8,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from tagger.actions.features import GIST, gist_of, person_features
+from tagger.actions.features import person_features
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.scene import Scene
@@ -49,17 +48,8 @@ class Bags:
     """(bags,): labelled for every action, as a user's ordinary photos are judged."""
     groups: Array
     """(bags,): equal for bags that must not be split between training and validation."""
-    gists: Array
-    """(bags, GIST): zero where none was taken."""
-
-    @property
-    def has_gist(self) -> Array:
-        return np.asarray(self.gists.any(axis=1))
-
-    @property
-    def as_scanned(self) -> Array:
-        """(bags,): not a mirrored or squashed copy of a photo with a gist."""
-        return self.has_gist | ~np.isin(self.groups, self.groups[self.has_gist])
+    as_scanned: Array
+    """(bags,): not a mirrored or squashed copy of an earlier bag."""
 
     @property
     def starts(self) -> Array:
@@ -91,7 +81,8 @@ def named_actions(examples: Sequence[Example]) -> list[str]:
 def make_bags(examples: Sequence[Example], actions: Sequence[str]) -> Bags:
     """Every scene must hold somebody."""
     photos = [photo for photo, _ in examples]
-    gists = [gist_of(scene) for _, scene in examples]
+    firsts = {photo.path: place for place, photo in reversed(list(enumerate(photos)))}
+    groups = [photo.group or str(photo.path) for photo in photos]
     return Bags(
         np.concatenate([person_features(scene) for _, scene in examples]),
         np.concatenate([_suspects(photo, scene, actions) for photo, scene in examples]),
@@ -99,8 +90,8 @@ def make_bags(examples: Sequence[Example], actions: Sequence[str]) -> Bags:
         np.array([_marked(_stated(photo), actions) for photo in photos]),
         np.array([_denied(photo, actions) for photo in photos], np.float32),
         np.array([photo.covers is None for photo in photos]),
-        np.array([_group(photo) for photo in photos]),
-        np.array([np.zeros(GIST, np.float32) if it is None else it for it in gists]),
+        np.unique_inverse(groups).inverse_indices,
+        np.isin(np.arange(len(photos)), list(firsts.values())),
     )
 
 
@@ -143,10 +134,3 @@ def _suspects(photo: LabelledPhoto, scene: Scene, actions: Sequence[str]) -> Arr
         if actor.actions and max(overlaps) > 0.3:
             suspects[np.argmax(overlaps)] |= _marked(with_implied(actor.actions), actions)
     return (suspects | ~suspects.any(axis=0)) & _marked(_stated(photo), actions)
-
-
-def _group(photo: LabelledPhoto) -> int:
-    """Photos named `none/sumo_001` are held out together, to stand for an unheard-of activity."""
-    kind = photo.path.stem.rpartition("_")[0]
-    unlisted = photo.path.parent.name == "none" and kind.replace("_", "").islower()
-    return zlib.crc32((kind if unlisted else photo.path.stem).encode(errors="replace"))

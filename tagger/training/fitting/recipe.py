@@ -14,8 +14,8 @@ class Share(NamedTuple):
 
 SHARES = {
     "picture": Share(192, 8.0),
-    "distant": Share(96, 5.0),
-    "close": Share(384, 12.0),
+    "person": Share(256, 10.0),
+    "crop": Share(384, 12.0),
     "layout": Share(90, 3.0),
     "objects": Share(128, 3.0),
     "framing": Share(8, 2.0),

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tagger.actions.rbm import Array
-from tagger.actions.second_opinion import SURE
 from tagger.training.fitting.bags import Bags
 
 PRECISION = 0.94
@@ -15,8 +14,6 @@ FALSE_TAG_COST = 4.0
 """In missed tags."""
 PRIOR_PHOTOS = 150
 """With this many photos of an action, its threshold lies halfway from the shared to its own."""
-PROOF = 32
-"""Right tags for each wrong one."""
 CANDIDATES = np.linspace(0.5, 0.97, 48)
 
 
@@ -31,13 +28,6 @@ def fit_calibration(opinions: Sequence[Array], bags: Bags, usable: Array) -> Arr
     labels = np.repeat([1, 0], len(odds))
     fitted = LogisticRegression(C=100).fit(np.tile(odds, (2, 1)), labels, np.r_[soft, 1 - soft])
     return np.array([*fitted.coef_[0], *fitted.intercept_], np.float32)
-
-
-def proven_actions(odds: Array, bags: Bags) -> Array:
-    """1 where being sure has meant being right on ordinary photos, which few labelled sets hold."""
-    sure = (odds >= SURE) & (bags.complete & bags.as_scanned)[:, None]
-    right, wrong = ((sure & each).sum(axis=0) for each in (bags.shown, bags.denied == 1))
-    return np.asarray(right >= PROOF * (wrong + 0.3), np.float32)
 
 
 def choose_thresholds(scores: Array, bags: Bags) -> Array:

@@ -15,7 +15,7 @@ from tagger.scene import PAPER_OBJECTS
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.fitting.bags import Example
 from tagger.training.paper.floors import choose_floors, fit_inputs
-from tagger.training.paper.samples import Sample, actor_samples, augmented, labelled_sample
+from tagger.training.paper.samples import ScoredLayout, actor_samples, augmented, labelled_sample
 
 ACTIONS = tuple(name for name, action in vocabulary().items() if action.willow)
 HIDDEN = (200, 50)
@@ -78,9 +78,9 @@ def training_set(
     examples: Sequence[Example], recipe: PaperRecipe, random: np.random.Generator
 ) -> TrainingSet:
     """20 samples a photo: half of them labelled and half detected, where it has both."""
-    detected: list[tuple[Sample, str]] = []
-    chosen: list[tuple[Sample, str]] = []
-    poses: list[Sample | None] = []
+    detected: list[tuple[ScoredLayout, str]] = []
+    chosen: list[tuple[ScoredLayout, str]] = []
+    poses: list[ScoredLayout | None] = []
     for photo, scene in examples:
         shown = with_implied(photo.actions).intersection(ACTIONS)
         if len(shown) == 1:

@@ -13,7 +13,7 @@ from tagger.geometry import Line
 from tagger.scene import PAPER_OBJECTS, Object, Person, Scene
 from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
 from tagger.vision.parts import body_parts
-from tagger.vision.see import REACH
+from tagger.vision.pipeline import REACH
 
 JITTER = 10
 """Pixels, where a head is 50 long."""
@@ -21,12 +21,14 @@ _SAME_PERSON = 0.4
 _FEWEST_PARTS = 4
 
 
-class Sample(NamedTuple):
+class ScoredLayout(NamedTuple):
     layout: Layout
     scores: Array
 
 
-def actor_samples(photo: LabelledPhoto, scene: Scene) -> tuple[Sample | None, Sample | None]:
+def actor_samples(
+    photo: LabelledPhoto, scene: Scene
+) -> tuple[ScoredLayout | None, ScoredLayout | None]:
     """Whoever the photo's label is about: as detected, and as labelled. Either may be missing."""
     actors = [person for person in photo.people or () if person.actions]
     actor = max(actors, key=lambda person: person.box.area, default=None)
@@ -35,12 +37,14 @@ def actor_samples(photo: LabelledPhoto, scene: Scene) -> tuple[Sample | None, Sa
         alike = (it for it in photo.people or () if it.box.iou(found.box) > _SAME_PERSON)
         actor = max(alike, key=lambda person: person.box.iou(found.box), default=None)
     return (
-        Sample(*scored_layout(scene, found)) if found and found.parts else None,
+        ScoredLayout(*scored_layout(scene, found)) if found and found.parts else None,
         labelled_sample(photo, scene, actor) if actor else None,
     )
 
 
-def labelled_sample(photo: LabelledPhoto, scene: Scene, person: LabelledPerson) -> Sample | None:
+def labelled_sample(
+    photo: LabelledPhoto, scene: Scene, person: LabelledPerson
+) -> ScoredLayout | None:
     """From labelled joints and boxes. Detections stand in for a kind of object that has no box."""
     if person.joints is None:
         return None
@@ -57,11 +61,11 @@ def labelled_sample(photo: LabelledPhoto, scene: Scene, person: LabelledPerson) 
     boxed = {it.name for it in objects}
     objects += [it for it in scene.objects if it.name not in boxed]
     near = tuple(i for i, it in enumerate(objects) if it.box.overlap(person.box.grown(REACH)))
-    labelled = Person(person.box, 1, parts, near, b"")
-    return Sample(*scored_layout(replace(scene, objects=tuple(objects)), labelled))
+    labelled = Person(person.box, 1, parts, near)
+    return ScoredLayout(*scored_layout(replace(scene, objects=tuple(objects)), labelled))
 
 
-def augmented(samples: Sequence[Sample], random: np.random.Generator) -> tuple[Layout, Array]:
+def augmented(samples: Sequence[ScoredLayout], random: np.random.Generator) -> tuple[Layout, Array]:
     """Each sample jittered, and then each once more, flipped. Gives layouts and scores."""
     layouts, scores = (np.array(column) for column in zip(*samples, strict=True))
     # Scores ride in the place of isExist, so that they change sides with their parts.

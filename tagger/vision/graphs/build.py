@@ -1,41 +1,44 @@
 """Writes the graphs to the cache, safely beside other processes that want the same."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 from safetensors.numpy import load_file
 
-from tagger.base.paths import MODELS
+from tagger.base.atomic import replacing
 from tagger.vision.graphs import siglip
-from tagger.vision.graphs.builder import Graph
-from tagger.vision.graphs.sight import HEAD_FILE, RANGES_FILE, sight
-from tagger.vision.networks import Networks
+from tagger.vision.graphs.builder import Graph, Weights
+from tagger.vision.graphs.dinov2 import dinov2
+from tagger.vision.graphs.head import head
+from tagger.vision.networks import DETECTOR_FILE, POSE_FILE, RANGES_FILE, Networks
 from tagger.vision.published import DINOV2, SIGLIP, read_weights
+
+
+def picture_graph(graph: Graph, published: Weights, detector: Weights) -> None:
+    head(graph, "detector", detector, *siglip.siglip(graph, published))
+
+
+def crop_graph(graph: Graph, published: Weights, pose: Weights) -> None:
+    head(graph, "pose", pose, *dinov2(graph, published))
 
 
 def build_networks(networks: Networks, source: Path | None, report: Callable[[str], None]) -> None:
     networks.folder.mkdir(exist_ok=True)
     with FileLock(networks.folder / "lock"):
-        ranges = load_file(MODELS / "vision" / RANGES_FILE) if networks.device == "cpu" else None
-        if not networks.are_ready:
-            doing = "Preparing" if source else "Fetching and preparing"
-            report(f"{doing} the networks (900 MB). This happens once.")
-        if not networks.sight.exists():
-            graph = Graph(ranges)
-            sight(graph, read_weights(DINOV2, source), load_file(MODELS / "vision" / HEAD_FILE))
-            _write_whole(networks.sight, graph)
-        if not networks.gist.exists():
-            graph = Graph(ranges)
-            siglip.siglip(graph, read_weights(SIGLIP, source, siglip.PREFIX))
-            _write_whole(networks.gist, graph)
+        if networks.are_ready:
+            return
+        doing = "Preparing" if source else "Fetching and preparing"
+        report(f"{doing} the networks (900 MB). This happens once.")
+        ranges = load_file(RANGES_FILE) if networks.device == "cpu" else None
 
+        def write(path: Path, build: Callable[..., None], *weights: Weights) -> None:
+            graph = Graph(ranges)
+            build(graph, *weights)
+            with replacing(path, durable=True) as scratch:
+                scratch.write_bytes(graph.model().SerializeToString())
 
-def _write_whole(path: Path, graph: Graph) -> None:
-    partial = path.with_suffix(".part")
-    with partial.open("wb") as file:
-        file.write(graph.model().SerializeToString())
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+        write(networks.crop, crop_graph, read_weights(DINOV2, source), load_file(POSE_FILE))
+        published = read_weights(SIGLIP, source, siglip.PREFIX)
+        write(networks.picture, picture_graph, published, load_file(DETECTOR_FILE))
+        write(networks.pooling, siglip.siglip_pooling, published)

@@ -58,9 +58,10 @@ class Graph:
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
-    def output(self, name: str, tensor: str) -> None:
+    def output(self, name: str, tensor: str, dtype: type = np.float32) -> None:
         self._nodes.append(helper.make_node("Identity", [tensor], [name]))
-        self._outputs.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._outputs.append(helper.make_tensor_value_info(name, kind, None))
 
     def model(self) -> onnx.ModelProto:
         graph = helper.make_graph(
@@ -126,6 +127,3 @@ class Graph:
         spread = self.spread(name, weight)
         self.probes[name] = self.norm(x, scaled(norm, 1 / spread), epsilon)
         return self.linear(self.probes[name], (weight * spread, bias))
-
-    def attention(self, query: str, key: str, value: str, heads: int) -> str:
-        return self.op("MultiHeadAttention", query, key, value, num_heads=heads, domain=RUNTIME)

@@ -2,23 +2,25 @@
 
 import numpy as np
 
+from tagger.scene import CROP_SIZE
 from tagger.vision.graphs.builder import Graph, Weights, affine, scaled
-from tagger.vision.graphs.normalisation import IMAGENET
 from tagger.vision.graphs.transformer import (
     EPSILON,
+    IMAGENET,
     Block,
     apply_block,
     embed_patches,
+    plain_norm,
     resample_positions,
 )
-from tagger.vision.views import GRIDS
+from tagger.vision.views import CROP_GRIDS, Grid
 
-WIDTH = 384
+WIDTH = CROP_SIZE
 TAPS = (6, 9, 12)
-"""The layers that our head reads: the earlier know where, the later what."""
+"""The layers that our pose head reads: the earlier know where, the later what."""
 
 
-def dinov2(graph: Graph, weights: Weights) -> tuple[str, str]:
+def dinov2(graph: Graph, weights: Weights, grids: tuple[Grid, ...] = CROP_GRIDS) -> tuple[str, str]:
     """Gives the tapped patch tokens, (1, tokens, 3 x WIDTH), and their grid.
 
     The output `tokens` is the last layer's, with the class token first.
@@ -26,16 +28,15 @@ def dinov2(graph: Graph, weights: Weights) -> tuple[str, str]:
     embedding = affine(weights, "embeddings.patch_embeddings.projection")
     patches, grid = embed_patches(graph, embedding, IMAGENET)
     positions = weights["embeddings.position_embeddings"]
-    table = np.concatenate([resample_positions(positions[0, 1:], each) for each in GRIDS])
+    table = np.concatenate([resample_positions(positions[0, 1:], each) for each in grids])
     placed = graph.op("Gather", table, graph.input("positions", np.int64, ["tokens"]))
     class_token = weights["embeddings.cls_token"] + positions[:, :1]
     x = graph.op("Concat", class_token, graph.op("Add", patches, placed), axis=1)
-    plain = np.ones(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
     taps = []
     for layer in range(TAPS[-1]):
         x = apply_block(graph, f"dinov2.{layer}", x, _block(weights, f"encoder.layer.{layer}"))
         if layer + 1 in TAPS:
-            taps.append(graph.norm(x, plain, EPSILON))
+            taps.append(plain_norm(graph, x, WIDTH))
     graph.output("tokens", graph.norm(x, affine(weights, "layernorm"), EPSILON))
     return graph.op("Slice", graph.op("Concat", *taps, axis=2), [1], [2**31], [1]), grid
 

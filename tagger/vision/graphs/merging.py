@@ -11,17 +11,18 @@ _END = 2**31
 
 
 def merge_alike(
-    graph: Graph, x: str, traits: str, sizes: str | None, percent: int
-) -> tuple[str, str]:
-    """Takes away this share of x, (1, tokens, width), by the likeness of traits, (tokens, any).
+    graph: Graph, x: str, keys: str, sizes: str | None, percent: int
+) -> tuple[str, str, str]:
+    """Takes away this share of x, (1, tokens, width), by the likeness of keys, (tokens, any).
 
-    sizes: (tokens,), the patches that each stands for, if any were merged. Gives x and sizes.
+    sizes: (tokens,), the patches that each stands for, if any were merged.
+    Gives x, the new sizes, and for each old token the index of the new one that holds it.
     """
-    traits = graph.op("LpNormalization", traits)
-    likeness = graph.op("Gemm", traits, traits, transB=1)
+    keys = graph.op("LpNormalization", keys)
+    likeness = graph.op("Gemm", keys, keys, transB=1)
     # Only odd tokens may leave, and only for an even one, so that of two twins one stays.
     across = graph.op("Slice", likeness, [1, 0], [_END, _END], [0, 1], [2, 2])
-    count = graph.op("Shape", traits, end=1)
+    count = graph.op("Shape", keys, end=1)
     leaving = graph.op("Div", graph.op("Mul", count, [percent]), [100])
     staying = graph.op("Sub", graph.op("Shape", across, end=1), leaving)
     nearest = graph.op("ReduceMax", across, [1], keepdims=0)
@@ -37,4 +38,5 @@ def merge_alike(
     if sizes:
         shares = graph.op("Mul", shares, sizes)
     totals = graph.op("ReduceSum", shares, [1])
-    return graph.op("MatMul", graph.op("Div", shares, totals), x), graph.op("Squeeze", totals, [1])
+    merged = graph.op("MatMul", graph.op("Div", shares, totals), x)
+    return merged, graph.op("Squeeze", totals, [1]), hosts

@@ -1,58 +1,79 @@
-"""SigLIP B/16's picture half (Zhai et al. 2023): pixels to one embedding, the picture's gist."""
+"""SigLIP B/16's picture half (Zhai et al. 2023): pixels to tokens, and tokens to embeddings."""
+
+import math
 
 import numpy as np
 
+from tagger.scene import EMBEDDING_SIZE
 from tagger.vision.graphs.builder import Graph, Weights, affine
 from tagger.vision.graphs.merging import merge_alike
-from tagger.vision.graphs.normalisation import CENTRED
 from tagger.vision.graphs.transformer import (
+    CENTRED,
     EPSILON,
     HEAD_WIDTH,
     Block,
     apply_attention,
     apply_mlp,
     embed_patches,
+    plain_norm,
 )
+from tagger.vision.views import PICTURE_GRID
 
 PREFIX = "vision_model."
-LAYERS = 12
+WIDTH = EMBEDDING_SIZE
 HEADS = 12
+TAPS = (6, 8, 12)
+"""The layers that our detector reads: the earlier know where, the later what."""
 MERGES = {6: 35, 8: 35, 10: 30}
 """The percentage of its tokens that a layer merges away."""
 
 
-def siglip(graph: Graph, weights: Weights) -> None:
-    """Takes 224 px squares only: it keeps notes in a few fixed tokens, and fails on other grids."""
-    patches, _ = embed_patches(graph, affine(weights, "embeddings.patch_embedding"), CENTRED)
+def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
+    """Gives the tapped tokens of each patch, (1, patches, 3 x WIDTH), and their grid.
+
+    The outputs are the last layer's merged `tokens`, and the `hosts`: each patch's token.
+    """
+    patches, grid = embed_patches(graph, affine(weights, "embeddings.patch_embedding"), CENTRED)
     x = graph.op("Add", patches, weights["embeddings.position_embedding.weight"])
-    sizes = None
-    for layer in range(LAYERS):
+    hosts, sizes, taps = graph.op("Identity", np.arange(math.prod(PICTURE_GRID))), None, []
+    for layer in range(TAPS[-1]):
         name, block = f"siglip.{layer}", _block(weights, f"encoder.layers.{layer}")
         x, keys = apply_attention(graph, name, x, block, sizes)
         if layer in MERGES:
-            traits = graph.op("Transpose", graph.op("ReduceMean", keys, [0], keepdims=0))
-            x, sizes = merge_alike(graph, x, traits, sizes, MERGES[layer])
+            keys = graph.op("Transpose", graph.op("ReduceMean", keys, [0], keepdims=0))
+            x, sizes, moves = merge_alike(graph, x, keys, sizes, MERGES[layer])
+            hosts = graph.op("Gather", moves, hosts)
         x = apply_mlp(graph, name, x, block)
-    x = _pooled(graph, weights, graph.norm(x, affine(weights, "post_layernorm"), EPSILON), sizes)
-    hidden = graph.norm(x, affine(weights, "head.layernorm"), EPSILON)
-    hidden = graph.op("Gelu", graph.linear(hidden, affine(weights, "head.mlp.fc1")))
-    graph.output("gist", graph.op("Add", x, graph.linear(hidden, affine(weights, "head.mlp.fc2"))))
+        if layer + 1 in TAPS:
+            taps.append(graph.op("Gather", plain_norm(graph, x, WIDTH), hosts, axis=1))
+    graph.output("tokens", graph.norm(x, affine(weights, "post_layernorm"), EPSILON))
+    graph.output("hosts", hosts, np.int64)
+    return graph.op("Concat", *taps, axis=2), grid
 
 
-def _pooled(graph: Graph, weights: Weights, x: str, sizes: str | None) -> str:
-    """Attention with one fixed query, so that neither keys nor values need making."""
+def siglip_pooling(graph: Graph, weights: Weights) -> None:
+    """One embedding for each region, given as the number of its patches that each token holds.
+
+    It is attention with one fixed query, so neither keys nor values need making.
+    """
+    x = graph.input("tokens", np.float32, [1, "tokens", WIDTH])
+    sizes = graph.input("sizes", np.float32, ["regions", 1, "tokens"])
     (to_query, to_key, to_value), (query_bias, _, value_bias) = (
         np.split(weights[f"head.attention.in_proj_{kind}"], 3) for kind in ("weight", "bias")
     )
     query = (to_query @ weights["head.probe"].ravel() + query_bias) * HEAD_WIDTH**-0.5
-    seeks = (query[:, None] * to_key).reshape(HEADS, HEAD_WIDTH, -1).sum(axis=1)
-    logits = graph.op("Transpose", graph.op("MatMul", x, seeks.T), perm=[0, 2, 1])
-    if sizes:
-        logits = graph.op("Add", logits, graph.op("Log", sizes))
-    means = graph.op("Reshape", graph.op("MatMul", graph.op("Softmax", logits), x), [HEADS, 1, -1])
+    to_logits = (query[:, None] * to_key).reshape(HEADS, HEAD_WIDTH, -1).sum(axis=1)
+    logits = graph.op("Transpose", graph.op("MatMul", x, to_logits.T), perm=[0, 2, 1])
+    shares = graph.op("Softmax", graph.op("Add", logits, graph.op("Log", sizes)))
+    means = graph.op("Transpose", graph.op("MatMul", shares, x), perm=[1, 0, 2])
     values = graph.op("MatMul", means, to_value.reshape(HEADS, HEAD_WIDTH, -1).transpose(0, 2, 1))
-    values = graph.op("Add", graph.op("Reshape", values, [1, 1, -1]), value_bias)
-    return graph.float_linear(values, affine(weights, "head.attention.out_proj"))
+    values = graph.op("Reshape", graph.op("Transpose", values, perm=[1, 0, 2]), [-1, WIDTH])
+    values = graph.op("Add", values, value_bias)
+    x = graph.float_linear(values, affine(weights, "head.attention.out_proj"))
+    hidden = graph.norm(x, affine(weights, "head.layernorm"), EPSILON)
+    hidden = graph.op("Gelu", graph.linear(hidden, affine(weights, "head.mlp.fc1")))
+    hidden = graph.linear(hidden, affine(weights, "head.mlp.fc2"))
+    graph.output("embeddings", graph.op("Add", x, hidden))
 
 
 def _block(weights: Weights, name: str) -> Block:

@@ -8,8 +8,12 @@ import numpy as np
 import onnx
 
 from tagger.vision.graphs.builder import Affine, Array, Graph, scaled
-from tagger.vision.graphs.normalisation import Normalisation, fold_normalisation
 
+Normalisation = tuple[tuple[float, float, float], tuple[float, float, float]]
+"""The mean and deviation of each colour, on a scale of 0 to 1."""
+
+IMAGENET: Normalisation = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+CENTRED: Normalisation = ((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
 EPSILON = 1e-6
 HEAD_WIDTH = 64
 
@@ -26,7 +30,10 @@ class Block:
 
 def embed_patches(graph: Graph, layer: Affine, normalisation: Normalisation) -> tuple[str, str]:
     """Declares the input, uint8 pixels (1, H, W, 3). Gives (1, tokens, width) and their grid."""
-    kernel, bias = fold_normalisation(layer, normalisation)
+    # The pixels' normalisation is folded into the layer.
+    mean, deviation = np.array(normalisation, np.float32)[..., None, None] * 255
+    kernel = layer[0] / deviation
+    bias = layer[1] - (kernel * mean).sum(axis=(1, 2, 3))
     width, _, side, _ = kernel.shape
     pixels = graph.input("pixels", np.uint8, [1, "height", "width", 3])
     rows_and_columns = graph.op("Div", graph.op("Shape", pixels, start=1, end=3), [side])
@@ -45,6 +52,10 @@ def resample_positions(table: Array, grid: tuple[int, int]) -> Array:
     planes = table.T.reshape(-1, side, side)
     stretched = [cv2.resize(plane, grid[::-1], interpolation=cv2.INTER_CUBIC) for plane in planes]
     return np.stack(stretched).reshape(len(planes), -1).T
+
+
+def plain_norm(graph: Graph, x: str, width: int) -> str:
+    return graph.norm(x, (np.ones(width, np.float32), np.zeros(width, np.float32)), EPSILON)
 
 
 def apply_block(graph: Graph, name: str, x: str, block: Block) -> str:

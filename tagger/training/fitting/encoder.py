@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.decomposition import PCA
 
-from tagger.actions.features import BLOCKS, SEEN_CLOSELY
+from tagger.actions.features import BLOCKS, HAS_CROP
 from tagger.actions.network import Encoder, standardised
 from tagger.actions.rbm import Array
 from tagger.training.fitting.recipe import Recipe
@@ -14,9 +14,12 @@ MOST_PEOPLE = 12_000
 
 def fit_encoder(features: Array, recipe: Recipe, random: np.random.Generator) -> Encoder:
     features = features[random.permutation(len(features))[:MOST_PEOPLE]]
-    close = features[features[:, SEEN_CLOSELY] > 0]
-    close = close if len(close) else features  # Verdicts may all be on people in the background.
-    mean, scale = close.mean(axis=0), close.std(axis=0) + 0.05
+    cropped = features[features[:, HAS_CROP] > 0]
+    cropped = (
+        cropped if len(cropped) else features
+    )  # Verdicts may all be on people in the background.
+    mean, scale = cropped.mean(axis=0), cropped.std(axis=0) + 0.05
+    scale[: BLOCKS["person"].stop] = 0.03  # Embeddings are unit vectors.
     # Scaling each kind of object alike keeps a rare one from being shouted.
     scale[BLOCKS["objects"]] = 1
     rows = standardised(features, mean, scale)

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tagger.vision import votes
-from tagger.vision.graphs import dinov2
+from tagger.vision import predictions
 from tagger.vision.graphs.head import BLOCKS, WIDTH
 from tagger.vision.graphs.transformer import EPSILON, HEAD_WIDTH
 from tagger.vision.views import CUES, Grid
@@ -35,23 +34,23 @@ class Block(nn.Module):
 
 
 class Head(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, inputs: int, channels: int) -> None:
         super().__init__()
-        self.taps = nn.Linear(dinov2.WIDTH * len(dinov2.TAPS), WIDTH)
+        self.taps = nn.Linear(inputs, WIDTH)
         self.cues = nn.Linear(CUES, WIDTH)
         self.blocks = nn.ModuleList(Block() for _ in range(BLOCKS))
         self.norm = nn.LayerNorm(WIDTH, EPSILON)
-        self.votes = nn.Linear(WIDTH, votes.VOTES)
+        self.predictions = nn.Linear(WIDTH, channels)
         with torch.no_grad():  # Most tokens show nothing, and most boxes span a few tokens.
-            self.votes.weight *= 0.2
-            self.votes.bias[votes.PERSON_SCORE] = -3
-            self.votes.bias[votes.OBJECT_SCORES] = -8
-            self.votes.bias[votes.PERSON_BOX] = self.votes.bias[votes.OBJECT_BOX] = 1.0
+            self.predictions.weight *= 0.2
+            bias = self.predictions.bias
+            bias[predictions.PERSON_SCORE], bias[predictions.OBJECT_SCORES] = -3, -8
+            bias[predictions.PERSON_BOX] = bias[predictions.OBJECT_BOX] = 1.0
 
     def forward(self, taps: Tensor, cues: Tensor, grid: Grid) -> Tensor:
         x = self.taps(taps) + self.cues(cues)
         for block in self.blocks:
             x = block(x, grid)
         with torch.autocast("cpu", enabled=False):
-            said: Tensor = self.votes(self.norm(x.float()))
-        return said
+            predicted: Tensor = self.predictions(self.norm(x.float()))
+        return predicted

@@ -1,4 +1,4 @@
-"""Fits the head to sampled views."""
+"""Fits a head to sampled views."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -11,12 +11,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from tagger.geometry import Box
 from tagger.scene import OBJECTS
-from tagger.training.heads.losses import detection_loss, pose_loss
-from tagger.training.heads.network import Head
-from tagger.training.heads.samples import Sample
-from tagger.vision import votes
-from tagger.vision.graphs.builder import Array, Weights
+from tagger.vision import predictions
+from tagger.vision.graphs.builder import Array
 from tagger.vision.views import Grid, View, centres
+from tools.rebuild.losses import detection_loss, pose_loss
+from tools.rebuild.network import Head
+from tools.rebuild.samples import Sample
 
 BATCH = 24
 RATE = 1.5e-3
@@ -24,7 +24,7 @@ CHANNEL_DROPOUT = 0.15
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Supervised:
     """A sample beside what should be found in it."""
 
     sample: Sample
@@ -36,9 +36,9 @@ class Lesson:
     guessed: bool
 
 
-def make_lesson(sample: Sample) -> Lesson:
+def _supervised(sample: Sample) -> Supervised:
     view, target = sample.view, sample.target
-    people = [(each.box, 0) for each in target.boxes if each.name == "person"]
+    people = [(box, 0) for box in target.people]
     objects = [(o.box, OBJECTS.index(o.name)) for o in target.boxes if o.name != "person"]
     joints, guessed = None, False
     if sample.pose is not None:
@@ -49,7 +49,7 @@ def make_lesson(sample: Sample) -> Lesson:
         guessed = pose.guessed
     known = torch.tensor([name not in target.unknown for name in OBJECTS]).float()
     boxes = _in_view(view, people), _in_view(view, objects)
-    return Lesson(sample, torch.from_numpy(view.cues()), *boxes, known, joints, guessed)
+    return Supervised(sample, torch.from_numpy(view.cues()), *boxes, known, joints, guessed)
 
 
 def _in_view(view: View, boxes: Sequence[tuple[Box, int]]) -> Tensor:
@@ -65,20 +65,21 @@ def _in_view(view: View, boxes: Sequence[tuple[Box, int]]) -> Tensor:
 
 
 def fit_head(
-    lessons: Sequence[Lesson], passes: int, start: Weights, report: Callable[[str], None]
+    samples: Sequence[Sample], channels: int, passes: int, report: Callable[[str], None]
 ) -> dict[str, Array]:
-    """start: the weights to go on from, or none."""
     torch.manual_seed(0)
     random = np.random.default_rng(0)
-    head, rate = Head(), RATE / 2 if start else RATE
-    head.load_state_dict({name: torch.tensor(each) for name, each in start.items()}, bool(start))
-    batches = [batch for _ in range(passes) for batch in _batches(lessons, random)]
+    # A few channels are far larger than the rest, and would drown them.
+    tokens = np.concatenate([it.steps * it.scale for it in samples[:: len(samples) // 200 + 1]])
+    mean, spread = tokens.mean(axis=0), tokens.std(axis=0) + 0.05
+    head, supervised = Head(len(mean), channels), list(map(_supervised, samples))
+    batches = [batch for _ in range(passes) for batch in _batches(supervised, random)]
     # Muon needs far fewer steps than Adam, but only suits the matrices of hidden layers.
     inner = [head.taps.weight, *(p for p in head.blocks.parameters() if p.ndim == 2)]
     rest = [p for p in head.parameters() if not any(p is each for each in inner)]
     optimisers = (
-        torch.optim.Muon(inner, rate, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, 2 * rate, weight_decay=0.0, fused=True),
+        torch.optim.Muon(inner, RATE, 0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, 2 * RATE, weight_decay=0.0, fused=True),
     )
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(
@@ -88,7 +89,7 @@ def fit_head(
     ]
     recent = []
     for step, batch in enumerate(batches, start=1):
-        loss = _loss(head, batch)
+        loss = _loss(head, batch, mean, spread)
         head.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(head.parameters(), 5.0)
@@ -98,13 +99,18 @@ def fit_head(
         recent.append(loss.item())
         if step % 200 == 0:
             report(f"step {step} of {len(batches)}: loss {np.mean(recent[-200:]):.3f}")
-    return {name: value.numpy().astype(np.float16) for name, value in head.state_dict().items()}
+    weights = {name: value.numpy() for name, value in head.state_dict().items()}
+    weights["taps.weight"] /= spread
+    weights["taps.bias"] -= weights["taps.weight"] @ mean
+    return {name: each.astype(np.float16) for name, each in weights.items()}
 
 
-def _batches(lessons: Sequence[Lesson], random: np.random.Generator) -> list[list[Lesson]]:
-    by_grid: dict[Grid, list[Lesson]] = defaultdict(list)
-    for index in random.permutation(len(lessons)):
-        by_grid[lessons[index].sample.view.grid].append(lessons[index])
+def _batches(
+    supervised: Sequence[Supervised], random: np.random.Generator
+) -> list[list[Supervised]]:
+    by_grid: dict[Grid, list[Supervised]] = defaultdict(list)
+    for index in random.permutation(len(supervised)):
+        by_grid[supervised[index].sample.view.grid].append(supervised[index])
     batches = [
         alike[start : start + BATCH]
         for alike in by_grid.values()
@@ -113,24 +119,25 @@ def _batches(lessons: Sequence[Lesson], random: np.random.Generator) -> list[lis
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _loss(head: Head, batch: Sequence[Lesson]) -> Tensor:
+def _loss(head: Head, batch: Sequence[Supervised], mean: Array, spread: Array) -> Tensor:
     grid = batch[0].sample.view.grid
     steps = torch.from_numpy(np.stack([each.sample.steps for each in batch]))
-    scale = torch.from_numpy(np.stack([each.sample.scale for each in batch]))
-    scale = torch.nn.functional.dropout(scale, CHANNEL_DROPOUT)
-    taps = steps.bfloat16().mul_(scale.bfloat16()[:, None])
+    scale = torch.from_numpy(np.stack([each.sample.scale for each in batch]))[:, None]
+    gain = torch.nn.functional.dropout(torch.tensor(1 / spread).expand_as(scale), CHANNEL_DROPOUT)
+    shift = (torch.tensor(mean) * gain).bfloat16()
+    taps = steps.bfloat16().mul_((scale * gain).bfloat16()).sub_(shift)
     with torch.autocast("cpu", torch.bfloat16):
-        said = head(taps, torch.stack([each.cues for each in batch]), grid)
+        predicted = head(taps, torch.stack([each.cues for each in batch]), grid)
     middles = torch.from_numpy(centres(grid))
     loss = detection_loss(
-        said[..., votes.PERSON_SCORE],
-        said[..., votes.PERSON_BOX],
+        predicted[..., predictions.PERSON_SCORE],
+        predicted[..., predictions.PERSON_BOX],
         middles,
         pad_sequence([each.people for each in batch], batch_first=True, padding_value=-1),
         torch.ones(len(batch), 1),
     ) + 0.7 * detection_loss(
-        said[..., votes.OBJECT_SCORES],
-        said[..., votes.OBJECT_BOX],
+        predicted[..., predictions.OBJECT_SCORES],
+        predicted[..., predictions.OBJECT_BOX],
         middles,
         pad_sequence([each.objects for each in batch], batch_first=True, padding_value=-1),
         torch.stack([each.known for each in batch]),
@@ -139,5 +146,5 @@ def _loss(head: Head, batch: Sequence[Lesson]) -> Tensor:
     if posed:
         guessed = torch.tensor([batch[index].guessed for index in posed])
         joints = torch.stack(list(posed.values()))
-        loss = loss + 2.5 * pose_loss(said[list(posed)], middles, joints, guessed)
+        loss = loss + 2.5 * pose_loss(predicted[list(posed)], middles, joints, guessed)
     return loss

@@ -1,4 +1,4 @@
-"""Which of a video's samples the networks get to see."""
+"""Chooses which of a video's frames to analyse, and analyses them on a pool of threads."""
 
 from __future__ import annotations
 
@@ -14,95 +14,100 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tagger.analysis.bars import WHOLE, in_frame, picture_area
+from tagger.analysis.letterbox import in_frame, picture_area
 from tagger.analysis.results import Moment
-from tagger.geometry import Box
+from tagger.geometry import WHOLE, Box
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels
 
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
     from tagger.media.video.sampling import Sample
 
-See = Callable[[Pixels, float], Moment]
+Analyse = Callable[[Pixels, float], Moment]
 Item = TypeVar("Item")
 
 THREADS = 2
 """A long video is often the only file at hand, so its worker may use a second core."""
 
-_SKETCH_SIZE = (64, 64)
+_THUMBNAIL_SIZE = (64, 64)
 _UNNOTICED_LEVELS = 10
 _CLEAR_CHANGE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class Frame:
     time: float
-    seeing: Future[Moment] | None = None
-    sketch: NDArray[np.int16] | None = None
+    pending: Future[Moment] | None = None
+    thumbnail: NDArray[np.int16] | None = None
 
     @property
     def moment(self) -> Moment | None:
         """That of a nearby frame where this one hardly differs. None where it is damaged."""
-        return self.seeing.result() if self.seeing else None
+        return self.pending.result() if self.pending else None
 
 
-class Looker:
-    """Decodes on the caller's thread, while the networks look at earlier frames on the pool's."""
+class FrameAnalyser:
+    """Decodes on the caller's thread, while the networks analyse earlier frames on the pool's."""
 
     def __init__(
-        self, video: Video, see: See, thresholds: Mapping[str, float], pool: Executor
+        self, video: Video, analyse: Analyse, thresholds: Mapping[str, float], pool: Executor
     ) -> None:
         self._pool = pool
         self._video = video
-        self._see = see
+        self._analyse = analyse
         self._thresholds = np.array(list(thresholds.values()))
 
-    def looks(self, samples: Iterable[Sample], stride: float) -> Iterator[Look]:
+    def frames(self, samples: Iterable[Sample], stride: float) -> Iterator[Frame]:
         """At most `stride` seconds apart, and at every sample where an action starts or ends."""
         return _ahead(self._with_changes(_ahead(self._sparse(samples, stride))))
 
     def _sparse(
         self, samples: Iterable[Sample], stride: float
-    ) -> Iterator[tuple[Look, list[Sample]]]:
-        last: Look | None = None
+    ) -> Iterator[tuple[Frame, list[Sample]]]:
+        last: Frame | None = None
         for sample, passed in _strides(samples, stride):
-            last = self._look(sample, [last] if last else [])
+            last = self._frame(sample, [last] if last else [])
             yield last, passed
 
-    def _with_changes(self, sparse: Iterable[tuple[Look, list[Sample]]]) -> Iterator[Look]:
-        last: Look | None = None
-        for look, passed in sparse:
-            if last and self._changes(last, look):
-                yield from (self._look(sample, [last, look]) for sample in passed)
-            yield look
-            last = look
+    def _with_changes(self, sparse: Iterable[tuple[Frame, list[Sample]]]) -> Iterator[Frame]:
+        last: Frame | None = None
+        for frame, passed in sparse:
+            if last and self._changes(last, frame):
+                yield from (self._frame(sample, [last, frame]) for sample in passed)
+            yield frame
+            last = frame
 
-    def _look(self, sample: Sample, neighbours: list[Look]) -> Look:
-        if (frame := sample.decode()) is None:
-            return Look(sample.time)
-        image = self._video.upright_image(frame, ANALYSIS_SIDE)
-        sketch = np.asarray(image.resize(_SKETCH_SIZE, Image.Resampling.BOX), np.int16)
+    def _frame(self, sample: Sample, neighbours: list[Frame]) -> Frame:
+        if (decoded := sample.decode()) is None:
+            return Frame(sample.time)
+        image = self._video.upright_image(decoded, ANALYSIS_SIDE)
+        thumbnail = np.asarray(image.resize(_THUMBNAIL_SIZE, Image.Resampling.BOX), np.int16)
         for known in neighbours:
             # The largest difference, not the mean: a raised hand is a small part of a picture.
-            if known.sketch is not None and abs(sketch - known.sketch).max() <= _UNNOTICED_LEVELS:
+            if (
+                known.thumbnail is not None
+                and abs(thumbnail - known.thumbnail).max() <= _UNNOTICED_LEVELS
+            ):
                 return replace(known, time=sample.time)
         pixels = np.asarray(image)
         if (area := picture_area(pixels)) != WHOLE:
             share = max(area.width * image.width, area.height * image.height) / max(image.size)
-            image = self._video.upright_image(frame, round(ANALYSIS_SIDE / share))
+            image = self._video.upright_image(decoded, round(ANALYSIS_SIDE / share))
             left, top, right, bottom = (np.array(area) * (image.size * 2)).round().astype(int)
             pixels = np.asarray(image)[top:bottom, left:right].copy()
-        return Look(sample.time, self._pool.submit(self._seen, pixels, area, sample.time), sketch)
+        return Frame(
+            sample.time, self._pool.submit(self._analyse_area, pixels, area, sample.time), thumbnail
+        )
 
-    def _seen(self, pixels: Pixels, area: Box, time: float) -> Moment:
-        moment = self._see(pixels, time)
+    def _analyse_area(self, pixels: Pixels, area: Box, time: float) -> Moment:
+        moment = self._analyse(pixels, time)
         return moment if area == WHOLE else replace(moment, scene=in_frame(moment.scene, area))
 
-    def _changes(self, before: Look, after: Look) -> bool:
+    def _changes(self, before: Frame, after: Frame) -> bool:
         if not (before.moment and after.moment):
             return True
         scores = np.stack(
-            [look.scores.max(axis=0, initial=0) for look in (before.moment, after.moment)]
+            [frame.scores.max(axis=0, initial=0) for frame in (before.moment, after.moment)]
         )
         present = scores.max(axis=0) >= self._thresholds
         return bool((present & (scores.min(axis=0) < _CLEAR_CHANGE * self._thresholds)).any())
@@ -119,7 +124,7 @@ def _ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def _strides(samples: Iterable[Sample], stride: float) -> Iterator[tuple[Sample, list[Sample]]]:
-    """The samples to look at, each with those that were passed over on the way to it."""
+    """The samples to analyse, each with those that were passed over on the way to it."""
     last = -math.inf
     passed: list[Sample] = []
     for sample, following in pairwise(chain(samples, [None])):

@@ -8,12 +8,12 @@ import numpy as np
 
 from tagger.geometry import Box
 from tagger.training.datasets.photo import OTHER_SIDE
-from tagger.training.heads.targets import Target
 from tagger.vision.graphs.builder import Array
 from tagger.vision.views import Pixels, resized
+from tools.rebuild.targets import Target
 
 
-class Shown(NamedTuple):
+class Example(NamedTuple):
     pixels: Pixels
     target: Target
 
@@ -22,25 +22,27 @@ class Shown(NamedTuple):
         return float(self.pixels.shape[1] / self.pixels.shape[0])
 
 
-def mirrored(shown: Shown) -> Shown:
-    target, sides = _moved(shown.target, np.array([[-1, 0, 1], [0, 1, 0]])), list(OTHER_SIDE)
+def mirrored(example: Example) -> Example:
+    target, sides = _moved(example.target, np.array([[-1, 0, 1], [0, 1, 0]])), list(OTHER_SIDE)
     poses = [
         replace(it, points=it.points[sides], labelled=it.labelled[sides]) for it in target.poses
     ]
-    return Shown(np.ascontiguousarray(shown.pixels[:, ::-1]), replace(target, poses=tuple(poses)))
+    return Example(
+        np.ascontiguousarray(example.pixels[:, ::-1]), replace(target, poses=tuple(poses))
+    )
 
 
-def tilted(shown: Shown, degrees: float) -> Shown:
-    height, width = shown.pixels.shape[:2]
+def tilted(example: Example, degrees: float) -> Example:
+    height, width = example.pixels.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
     pixels = cv2.warpAffine(
-        shown.pixels, matrix, (width, height), flags=cv2.INTER_CUBIC, borderValue=(114,) * 3
+        example.pixels, matrix, (width, height), flags=cv2.INTER_CUBIC, borderValue=(114,) * 3
     )
     in_fractions = matrix * [width, height, 1] / [[width], [height]]
-    return Shown(np.asarray(pixels, np.uint8), _moved(shown.target, in_fractions))
+    return Example(np.asarray(pixels, np.uint8), _moved(example.target, in_fractions))
 
 
-def side_by_side(left: Shown, right: Shown) -> Shown:
+def side_by_side(left: Example, right: Example) -> Example:
     """A wide picture, of which the data sets have none."""
     height = min(len(left.pixels), len(right.pixels))
     halves = [resized(it.pixels, round(height * it.aspect), height) for it in (left, right)]
@@ -48,7 +50,7 @@ def side_by_side(left: Shown, right: Shown) -> Shown:
     one = _moved(left.target, np.array([[share, 0, 0], [0, 1, 0]]))
     other = _moved(right.target, np.array([[1 - share, 0, share], [0, 1, 0]]))
     both = Target(one.boxes + other.boxes, one.poses + other.poses, one.unknown + other.unknown)
-    return Shown(np.hstack(halves), both)
+    return Example(np.hstack(halves), both)
 
 
 def _moved(target: Target, matrix: Array) -> Target:

@@ -1,12 +1,12 @@
-"""How far the head's votes are from the targets. All lengths are in tokens."""
+"""How far the head's predictions are from the targets. All lengths are in tokens."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tagger.vision import votes
+from tagger.vision import predictions
 
-VOTERS = 7
+TOKENS_PER_BOX = 7
 """How many tokens answer for one box."""
 
 
@@ -32,7 +32,7 @@ def detection_loss(
     logits: (batch, tokens, classes). truth: (batch, boxes, 5) of corners and class, padded with
     class -1. known: (batch, classes), 0 where a class may be there without a box.
     """
-    origins, outward = centres.repeat(1, 2), torch.tensor(votes.OUTWARD)
+    origins, outward = centres.repeat(1, 2), torch.tensor(predictions.OUTWARD)
     boxes = origins + outward * coded.clamp(max=4).expm1()
     corners, labels = truth[..., :4], truth[..., 4].long()
     with torch.no_grad():
@@ -43,7 +43,7 @@ def detection_loss(
         iou = overlaps(corners[:, :, None], boxes[:, None])[0]
         belief = logits.transpose(1, 2).take_along_dim(labels[..., None], 1).sigmoid()
         fit = belief.sqrt() * (iou + 0.05) ** 3 * inside
-        chosen = inside & (fit >= fit.topk(VOTERS).values[..., -1:])
+        chosen = inside & (fit >= fit.topk(TOKENS_PER_BOX).values[..., -1:])
         owner = (iou + 1).mul(chosen).argmax(1, keepdim=True)
         fit = fit * torch.zeros_like(chosen).scatter(1, owner, True) * chosen
         best = (iou * (fit > 0)).amax(2, keepdim=True).clamp(min=0.1).sqrt()
@@ -61,10 +61,10 @@ def detection_loss(
     return loss
 
 
-def pose_loss(said: Tensor, centres: Tensor, joints: Tensor, guessed: Tensor) -> Tensor:
+def pose_loss(predicted: Tensor, centres: Tensor, joints: Tensor, guessed: Tensor) -> Tensor:
     """joints: (batch, 17, 3) of x, y and whether labelled and in view. guessed: (batch,)."""
-    heat = said[..., votes.JOINT_HEAT].log_softmax(1)
-    shown = (said[..., votes.JOINT_SHOWN] * heat.exp().detach()).sum(1)
+    heat = predicted[..., predictions.JOINT_HEAT].log_softmax(1)
+    shown = (predicted[..., predictions.JOINT_SHOWN] * heat.exp().detach()).sum(1)
     points, labelled = joints[..., :2], joints[..., 2]
     by_people = (~guessed)[:, None].float()
     showing = functional.binary_cross_entropy_with_logits(shown, labelled, by_people)
@@ -73,7 +73,7 @@ def pose_loss(said: Tensor, centres: Tensor, joints: Tensor, guessed: Tensor) ->
     steps = points[:, None] - centres[None, :, None]
     near = (-(steps**2).sum(-1) / (2 * 0.6**2)).softmax(1)
     finding = -(near * heat).sum(1)
-    miss = (said[..., votes.JOINT_STEP].reshape_as(steps) - steps).abs().sum(-1)
+    miss = (predicted[..., predictions.JOINT_STEP].reshape_as(steps) - steps).abs().sum(-1)
     placing = (miss * (near + heat.exp().detach()) / 2).sum(1)
     loss: Tensor = ((finding + 1.5 * placing) * weight).sum() / weight.sum().clamp(min=1)
     return showing + loss

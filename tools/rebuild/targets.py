@@ -1,4 +1,4 @@
-"""What the head should find in a photo: its labels, filled in by the teacher."""
+"""What the heads should find in a photo: its labels, filled in by the teacher."""
 
 import csv
 from collections import defaultdict
@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tagger.base.paths import MODELS
 from tagger.geometry import Box
 from tagger.scene import Object
 from tagger.training.datasets.photo import LabelledPhoto
@@ -36,18 +35,35 @@ class Target:
     unknown: tuple[str, ...]
     """Objects that may be there without a box."""
 
+    @property
+    def people(self) -> list[Box]:
+        return [each.box for each in self.boxes if each.name == "person" and each.box.area]
 
-def held_objects(data: Path) -> dict[Path, list[Object]]:
+
+def make_targets(
+    photos: Sequence[LabelledPhoto], taught: Sequence[Sequence[Object]], data: Path
+) -> list[tuple[LabelledPhoto, Target]]:
+    """Shuffled, since each is also shown beside the one before."""
+    held, targets = _held_objects(data), []
+    for place in np.random.default_rng(0).permutation(len(photos)):
+        photo = photos[place]
+        target = _target(photo, taught[place], held.get(photo.path.with_suffix(""), []))
+        if target.people or not photo.actions:  # Else the teacher has missed whoever acts.
+            targets.append((photo, target))
+    return targets
+
+
+def _held_objects(data: Path) -> dict[Path, list[Object]]:
     """Model-labelled cameras and instruments, by the photo's path without its extension."""
     found = defaultdict(list)
-    with (MODELS / "vision" / "held_objects.tsv").open(encoding="utf-8", newline="") as table:
+    with Path(__file__).with_name("held_objects.tsv").open(encoding="utf-8", newline="") as table:
         for row in csv.DictReader(table, delimiter="\t"):
             box = Box(*(float(row[edge]) for edge in Box._fields))
             found[data / row["photo"]].append(Object(row["name"], box, 1.0))
     return found
 
 
-def make_target(photo: LabelledPhoto, taught: Sequence[Object], held: Sequence[Object]) -> Target:
+def _target(photo: LabelledPhoto, taught: Sequence[Object], held: Sequence[Object]) -> Target:
     people = [each for each in taught if each.name == "person" and not photo.everyone]
     poses = []
     for person in photo.people or ():

@@ -1,0 +1,116 @@
+"""From pixels to a scene: SigLIP once on the picture, then DINOv2 on each prominent person."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from threading import Lock
+
+import cv2
+import numpy as np
+
+from tagger.geometry import Box
+from tagger.scene import OBJECTS, Object, Person, Scene
+from tagger.vision.crops import Crop, analyse_crop
+from tagger.vision.embeddings import quantised, unit
+from tagger.vision.networks import Networks
+from tagger.vision.parts import body_parts
+from tagger.vision.people import LOWEST_FLOOR, choose_people, count_prominent, is_same_person
+from tagger.vision.probes import orientation, presence
+from tagger.vision.session import open_session
+from tagger.vision.tiles import Tile, analyse_tile, embed
+from tagger.vision.views import Floats, Pixels, person_view, tile_views
+
+OBJECT_FLOOR = 0.45
+OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.13, "instrument": 0.13}
+"""The heads saw few cameras and instruments, and give them low scores."""
+REACH = 1.5
+"""A person's box, grown by this, touches the objects that they may be using."""
+SURROUNDINGS = 1.1
+"""The same for what their embedding is taken of."""
+NOT_UPRIGHT, UPRIGHT = 0.2, 0.8
+"""A picture that is less likely than the first to be upright is turned, to reach the second."""
+_FLOORS = np.array([OBJECT_FLOORS.get(name, OBJECT_FLOOR) for name in OBJECTS], np.float32)
+
+
+class Vision:
+    """Several threads may use it at once."""
+
+    def __init__(self, networks: Networks) -> None:
+        cv2.setNumThreads(1)
+        self._picture, self._pooling, self._crop = (
+            open_session(graph, networks.device)
+            for graph in (networks.picture, networks.pooling, networks.crop)
+        )
+        # Not every accelerator's provider can run two things at once.
+        self._lock = nullcontext() if networks.device == "cpu" else Lock()
+
+    def analyse(self, pixels: Pixels) -> Scene:
+        """pixels: RGB, (height, width, 3). Boxes are theirs, also where they lie on their side."""
+        with self._lock:
+            tiles, embedding = self._embedded(pixels)
+            likelihoods = orientation(embedding)
+            if likelihoods[0] < NOT_UPRIGHT:
+                # SigLIP tells a picture on its side well, but less well on which side.
+                for turns in (np.argsort(-likelihoods[1:])[:2] + 1).tolist():
+                    turned = np.ascontiguousarray(np.rot90(pixels, turns))
+                    again = self._embedded(turned)
+                    if orientation(again[1])[0] >= UPRIGHT:
+                        return self._scene(turned, *again).turned(-turns)
+            return self._scene(pixels, tiles, embedding)
+
+    def _embedded(self, pixels: Pixels) -> tuple[list[Tile], Floats]:
+        views = tile_views(pixels.shape[1] / pixels.shape[0])
+        tiles = [analyse_tile(self._picture, pixels, view) for view in views]
+        embeddings = [embed(self._pooling, tile, [tile.region])[0] for tile in tiles]
+        return tiles, unit(np.sum(embeddings, axis=0))
+
+    def _scene(self, pixels: Pixels, tiles: Sequence[Tile], embedding: Floats) -> Scene:
+        aspect = pixels.shape[1] / pixels.shape[0]
+        found = self._people(pixels, tiles, embedding)
+        views = [*tiles, *(crop for _, crop in found if crop)]
+        objects = _distinct([each for view in views for each in view.predictions.objects(_FLOORS)])
+        people = []
+        for person, crop in found:
+            box = crop.subject.box if crop else person.box
+            reach = box.grown(REACH)
+            [own] = embed(self._pooling, _nearest(tiles, box), [box.grown(SURROUNDINGS)])
+            people.append(
+                Person(
+                    box,
+                    person.score,
+                    body_parts(crop.joints, aspect) if crop else {},
+                    tuple(index for index, each in enumerate(objects) if reach.overlap(each.box)),
+                    quantised(own),
+                    crop.features if crop else None,
+                )
+            )
+        return Scene(aspect, tuple(people), objects, quantised(embedding))
+
+    def _people(
+        self, pixels: Pixels, tiles: Sequence[Tile], embedding: Floats
+    ) -> list[tuple[Object, Crop | None]]:
+        candidates = [
+            each
+            for tile in tiles
+            for each in tile.predictions.people(LOWEST_FLOOR)
+            if _nearest(tiles, each.box) is tile
+        ]
+        people = choose_people(candidates, presence(embedding))
+        aspect, prominent = pixels.shape[1] / pixels.shape[0], count_prominent(people)
+        cropped: list[tuple[Object, Crop]] = []
+        for person in people[:prominent]:
+            crop = analyse_crop(self._crop, pixels, person_view(aspect, person.box, not cropped))
+            if not any(is_same_person(crop, other) for _, other in cropped):
+                cropped.append((person, crop))
+        return [*cropped, *((person, None) for person in people[prominent:])]
+
+
+def _nearest(tiles: Sequence[Tile], box: Box) -> Tile:
+    return min(tiles, key=lambda tile: abs(tile.region.centre[0] - box.centre[0]))
+
+
+def _distinct(objects: Sequence[Object]) -> tuple[Object, ...]:
+    kept: list[Object] = []
+    for each in sorted(objects, key=lambda each: -each.score):
+        if not any(other.name == each.name and other.box.touch(each.box) > 0.5 for other in kept):
+            kept.append(each)
+    return tuple(kept)

@@ -1,0 +1,30 @@
+"""Two linear classifiers of a picture's embedding: which way is up, and whether anyone is in it."""
+
+from functools import cache
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from tagger.vision.networks import PROBES_FILE
+from tagger.vision.views import Floats
+
+
+def orientation(embedding: Floats) -> Floats:
+    """For 0 to 3 anticlockwise quarter turns, the probability that they set the picture upright."""
+    strength = np.exp(_logits("orientation", embedding))
+    probabilities: Floats = strength / strength.sum()
+    return probabilities
+
+
+def presence(embedding: Floats) -> float:
+    """The log odds that somebody is in the picture."""
+    return float(_logits("presence", embedding)[0])
+
+
+def _logits(probe: str, embedding: Floats) -> Floats:
+    return _probes()[f"{probe}.weight"] @ embedding + _probes()[f"{probe}.bias"]
+
+
+@cache
+def _probes() -> dict[str, Floats]:
+    return load_file(PROBES_FILE)

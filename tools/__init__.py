@@ -1,0 +1,1 @@
+"""For maintainers: programs that are not part of the package."""

@@ -1,0 +1,114 @@
+"""Trains the detector on SigLIP's tokens, and the pose head on DINOv2's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from onnxruntime import InferenceSession
+
+from tagger.geometry import Box
+from tagger.training.datasets.photo import LabelledPhoto
+from tagger.vision import predictions
+from tagger.vision.crops import dinov2_inputs
+from tagger.vision.graphs import siglip
+from tagger.vision.graphs.builder import Array, Graph, Weights
+from tagger.vision.graphs.dinov2 import dinov2
+from tagger.vision.published import DINOV2, SIGLIP, read_weights
+from tagger.vision.session import open_session
+from tagger.vision.views import WHOLE, Pixels, person_view, picture_view
+from tools.datasets import pixels_of
+from tools.rebuild.calibration import calibrate
+from tools.rebuild.fitting import fit_head
+from tools.rebuild.samples import Sample, crop_shots, picture_shots, relit
+from tools.rebuild.targets import Target
+from tools.rebuild.variations import Example
+
+Targets = Sequence[tuple[LabelledPhoto, Target]]
+Report = Callable[[str], None]
+
+DETECTOR_PASSES, POSE_PASSES = 5, 3
+TURNED = 0.35
+"""The share of photos that are also shown on their side or upside down."""
+PLAIN_TO_SEE = 0.15
+"""The share of a view's height from which a person in it cannot be overlooked."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """What the probes learn from."""
+
+    embedding: Array
+    turns: int
+    """Those that set it upright."""
+    somebody: bool | None
+
+
+def train_detector(targets: Targets, report: Report) -> tuple[Weights, list[Embedded]]:
+    published, random = read_weights(SIGLIP, prefix=siglip.PREFIX), np.random.default_rng(0)
+    typical = [{"pixels": picture_view().cut(it)[None]} for it in typical_pixels(targets)]
+    session = _tapped(partial(siglip.siglip, weights=published), typical)
+    graph = Graph(None)
+    siglip.siglip_pooling(graph, published)
+    pooling = open_session(graph.model().SerializeToString())
+
+    def run(pixels: Pixels) -> tuple[Array, Array]:
+        inputs = relit({"pixels": pixels[None]}, random)
+        [taps], tokens, hosts = session.run(["taps", "tokens", "hosts"], inputs)
+        sizes = np.bincount(hosts).astype(np.float32)[None, None]
+        return taps, pooling.run(None, {"tokens": tokens, "sizes": sizes})[0][0]
+
+    samples, embedded, before = [], [], None
+    for photo, example in _examples(targets, report):
+        is_ordinary = photo.path.parent.name == "everyday"
+        for shot in picture_shots(example, before or example, is_ordinary, random):
+            taps, embedding = run(shot.view.cut(shot.example.pixels))
+            samples.append(Sample.of(shot, taps))
+            somebody = _shows_somebody(shot.example.target, shot.view.region)
+            embedded.append(Embedded(embedding, 0, somebody))
+        if random.random() < TURNED:
+            turns = int(random.choice([1, 2, 3], p=[0.4, 0.2, 0.4]))
+            pixels = np.ascontiguousarray(np.rot90(picture_view().cut(example.pixels), -turns))
+            somebody = _shows_somebody(example.target, WHOLE)
+            embedded.append(Embedded(run(pixels)[1], turns, somebody))
+        before = example
+    return fit_head(samples, predictions.OBJECT_BOX.stop, DETECTOR_PASSES, report), embedded
+
+
+def train_pose_head(targets: Targets, report: Report) -> Weights:
+    random = np.random.default_rng(0)
+    typical = [dinov2_inputs(it, person_view(1, WHOLE, True)) for it in typical_pixels(targets)]
+    session = _tapped(partial(dinov2, weights=read_weights(DINOV2)), typical)
+    samples = []
+    for _, example in _examples(targets, report):
+        for shot in crop_shots(example, random):
+            inputs = relit(dinov2_inputs(shot.example.pixels, shot.view), random)
+            samples.append(Sample.of(shot, session.run(["taps"], inputs)[0][0]))
+    return fit_head(samples, predictions.JOINT_SHOWN.stop, POSE_PASSES, report)
+
+
+def typical_pixels(targets: Targets) -> list[Pixels]:
+    return [pixels_of(photo) for photo, _ in targets[:32]]
+
+
+def _tapped(
+    network: Callable[[Graph], tuple[str, str]], typical: Sequence[dict[str, Array]]
+) -> InferenceSession:
+    """In int8, so that a head learns from the very tokens that it will be given."""
+    graph = Graph(calibrate(network, typical))
+    graph.output("taps", network(graph)[0])
+    return open_session(graph.model().SerializeToString())
+
+
+def _examples(targets: Targets, report: Report) -> Iterator[tuple[LabelledPhoto, Example]]:
+    for number, (photo, target) in enumerate(targets):
+        if number % 500 == 0:
+            report(f"photo {number} of {len(targets)}")
+        yield photo, Example(pixels_of(photo), target)
+
+
+def _shows_somebody(target: Target, region: Box) -> bool | None:
+    """None where there are only small people, or slivers of people."""
+    seen = [box for box in target.people if box.overlap(region)]
+    plain = (box.height > PLAIN_TO_SEE * region.height and box.touch(region) > 0.5 for box in seen)
+    return (any(plain) or None) if seen else False
