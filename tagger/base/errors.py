@@ -1,5 +1,7 @@
 """Failures that users are told about in plain words."""
 
+_PROGRAM_FAULT = "a fault in tagger or one of its libraries"
+
 
 class TaggerError(Exception):
     """The job cannot be done. The message names the file and the cause."""
@@ -7,3 +9,12 @@ class TaggerError(Exception):
 
 class UsageError(TaggerError):
     """What the user asked for makes no sense, such as an unknown action or a malformed date."""
+
+
+def program_fault(error: BaseException) -> str:
+    """The reason to give for a file when the program is to blame."""
+    return f"{_PROGRAM_FAULT} ({type(error).__name__}: {error})"
+
+
+def is_program_fault(reason: str | None) -> bool:
+    return _PROGRAM_FAULT in (reason or "")

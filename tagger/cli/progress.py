@@ -162,6 +162,11 @@ def summary_lines(summary: Summary | None, is_stopped: bool) -> list[str]:
         lines.append(f"{plural(summary.placeholders, 'cloud placeholder')} left unopened.")
     if summary.failed:
         lines.append(f"{plural(summary.failed, 'file')} could not be read: see `tagger status`.")
+    if summary.faults:
+        lines.append(
+            f"For {summary.faults:,} of them the fault is tagger's, not the file's. "
+            "Please report it. Each scan tries them again."
+        )
     if analysed:
         lines.append("See what was found with `tagger actions` or `tagger browse`.")
     return lines

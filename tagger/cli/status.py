@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, is_program_fault
 from tagger.base.paths import expanded
 from tagger.catalog.storage.location import catalog_path
 from tagger.cli.printing import plural, safe, say
@@ -103,7 +103,13 @@ def _as_lines(now: "Status") -> Iterator[str]:
         yield "Also excluded"
         for it in others:
             yield f"  {it.pattern} {'everywhere, by' if it.in_settings else 'in'} {it.place}"
-    for title, problems in (("Folders offline", now.offline), ("Failed", now.failed)):
+    faults = [it for it in now.failed if is_program_fault(it.reason)]
+    sections = {
+        "Folders offline": now.offline,
+        "Failed": [it for it in now.failed if not is_program_fault(it.reason)],
+        "Not read through a fault in tagger, and tried again by each scan": faults,
+    }
+    for title, problems in sections.items():
         if problems:
             yield ""
             yield f"{title} ({len(problems):,})"

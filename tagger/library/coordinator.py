@@ -3,8 +3,9 @@
 import time
 from queue import Empty
 
+from tagger.base.errors import is_program_fault
 from tagger.catalog.database import Catalog
-from tagger.catalog.files import backlog
+from tagger.catalog.files import backlog, overview
 from tagger.catalog.files.backlog import Job, Scope
 from tagger.library.background import Maintenance
 from tagger.library.context import ScanContext
@@ -12,6 +13,7 @@ from tagger.library.discovery.scheduler import WalkScheduler
 from tagger.library.job_queue import JobQueue, seconds_since_arrival
 from tagger.library.recorder import FileResult, Recorder
 from tagger.library.reports import Notice, Progress, Summary
+from tagger.library.versions import reader_version
 from tagger.library.workers.protocol import (
     Analysed,
     Answer,
@@ -49,6 +51,8 @@ class Coordinator:
         self._reported = 0.0
         version = context.manifest.version
         with catalog.write() as connection:
+            if overview.count_failed(connection, scope):
+                backlog.retry_after_upgrade(connection, scope, reader_version())
             backlog.queue_outdated(connection, scope, version, VISION_VERSION)
             self._outdated = backlog.photos_to_rescore(connection, scope, version, VISION_VERSION)
             self._done, self._total = 0, backlog.count_waiting(connection, scope)
@@ -94,6 +98,7 @@ class Coordinator:
                 continue
             if finished:
                 self._done += 1
+                self.summary.faults += is_program_fault(finished.problem)
                 self.summary.outcomes[finished.outcome] += 1
                 self._context.report(finished)
             else:

@@ -19,6 +19,7 @@ from tagger.catalog.pictures.store import rescore_picture, store_picture
 from tagger.catalog.tags.taught import load_taught
 from tagger.library.context import ScanContext
 from tagger.library.reports import Finished
+from tagger.library.versions import reader_version
 from tagger.library.workers.protocol import Failed, Opened, OwnDrawing
 from tagger.vision.version import VISION_VERSION
 
@@ -81,7 +82,8 @@ class Recorder:
                 is_current = result.job.id in current
                 done = self._store_file(connection, result, problems) if is_current else None
                 finished[result.job] = done
-            backlog.settle(connection, problems)
+            version = reader_version() if any(problems.values()) else None
+            backlog.settle(connection, problems, version)
         self.batch, self._batched = [], {}
         return finished
 

@@ -49,6 +49,8 @@ class Summary:
     """Left for the next scan: it was stopped, or they were still being written."""
     failed: int = 0
     """Those of earlier scans included."""
+    faults: int = 0
+    """Those of the failed files that the program is to blame for."""
     placeholders: int = 0
     """Those that have never been on this disk, and so have no tags."""
     sidecars: int = 0

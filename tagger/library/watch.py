@@ -17,6 +17,7 @@ from tagger.library.discovery.events import FileEvents
 from tagger.library.discovery.excludes import remember_settings
 from tagger.library.discovery.roots import register
 from tagger.library.reports import Notice, Report, Summary
+from tagger.library.versions import reader_version
 from tagger.library.watcher_lock import sole_watcher
 from tagger.library.workers.supervisor import StartError
 from tagger.settings import Settings, load_settings
@@ -38,6 +39,7 @@ def watch(
     """With no folders: every folder known."""
     if file := next((path for path in folders if path.is_file()), None):
         raise UsageError(f"{file}: this is a file, and only folders can be watched")
+    reader_version()  # now, since an upgrade may replace the files while this program runs
     context = ScanContext(options, report, stop, is_watching=True)
     with open_catalog(catalog_file) as catalog, sole_watcher(catalog.path):
         scope = Scope(register(context, catalog, folders).folders)

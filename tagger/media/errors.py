@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, program_fault
 
 CUT_OFF = "the file is cut off"
 DAMAGED = "the file is damaged or cut off"
@@ -45,7 +45,7 @@ def reading(name: str) -> Iterator[None]:
 
 def _outside_cause(error: Exception) -> str | None:
     if isinstance(error, _PROGRAM_FAULTS):
-        return f"a fault in tagger or one of its libraries ({type(error).__name__}: {error})"
+        return program_fault(error)
     if isinstance(error, ImportError):
         return f"its decoder cannot be loaded ({error})"
     if isinstance(error, MemoryError):

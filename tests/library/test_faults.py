@@ -1,4 +1,7 @@
+import inspect
 import os
+import re
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -8,7 +11,7 @@ from unittest import mock
 import pytest
 
 from tagger.library.reports import Finished
-from tests.support.cli import json_records, tagger
+from tests.support.cli import found, json_records, tagger
 from tests.support.library import (
     FAULTY_DECODER,
     eventually,
@@ -24,6 +27,7 @@ from tests.support.library import (
     status,
     with_site_module,
 )
+from tests.support.released import restore_released
 
 
 @pytest.fixture
@@ -189,3 +193,77 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(library, tmp_path):
     assert sql("PRAGMA integrity_check") == [("ok",)]
     assert tagger("query", "--action", "swimming", "--count").lines == ["1"]
     assert scan().failed == 400
+
+
+# Each raises as a library that has changed would: in reading, in analysis, and past every handler.
+PROGRAM_FAULTS = """
+import os, sys
+
+def fail(frame, event, _):
+    if event == "call" and frame.f_code.co_name == os.environ["FAILS_IN"]:
+        if "unlucky" in str([getattr(it, "name", it) for it in frame.f_locals.values()]):
+            raise TypeError("no such argument")
+
+if "tagger.library.workers" in sys.orig_argv:
+    import threading
+    sys.setprofile(fail), threading.setprofile(fail)
+"""
+
+
+@pytest.mark.parametrize("place", ["open_media", "analyse", "_open", "_analyse"])
+def test_a_fault_in_the_program_is_not_blamed_on_the_file(library, tmp_path, place):
+    put(library / "a.jpg", 0)
+    put(library / "unlucky.jpg", 10)
+    with mock.patch.dict(os.environ, with_site_module(tmp_path, PROGRAM_FAULTS), FAILS_IN=place):
+        result = tagger("scan", library, "--workers", 1)
+    reason = "a fault in tagger or one of its libraries (TypeError: no such argument)"
+    assert f"unlucky.jpg: {reason}" in result.stderr
+    assert "For 1 of them the fault is tagger's" in result.stderr
+    assert "through a fault in tagger" in tagger("status").stdout
+    assert (listed(library), failures()) == ({"a.jpg": 0}, {"unlucky.jpg": reason})
+    assert sql("SELECT count(*) FROM files WHERE due NOT NULL") == [(1,)]
+
+
+def test_workers_that_cannot_import_a_library_say_which(library, tmp_path, monkeypatch):
+    broken = "import sys; sys.modules['PIL'] = None"
+    monkeypatch.setenv("PYTHONPATH", with_site_module(tmp_path, broken)["PYTHONPATH"])
+    put(library / "a.jpg", 0)
+    result = tagger("scan", library, "--workers", 1)
+    assert result.exit_code == 1
+    assert re.search("cannot start: a fault in tagger .*ModuleNotFoundError.*PIL", result.stderr)
+    assert failures() == {}
+
+
+def test_what_the_released_version_called_damaged_is_tried_once_more(tmp_path):
+    library = tmp_path / "Photos"
+    restore_released(library)
+    # As that version stored every video under PyAV 19.
+    blame = "the file is damaged or cut off (open() got an unexpected keyword argument)"
+    sql("UPDATE files SET picture_id = NULL, problem = ? WHERE kind = 'video'", blame)
+    news = []
+    scan(library, report=news.append)
+    assert str(library / "damaged.jpg") in [it.path for it in news if isinstance(it, Finished)]
+    assert (found("--kind", "video"), list(failures())) == (["clip.mp4"], ["damaged.jpg"])
+    assert not scan(library).outcomes
+
+
+def test_a_failed_file_is_tried_again_when_tagger_or_a_decoder_changes(library, tmp_path):
+    put(library / "cut.jpg", b"")
+    scan(library)
+    site = tmp_path / "site"
+    package = Path(inspect.getfile(Finished)).parents[1]
+    shutil.copytree(package, site / "tagger")
+
+    def is_tried_again():
+        with mock.patch.dict(os.environ, PYTHONPATH=str(site), PYTHONSAFEPATH="1"):
+            result = run("scan")
+        assert result.returncode == 0, result.stderr
+        return "1 unreadable" in result.stderr
+
+    assert not is_tried_again()
+    with (site / "tagger" / "media" / "opening.py").open("a") as source:
+        source.write("# A later commit with the same version number.\n")
+    assert is_tried_again()
+    put(site / "rawpy-99.dist-info" / "METADATA", b"Name: rawpy\nVersion: 99\n")
+    assert is_tried_again()
+    assert not is_tried_again()

@@ -94,7 +94,7 @@ class Library(RuleBasedStateMachine):
     @rule()
     def kill_workers(self):
         for child in psutil.Process().children():
-            if "tagger.library.workers.worker" in child.cmdline():
+            if "tagger.library.workers" in child.cmdline():
                 child.kill()
 
     def on_disk(self):

@@ -95,11 +95,21 @@ def still_due(connection: Connection, jobs: Collection[Job]) -> set[int]:
     return {job.id for job in jobs if job in now}
 
 
-def settle(connection: Connection, problems: dict[int, str | None]) -> None:
-    """Takes files off the backlog."""
-    rows = [{"file_id": id_, "problem": text, "due": None} for id_, text in problems.items()]
+def settle(connection: Connection, problems: dict[int, str | None], version: str | None) -> None:
+    """Takes files off the backlog. Those with a problem record this version of the program."""
+    rows = [
+        {"file_id": id_, "problem": text, "failed_under": text and version, "due": None}
+        for id_, text in problems.items()
+    ]
     if rows:
         connection.execute(_UPDATE, rows)
+
+
+def retry_after_upgrade(connection: Connection, scope: Scope, version: str) -> None:
+    """Files that failed under another version of the program."""
+    failed = files.c.problem.is_not(None), files.c.failed_under.is_distinct_from(version)
+    idle = files.c.due.is_(None), ~files.c.placeholder
+    connection.execute(update(files).where(*failed, *idle, scope.holds).values(due=UPGRADE))
 
 
 def retry(connection: Connection, scope: Scope) -> None:

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "excludes"
+REVISION = "failed_under"
 
 
 class FilePath(TypeDecorator[str]):
@@ -204,6 +204,7 @@ files = Table(
     Column("missing", Boolean, nullable=False, server_default=text("0")),
     Column("placeholder", Boolean, nullable=False, server_default=text("0")),
     Column("problem", Text),  # why it failed or, with a picture, was only partly read
+    Column("failed_under", Text),  # the version of tagger and its decoders that found the problem
     Column("picture_id", ForeignKey("pictures.id")),
     Column("kind", Text),
     Column("width", Integer),

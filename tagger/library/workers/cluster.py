@@ -30,7 +30,7 @@ from tagger.library.workers.protocol import (
     Order,
     Started,
 )
-from tagger.library.workers.reading import OpenFile, explained, failure, open_file
+from tagger.library.workers.reading import OpenFile, failure, open_file
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import open_media
 from tagger.vision.prepare import prepare_networks
@@ -226,6 +226,6 @@ def _analyse(
     try:
         return Analysed(file_id, analyser.analyse(open_media(data.tobytes())))
     except UnreadableError as error:
-        return explained(file_id, error)
+        return Failed(file_id, error.reason, error.lasting)
     finally:
         hang.cancel()

@@ -30,9 +30,7 @@ _HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 class WorkerProcess:
     def __init__(self, inbox: Inbox) -> None:
-        self._process = start_module(
-            "tagger.library.workers.worker", _HEAP | os.environ | _ONE_THREAD
-        )
+        self._process = start_module("tagger.library.workers", _HEAP | os.environ | _ONE_THREAD)
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 
     def has_room(self, files: int, size: int) -> bool:
@@ -54,10 +52,15 @@ class WorkerProcess:
 
     def _listen(self, inbox: Inbox) -> None:
         assert self._process.stdout
-        with self._process.stdout as pipe, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                message = pickle.load(pipe)
-                inbox.put(message if isinstance(message, Exception) else (self, message))
+        with self._process.stdout as pipe:
+            try:
+                while True:
+                    message = pickle.load(pipe)
+                    inbox.put(message if isinstance(message, Exception) else (self, message))
+            except (EOFError, pickle.UnpicklingError):
+                pass  # it has died
+            except Exception as error:
+                inbox.put(error)
         code = self._process.wait()
         how = signal.strsignal(-code) if code < 0 else None
         inbox.put((self, Exited(how or f"exit code {code}", was_killed=-code in _KILL_AND_TERM)))

@@ -133,6 +133,7 @@ class Started:
 @dataclass(frozen=True, slots=True)
 class Exited:
     how: str
+    """A signal, an exit code, or the `program_fault` of an exception that nothing caught."""
     was_killed: bool = False
     """From outside, which may have nothing to do with what it was reading."""
 

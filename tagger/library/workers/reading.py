@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, program_fault
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.discovery.listing import storable
 from tagger.library.workers.protocol import Changed, Failed, Open, Opened, OwnDrawing
@@ -50,7 +50,7 @@ def open_file(
             if order.sidecars:
                 embedded = UserMetadata(taken=media.metadata.taken)
                 notes = with_sidecars(embedded, map(path.with_name, order.sidecars))
-    except UnreadableError as error:
+    except Exception as error:
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
@@ -68,11 +68,11 @@ def has_changed(order: Open) -> bool:
 
 
 def failure(order: Open, error: BaseException) -> Failed | Changed:
-    return Changed(order.file_id) if has_changed(order) else explained(order.file_id, error)
-
-
-def explained(file_id: int, error: BaseException) -> Failed:
-    if not isinstance(error, UnreadableError):
-        told = str(error) if isinstance(error, TaggerError) else repr(error)
-        return Failed(file_id, f"the analysis failed: {told}", lasting=False)
-    return Failed(file_id, error.reason, error.lasting)
+    if has_changed(order):
+        return Changed(order.file_id)
+    if isinstance(error, UnreadableError):
+        return Failed(order.file_id, error.reason, error.lasting)
+    if isinstance(error, TaggerError | MemoryError):
+        reason = f"the analysis failed: {str(error) or 'there is not enough memory'}"
+        return Failed(order.file_id, reason, lasting=False)
+    return Failed(order.file_id, program_fault(error), lasting=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, is_program_fault
 from tagger.catalog.files.backlog import Job
 from tagger.library.context import ScanContext
 from tagger.library.job_queue import JobQueue
@@ -132,7 +132,10 @@ class Supervisor:
         if isinstance(message, Exited):
             tries = _TRIES_WHEN_KILLED if message.was_killed else 1
             for job in self._on_worker_lost(state, message.how, tries):
-                yield job, Failed(job.id, f"it crashed the decoder ({message.how})")
+                if is_program_fault(message.how):
+                    yield job, Failed(job.id, message.how, lasting=False)
+                else:
+                    yield job, Failed(job.id, f"it crashed the decoder ({message.how})")
             return
         if isinstance(message, Started):
             state.starts_awaited -= 1
@@ -228,7 +231,8 @@ class Supervisor:
             self._suspects |= state.jobs
             self._failed_starts += 1
             if self._failed_starts > _FAILED_STARTS + (self._options.workers or 1):
-                raise StartError(f"the workers cannot start ({how}). Memory may be short")
+                cause = f": {how}" if is_program_fault(how) else f" ({how}). Memory may be short"
+                raise StartError(f"the workers cannot start{cause}")
             return
         for job in state.jobs.values():
             if job.id in self._suspects:

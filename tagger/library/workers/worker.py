@@ -1,20 +1,17 @@
-"""The program that a worker process runs. Orders come on standard input."""
+"""What a worker process does with its orders."""
 
-import ctypes
 import gc
 import os
 import pickle
-import signal
-import sys
 import threading
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, BinaryIO
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, program_fault
 from tagger.library.workers.protocol import (
     FILES_PER_WORKER,
     Analyse,
@@ -33,21 +30,22 @@ if TYPE_CHECKING:
     from tagger.analysis.analyser import Analyser
 
 
-class _Worker:
+class WorkerLoop:
     """Files are read on threads, while the main thread analyses."""
 
     _analyser: "Analyser"
 
-    def __init__(self, orders: BinaryIO, answers: BinaryIO) -> None:
-        self._orders, self._answers = orders, answers
-        self._answering = threading.Lock()
+    def __init__(self, orders: BinaryIO, answer: Callable[[Message | TaggerError], None]) -> None:
+        self._orders, self._answer = orders, answer
+        self._to_open: SimpleQueue[Open] = SimpleQueue()
         self._open_files: dict[int, OpenFile] = {}
         self._tasks: SimpleQueue[Load | OpenFile] = SimpleQueue()
         self._deferred: deque[Load | OpenFile] = deque()
 
     def run(self) -> None:
         self._answer(Started())
-        threading.Thread(target=self._take_orders, daemon=True).start()
+        for target in (self._take_orders, *[self._open_in_turn] * FILES_PER_WORKER):
+            threading.Thread(target=target, daemon=True).start()
         while True:
             task = self._deferred.popleft() if self._deferred else self._tasks.get()
             if isinstance(task, Load):
@@ -57,20 +55,22 @@ class _Worker:
             del task  # a waiting worker holds no picture
 
     def _take_orders(self) -> None:
-        readers = ThreadPoolExecutor(FILES_PER_WORKER)
-        try:
+        with suppress(EOFError):
             while True:
                 match order := pickle.load(self._orders):
                     case Open():
-                        readers.submit(self._open, order)
+                        self._to_open.put(order)
                     case Drop():
                         del self._open_files[order.file_id]
                     case Analyse():
                         self._tasks.put(self._open_files.pop(order.file_id))
                     case Load():
                         self._tasks.put(order)
-        finally:
-            os._exit(0)  # the main process has gone
+        os._exit(0)  # the main process has gone
+
+    def _open_in_turn(self) -> None:
+        while True:
+            self._open(self._to_open.get())
 
     def _open(self, order: Open) -> None:
         result = open_file(order, lambda: self._answer(Fetched(order.file_id)))
@@ -85,10 +85,10 @@ class _Worker:
 
             self._analyser = Analyser(order.networks, order.model_spec.load_model())
         except Exception as error:
-            cause = str(error) if isinstance(error, TaggerError) else repr(error)
+            cause = str(error) if isinstance(error, TaggerError) else program_fault(error)
             advice = "If tagger or its model has just been replaced, start it again."
             self._answer(TaggerError(f"a worker cannot load the networks: {cause}\n{advice}"))
-            sys.exit(1)
+            os._exit(1)
         gc.freeze()
         self._answer(Started())
 
@@ -112,26 +112,3 @@ class _Worker:
                 self._analyse(task)
             else:
                 self._deferred.append(task)
-
-    def _answer(self, answer: Message | TaggerError) -> None:
-        data = pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
-        with self._answering, suppress(OSError):
-            self._answers.write(data)
-            self._answers.flush()
-
-
-def main() -> None:
-    if sys.platform == "linux":
-        # Even a decoder that hangs with the interpreter's lock held must not outlive a killed scan.
-        set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
-    # Whatever a library prints must not land among the answers.
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
-    _Worker(orders, answers).run()
-
-
-if __name__ == "__main__":
-    main()
