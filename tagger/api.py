@@ -1,5 +1,6 @@
 """For scripts: analyse a file, or query a catalog. Both give the same records."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +15,17 @@ from tagger.catalog.files.shots import shot_columns
 from tagger.catalog.pictures.store import store_picture
 from tagger.catalog.query.filters import parse_query
 from tagger.catalog.query.results import record_of, records
+from tagger.catalog.query.search import unknown_names
 from tagger.catalog.records import Record
 from tagger.catalog.storage import tables
 
 
 def query(catalog: Catalog, **filters: Any) -> Iterator[Record]:
-    """Filters are named and written as the options of `tagger query`, with `folder` for `--in`."""
-    return records(catalog, parse_query(**filters))
+    """Filters are named as the options of `tagger query`, with `folder` for `--in`."""
+    parsed = parse_query(**filters)
+    for sentence in unknown_names(catalog, parsed):
+        warnings.warn(sentence, stacklevel=2)
+    return records(catalog, parsed)
 
 
 def analyse(file: Path | str, model: str | Path = "default") -> Record:

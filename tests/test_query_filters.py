@@ -1,11 +1,20 @@
 import os
+import re
 import unicodedata
 from dataclasses import replace
+from datetime import UTC, date, datetime
+from pathlib import PurePath
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from tagger import api
+from tagger.base.errors import UsageError
+from tagger.catalog.database import open_catalog
 from tagger.catalog.files.metadata import store_sidecar_metadata
+from tagger.catalog.query.criteria import Ranking
+from tagger.catalog.query.filters import FILTERS, parse_address, parse_query
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings
 
@@ -211,15 +220,107 @@ def test_a_keyword_may_be_typed_with_its_parents():
     assert found("--keyword", "People|Emma") == ["a.jpg"]
 
 
-def test_a_mistyped_or_unscanned_folder_is_named(tmp_path):
-    make_catalog(photo("a.jpg"))
-    for command in (["query"], ["export", "xmp"], ["export", "coco", tmp_path / "coco.json"]):
-        result = tagger(*command, "--in", "/fotos")
-        assert (result.exit_code, result.stdout) == (0, "")
-        assert "no folder /fotos" in result.stderr
-    result = tagger("query", "--in", "/photos", "--in", tmp_path)
-    assert result.lines == ["/photos/a.jpg"]
+SLIPS = [
+    ("--in", "/photos/lbi", "There is no folder /photos/lbi. Did you mean /photos/lib?"),
+    ("--in", "/fotos", "There is no folder /fotos. Did you mean /photos?"),
+    ("--keyword", "Emmma", "No file has the keyword 'Emmma'. Did you mean Emma Smith?"),
+    ("--keyword", "Poeple|Emma", "No file has the keyword 'Poeple'. Did you mean People?"),
+    ("--camera", "cannon", "from a camera named 'cannon'. Did you mean Canon EOS 5D?"),
+]
+
+
+@pytest.fixture
+def named():
+    return make_catalog(
+        photo("lib/2024/a.jpg", keywords=["Emma Smith", "People"], camera="Canon EOS 5D"),
+        photo("b.jpg", keywords=["Sea"], camera="Nikon D70"),
+    )
+
+
+@pytest.mark.parametrize(("option", "value", "message"), SLIPS)
+def test_a_name_that_no_file_has_stops_every_export(named, tmp_path, option, value, message):
+    for kind in ("xmp", "html", "links", "clips", "coco"):
+        result = tagger("export", kind, *([tmp_path / kind] * (kind != "xmp")), option, value)
+        assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("option", "value", "message"), SLIPS)
+def test_a_script_may_ask_for_a_name_that_no_file_has_and_is_told(named, option, value, message):
+    result = tagger("query", "--count", option, value)
+    assert (result.exit_code, result.stdout, message in result.stderr) == (0, "0\n", True)
+    with named, pytest.warns(UserWarning, match=re.escape(message)):
+        assert list(api.query(named, **{option[2:].replace("in", "folder"): value})) == []
+
+
+def test_one_unscanned_folder_among_several_is_named(named, tmp_path):
+    folders = "--in", "/photos/lib", "--in", tmp_path
+    result = tagger("query", *folders)
+    assert result.lines == ["/photos/lib/2024/a.jpg"]
     assert f"no file in {tmp_path}. Run `tagger scan`" in result.stderr
+    assert tagger("export", "links", tmp_path / "out", *folders).exit_code == 2
+    assert "--in is empty" in tagger("export", "links", tmp_path / "out", "--in", "").stderr
+
+
+def test_a_date_filter_says_how_many_undated_files_it_left_out(library):
+    assert "left out 4 files with no date" in tagger("query", "--after", "2016").stderr
+    result = tagger("query", "--before", "2030", "--action", "riding_horse", "--limit", 1)
+    assert "left out 1 file with no date" in result.stderr
+    assert tagger("query", "--after", "2016", "--action", "swimming").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"near": (52.52, 13.4)}, "empty"),
+        ({"near": np.array([-17, -179.99]), "within": np.float32(3)}, "pool"),
+        ({"after": date(2024, 1, 1), "before": datetime(2024, 7, 14, 18, 30)}, "pool"),
+        ({"after": datetime(2024, 7, 14, 18, 29, 59, 5, UTC)}, "lake"),
+        ({"before": 2024}, "rider"),
+        ({"people": 0}, "empty"),
+        ({"people": (2, None)}, "band maybe"),
+        ({"people": range(2, 3)}, "band"),
+        ({"action": [("swimming", "drinking")], "without": {"playing_guitar"}}, "pool lake"),
+        ({"action": (it for it in ["drinking", "playing_guitar"])}, "band"),
+        ({"object": [["horse", "bike"]], "min_score": 0.9}, "rider"),
+        ({"keyword": ["emma", "müller"], "action": [], "rating": None}, "pool"),
+        ({"folder": PurePath("/photos/2023"), "unique": True}, "rider"),
+        ({"folder": [b"/photos/2023", "/photos/2024 b"], "rating": np.int64(3)}, "band"),
+        ({"limit": 1, "sort": "path"}, "rider"),
+    ],
+)
+def test_a_script_gives_filters_as_python_values(library, filters, expected):
+    with open_catalog() as catalog:
+        assert {it.path.stem for it in api.query(catalog, **filters)} == set(expected.split())
+
+
+@pytest.mark.parametrize("name", [it.keyword for it in FILTERS.values() if it.help])
+def test_a_value_of_the_wrong_type_is_a_bad_filter(name):
+    with pytest.raises(UsageError):
+        parse_query(**{"near": "0,0", name: object()})
+
+
+def test_a_mistyped_filter_is_a_bad_filter():
+    with pytest.raises(UsageError, match="Did you mean keyword"):
+        parse_query(keywords="Emma")
+
+
+def test_the_page_takes_the_commands_filters_but_names_no_file_by_its_path():
+    address = [("in", "/a"), ("in", "/b"), ("min-score", "0.5"), ("like", "7")]
+    assert parse_address(address) == parse_query(folder=["/a", "/b"], min_score=0.5, like=7)
+    with pytest.raises(UsageError, match="must be a number"):
+        parse_address([("like", "/photos/a.jpg")])
+
+
+def test_any_filter_may_rank_pictures(library, monkeypatch):
+    scores = Ranking(np.array([1, 2, 3, 4]), np.array([-0.5, 0.25, -0.125, 0.251]))
+    ranked = replace(FILTERS["camera"], where=None, unknown=None, rank=lambda *_: scores)
+    monkeypatch.setitem(FILTERS, "camera", ranked)
+    assert found("--camera", "x") == ["band.jpg", "pool.jpg", "lake.jpg", "rider.jpg"]
+    assert found("--camera", "x", "--action", "swimming") == ["pool.jpg", "lake.jpg"]
+    by_path = "--camera", "x", "--sort", "path"
+    assert found(*by_path) == ["rider.jpg", "band.jpg", "lake.jpg", "pool.jpg"]
+    assert found(*by_path, "--limit", 2) == ["band.jpg", "pool.jpg"]
 
 
 def test_a_folder_on_an_offline_drive_is_not_called_mistyped():

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from tagger.base.errors import UsageError
 from tagger.catalog.database import open_catalog
-from tagger.catalog.query import orders, plan, similar
-from tagger.catalog.query.filters import Like, Near, Query
+from tagger.catalog.query import orders, plan, ranking
+from tagger.catalog.query.filters import Position, Query
 from tagger.catalog.query.results import records
 from tagger.catalog.query.search import count, matches
 from tagger.catalog.storage.functions import distance_km
@@ -78,21 +78,22 @@ def rarely(values, otherwise=None):
 
 actions = st.sampled_from(ACTIONS)
 years = st.integers(2020, 2024).map(lambda year: datetime(year, 1, 1))
-places = st.builds(Near, st.floats(-90, 90), st.floats(-180, 180), st.floats(0, 21000))
+places = st.builds(Position, st.floats(-90, 90), st.floats(-180, 180))
 queries = st.builds(
     Query,
     actions=some(st.lists(actions, min_size=1, max_size=2).map(tuple)),
-    without=rarely(some(actions), ()),
+    without=rarely(some(actions.map(lambda it: (it,))), ()),
     objects=rarely(st.just((("horse",),)), ()),
     min_score=st.sampled_from([None, None, 0.0, 0.02, 0.05, 0.6, 1.0]),
     people=rarely(st.sampled_from([(0, 0), (1, 1), (2, None)])),
     after=rarely(years),
     before=rarely(years),
-    keywords=rarely(st.just(("Emma",)), ()),
+    keywords=rarely(st.just((("Emma",),)), ()),
     rating=rarely(st.integers(1, 5)),
     camera=rarely(st.just("Canon")),
     folders=rarely(st.just((Path("/photos/a"),)), ()),
     near=rarely(places),
+    within=st.floats(0, 21000),
     kind=rarely(st.sampled_from(["photo", "video"])),
     unique=st.booleans(),
     sort=st.sampled_from([None, "score", "taken", "path"]),
@@ -108,12 +109,12 @@ def passes(record, query):
     return all(
         [
             all(tags & set(group) for group in query.actions),
-            not tags & set(query.without),
+            not tags & set(sum(query.without, ())),
             not query.objects or "horse" in {it.name for it in record.objects},
             least <= people and (most is None or people <= most),
             not query.after or (record.taken and record.taken >= query.after),
             not query.before or (record.taken and record.taken < query.before),
-            set(query.keywords) <= set(record.keywords),
+            set(sum(query.keywords, ())) <= set(record.keywords),
             not query.rating or (record.rating or 0) >= query.rating,
             query.camera in (None, record.camera),
             all(record.path.is_relative_to(folder) for folder in query.folders),
@@ -121,7 +122,7 @@ def passes(record, query):
             not near
             or (
                 record.latitude is not None
-                and distance_km(*position, near.latitude, near.longitude) <= near.km
+                and distance_km(*position, near.latitude, near.longitude) <= query.within
             ),
         ]
     )
@@ -129,7 +130,7 @@ def passes(record, query):
 
 def every_record(catalog, query):
     """With the tags that the query's --min-score gives."""
-    named = set(sum(query.actions, query.without)) if query.min_score is not None else set()
+    named = set(sum(query.actions + query.without, ())) if query.min_score is not None else set()
     named |= {"walking_dog"} if "walking" in named else set()
     named |= {"playing_guitar", "playing_violin"} if "playing_instrument" in named else set()
     lowered = {name: replace(SETTINGS.action(name), threshold=query.min_score) for name in named}
@@ -190,9 +191,9 @@ def test_the_review_queue_holds_the_unjudged_least_certain_first(catalog, named)
 @pytest.mark.parametrize("rating", [None, 5])
 def test_likeness_pages_as_it_streams(catalog, rating):
     example = next(matches(catalog, Query(people=(1, 1), kind="photo")))
-    query = Query(like=Like(example.file_id), rating=rating)
+    query = Query(like=example.file_id, rating=rating)
     whole = list(matches(catalog, query))
-    with mock.patch.object(similar, "FIRST_BATCH", 2):
+    with mock.patch.object(ranking, "FIRST_BATCH", 2):
         assert in_pages(catalog, query, 3) == whole != []
 
 

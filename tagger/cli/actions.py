@@ -6,7 +6,10 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
+from rich.table import Column, Table
 
+from tagger.catalog.database import open_catalog
+from tagger.catalog.tags.counts import action_counts
 from tagger.cli.printing import console, safe, say
 
 
@@ -15,13 +18,10 @@ class Format(StrEnum):
     json = "json"
 
 
-def actions(format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table) -> None:
+def actions(
+    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
+) -> None:
     """List the actions that tagger knows, and how many files show each."""
-    from rich.table import Column, Table
-
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.tags.counts import action_counts
-
     with open_catalog() as catalog:
         counts = sorted(action_counts(catalog), key=lambda action: -action.count)
         for name in catalog.settings.actions.keys() - {action.name for action in counts}:

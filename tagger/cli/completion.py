@@ -1,31 +1,29 @@
 """Shell completion of names."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import typer
 
-from tagger.actions.vocabulary import vocabulary
 from tagger.base.errors import TaggerError
+from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.location import catalog_path
-from tagger.scene import OBJECTS
+from tagger.catalog.tags.thresholds import TagRules, load_rules
 
 
-def complete_action(ctx: typer.Context, incomplete: str) -> list[str]:
-    known = frozenset(vocabulary())
-    path = catalog_path(ctx.find_root().params.get("catalog"))
-    if path.is_file():
-        from tagger.catalog.database import open_catalog
-        from tagger.catalog.tags.thresholds import load_rules
+def completer(choices: Callable[[TagRules], Iterable[str]]) -> Callable[..., list[str]]:
+    """Completes the last name of a list such as `skiing,snow`."""
 
-        with suppress(TaggerError), open_catalog(path) as catalog, catalog.read() as connection:
-            known = load_rules(connection, catalog.settings).known
-    return _completed(incomplete, known)
+    def complete(ctx: typer.Context, incomplete: str) -> list[str]:
+        rules = TagRules.of_model({})
+        path = catalog_path(ctx.find_root().params.get("catalog"))
+        if path.is_file():
+            with suppress(TaggerError), open_catalog(path) as catalog, catalog.read() as connection:
+                rules = load_rules(connection, catalog.settings)
+        earlier, comma, last = incomplete.rpartition(",")
+        return [earlier + comma + name for name in choices(rules) if name.startswith(last)]
+
+    return complete
 
 
-def complete_object(incomplete: str) -> list[str]:
-    return _completed(incomplete, frozenset(OBJECTS))
-
-
-def _completed(incomplete: str, names: frozenset[str]) -> list[str]:
-    earlier, comma, last = incomplete.rpartition(",")
-    return [earlier + comma + name for name in sorted(names) if name.startswith(last)]
+complete_action = completer(lambda rules: sorted(rules.known))

@@ -13,12 +13,13 @@ import typer
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
+from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
-from tagger.cli.filters import name_unknown_folders, with_filters
+from tagger.catalog.query.search import count, require_known_names
+from tagger.cli.filters import mention_undated, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 
 if TYPE_CHECKING:
-    from tagger.catalog.database import Catalog
     from tagger.export.output import Report
 
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
@@ -146,15 +147,13 @@ def clips(
 
 
 @contextmanager
-def _working(doing: str, query: Query) -> Iterator["Catalog"]:
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.query.search import count
-
+def _working(doing: str, query: Query) -> Iterator[Catalog]:
     with open_catalog() as catalog:
         # With a mistyped --catalog, an export would otherwise clear out the one before it.
         if not count(catalog, Query(limit=1)):
             raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
-        name_unknown_folders(catalog, query)
+        require_known_names(catalog, query)
+        mention_undated(catalog, query)
         if sys.stderr.isatty():
             with console(stderr=True).status(doing):
                 yield catalog

@@ -6,10 +6,10 @@ import sys
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from tagger.catalog.storage.location import CATALOG_VARIABLE, catalog_path
 from tagger.cli.failures import failures_explained
@@ -18,29 +18,30 @@ from tagger.cli.printing import say
 DEBUG_VARIABLE = "TAGGER_DEBUG"
 
 # Each is imported when it is asked for, so that no command waits for another's libraries.
+# The list in `tagger --help` imports none, and shows these summaries.
 COMMANDS = {
-    "scan": "tagger.cli.scan:scan",
-    "watch": "tagger.cli.scan:watch",
-    "query": "tagger.cli.query:query",
-    "show": "tagger.cli.show:show",
-    "browse": "tagger.cli.browse:browse",
-    "export": "tagger.cli.export:app",
-    "confirm": "tagger.cli.verdicts:confirm",
-    "reject": "tagger.cli.verdicts:reject",
-    "teach": "tagger.cli.teach:teach",
-    "actions": "tagger.cli.actions:actions",
-    "status": "tagger.cli.status:status",
-    "forget": "tagger.cli.status:forget",
-    "backup": "tagger.cli.status:backup",
-    "service": "tagger.cli.service:service",
-    "train": "tagger.cli.training:train",
-    "evaluate": "tagger.cli.training:evaluate",
+    "scan": ("tagger.cli.scan:scan", "Tag the photos and videos in folders."),
+    "watch": ("tagger.cli.scan:watch", "Scan, then keep tagging files as they arrive."),
+    "query": ("tagger.cli.query:query", "List the files that match."),
+    "show": ("tagger.cli.show:show", "Show who does what in one file."),
+    "browse": ("tagger.cli.browse:browse", "Open the library in your web browser."),
+    "export": ("tagger.cli.export:app", "Take the tags to other apps and other people."),
+    "confirm": ("tagger.cli.verdicts:confirm", "Say that files show an action."),
+    "reject": ("tagger.cli.verdicts:reject", "Say that files do not show an action."),
+    "teach": ("tagger.cli.teach:teach", "Teach a new action from examples."),
+    "actions": ("tagger.cli.actions:actions", "List the actions, and how many files show each."),
+    "status": ("tagger.cli.status:status", "Show folders, counts and files that failed."),
+    "forget": ("tagger.cli.status:forget", "Drop files or folders from the catalog."),
+    "backup": ("tagger.cli.status:backup", "Write a copy of the catalog."),
+    "service": ("tagger.cli.service:service", "Run the watcher at every login."),
+    "train": ("tagger.cli.training:train", "Train an action model."),
+    "evaluate": ("tagger.cli.training:evaluate", "Measure a model on labelled photos."),
 }
 
 
 @cache
 def _load(name: str) -> Any:
-    module, attribute = COMMANDS[name].split(":")
+    module, attribute = COMMANDS[name][0].split(":")
     command = getattr(import_module(module), attribute)
     holder = typer.Typer(add_completion=False)
     if isinstance(command, typer.Typer):
@@ -53,11 +54,19 @@ def _load(name: str) -> Any:
 class _Commands(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        # Names alone, for the list in the help and for suggestions after a typo.
-        self.commands = cast(Any, dict.fromkeys(COMMANDS))
+        self.commands = {name: TyperCommand(name, help=it[1]) for name, it in COMMANDS.items()}
+        self._is_listing = False
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self._is_listing = True
+        try:
+            super().format_help(ctx, formatter)
+        finally:
+            self._is_listing = False
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        return _load(cmd_name) if cmd_name in COMMANDS else None
+        summary = self.commands.get(cmd_name)
+        return _load(cmd_name) if summary and not self._is_listing else summary
 
     def invoke(self, ctx: Any) -> Any:
         with failures_explained():

@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from tagger.base.errors import UsageError
+from tagger.catalog.database import open_catalog
+from tagger.catalog.query import search
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
 from tagger.cli import query_formats
-from tagger.cli.filters import name_unknown_folders, with_filters
+from tagger.cli.filters import mention_undated, with_filters
 from tagger.cli.printing import say
 
 
-class Format(StrEnum):
+class ListFormat(StrEnum):
     table = "table"
     paths = "paths"
     jsonl = "jsonl"
@@ -24,7 +27,7 @@ class Format(StrEnum):
 def query(
     query: Query,
     format: Annotated[
-        Format | None,
+        ListFormat | None,
         typer.Option(case_sensitive=False, help="By default a table, or paths in a pipe."),
     ] = None,
     null: Annotated[
@@ -33,26 +36,25 @@ def query(
     count: Annotated[bool, typer.Option("--count", help="Print only how many match.")] = False,
 ) -> None:
     """List the files that match. With no filter, every file."""
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.query import search
 
-    if null and format not in (None, Format.paths):
+    if null and format not in (None, ListFormat.paths):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
-    format = format or (Format.table if sys.stdout.isatty() and not null else Format.paths)
+    format = format or (ListFormat.table if sys.stdout.isatty() and not null else ListFormat.paths)
     with open_catalog() as catalog:
         if count:
             print(found := search.count(catalog, query))
-        elif format is Format.paths:
+        elif format is ListFormat.paths:
             found = query_formats.write_paths(search.matches(catalog, query), null)
         else:
-            from tagger.catalog.query.results import records
-
-            matching = records(catalog, query, people=format is Format.jsonl)
+            matching = records(catalog, query, people=format is ListFormat.jsonl)
             found = query_formats.WRITERS[format](matching)
         if not found and not search.count(catalog, Query(limit=1)):
             say(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER` to fill it.")
             return
-        if not found or len(query.folders) > 1:
-            name_unknown_folders(catalog, query)
-        if not found and format is Format.table and not count:
+        sys.stdout.flush()
+        # No error, since a script may well ask whether any file has a keyword.
+        for sentence in search.unknown_names(catalog, query):
+            say(sentence)
+        mention_undated(catalog, query)
+        if not found and format is ListFormat.table and not count:
             say("No file matches.")

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from tagger.base.errors import TaggerError
+from tagger.catalog.database import open_catalog
+from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
 
@@ -29,22 +31,19 @@ def reject(action: Action, files: Files, person: Person = None, undo: Undo = Fal
 
 
 def _judge(action: str, files: list[Path], confirmed: bool | None, person: int | None) -> None:
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.tags.verdicts import give_verdicts
-
     problems: list[TaggerError] = []
     with open_catalog() as catalog:
-        earlier = give_verdicts(catalog, action, files, confirmed, person and person - 1, problems)
+        change = give_verdicts(catalog, action, files, confirmed, person and person - 1, problems)
         for problem in problems:
             say(f"Error: {problem}")
         done = {True: "Confirmed", False: "Rejected", None: "Withdrew your verdict on"}[confirmed]
-        if earlier.changed:
-            say(f"{done} {earlier.action} for {plural(earlier.changed, 'file')}.")
+        if change.changed:
+            say(f"{done} {change.action} for {plural(change.changed, 'file')}.")
         elif not problems:
-            say(f"You have given no such verdict on {earlier.action}.")
-        if earlier.changed and earlier.any_taught:
+            say(f"You have given no such verdict on {change.action}.")
+        if change.changed and change.any_taught:
             from tagger.teaching.lessons import sharpen
 
-            sharpen(catalog, earlier.action)
+            sharpen(catalog, change.action)
     if problems:
         raise typer.Exit(1)

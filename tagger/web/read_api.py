@@ -3,15 +3,13 @@
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.query.filters import Like, Query, parse_query
+from tagger.catalog.query.filters import Query, parse_address
 from tagger.catalog.query.results import record_of, records
 from tagger.catalog.query.search import count
 from tagger.catalog.records import Record
@@ -22,12 +20,6 @@ from tagger.web.serializers import as_json, cover, details, question, shot
 
 PAGE = 80
 COVER_CHOICES = 6
-
-_REPEATABLE = {name: name for name in ("action", "without", "object", "keyword")} | {"in": "folder"}
-_SINGLE = {"min-score": "min_score"} | {
-    name: name
-    for name in ("people", "after", "before", "rating", "camera", "near", "within", "kind", "sort")
-}
 
 
 class ReadApi:
@@ -86,21 +78,5 @@ class ReadApi:
 
 
 def _query(address: QueryParams) -> Query:
-    if unknown := address.keys() - {*_REPEATABLE, *_SINGLE, "like", "person", "cursor"}:
-        raise UsageError(f"There is no filter {min(unknown)!r}")
-    filters: dict[str, Any] = {option: address.get(name) for name, option in _SINGLE.items()}
-    filters |= {option: address.getlist(name) for name, option in _REPEATABLE.items()}
-    query = parse_query(**filters, unique=True)
-    like, person = (_number(address, name) for name in ("like", "person"))
-    return replace(
-        query,
-        like=None if like is None else Like(like, person),
-        sort=query.sort or ("taken" if like is None and not query.actions else "score"),
-    )
-
-
-def _number(address: QueryParams, name: str) -> int | None:
-    try:
-        return int(address[name]) if name in address else None
-    except ValueError:
-        raise UsageError(f"{name} must be a number, not {address[name]!r}") from None
+    query = parse_address(it for it in address.multi_items() if it[0] != "cursor")
+    return replace(query, unique=True, sort=query.order)

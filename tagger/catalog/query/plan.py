@@ -9,10 +9,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    and_,
+    func,
+    select,
+)
 
-from tagger.catalog.files.shots import paired
-from tagger.catalog.query.criteria import Criterion, criteria
+from tagger.catalog.query.criteria import Context, Criterion, Ranking, among
 from tagger.catalog.query.filters import Query
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
@@ -26,9 +33,11 @@ FEW = 8000
 class Plan:
     connection: Connection
     query: Query
-    """With its names resolved and its order chosen."""
+    """With its actions' names resolved, and its order and limit filled in."""
     rules: TagRules
     criteria: tuple[Criterion, ...]
+    ranking: Ranking | None
+    """That of a filter, if it gives the order."""
     cursors: ExitStack = field(default_factory=ExitStack)
     """Results that were not read to their end would keep the snapshot open."""
 
@@ -49,37 +58,36 @@ class Plan:
 
     def select(self, *columns: Any, start: Criterion | None = None) -> Select[*tuple[Any, ...]]:
         """Of the files that match, found from the candidates of `start` if that is given."""
-        statement = select(*columns).select_from(files).where(*self._tests(files))
+        statement = select(*columns).select_from(files).where(self._passes(files))
         if start and start.candidates is not None:
             statement = statement.where(files.c[start.column].in_(start.candidates))
-        if self.query.unique:
-            statement = statement.where(*self._first_of_its_shot())
-        return statement
+        kept = (it.keep(value, self._passes) for _, it, value in self.query.given() if it.keep)
+        return statement.where(*kept)
 
-    def _tests(self, file: FromClause) -> list[ColumnElement[bool]]:
-        return [criterion.test(file) for criterion in self.criteria]
-
-    def _first_of_its_shot(self) -> list[ColumnElement[bool]]:
-        """Among those that match: a photo before a clip, a JPEG before a RAW, then by path."""
-        other = files.alias("other")
-        ranks = [tuple_(it.c.kind, it.c.raw, unindexed(it.c.path)) for it in (other, files)]
-        return [
-            ~exists().where(same_shot, ranks[0] < ranks[1], *self._tests(other))
-            for same_shot in (other.c.picture_id == files.c.picture_id, paired(files, other))
-        ]
+    def _passes(self, file: FromClause) -> ColumnElement[bool]:
+        is_listed = unindexed(file.c.picture_id).is_not(None) & ~file.c.missing
+        return and_(is_listed, *(criterion.test(file) for criterion in self.criteria))
 
 
 def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
     rules = load_rules(connection, settings)
-    actions = tuple(tuple(map(rules.resolve, group)) for group in query.actions)
-    without = tuple(map(rules.resolve, query.without))
+    actions, without = (
+        tuple(tuple(map(rules.resolve, group)) for group in groups)
+        for groups in (query.actions, query.without)
+    )
     if query.min_score is not None:
         if not actions and not without:
             actions = (tuple(rules.known),)
-        named = {source for name in sum(actions, without) for source in rules.sources(name)}
+        named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))
-    sort = query.sort or ("score" if actions or query.like else "taken")
-    query = replace(query, actions=actions, without=without, sort=sort)
-    # A review looks on both sides of the threshold, so its actions are no filter.
-    filters = replace(query, actions=actions[1:]) if sort == "doubt" else query
-    return Plan(connection, query, rules, tuple(criteria(connection, filters, rules, sort)))
+    query = replace(query, actions=actions, without=without, sort=query.order, limit=query.most)
+
+    context = Context(connection, rules, query)
+    criteria: list[Criterion] = []
+    rankings: list[Ranking] = []
+    for _, filter, value in query.given():
+        criteria += filter.where(value, context) if filter.where else ()
+        rankings += [filter.rank(value, context)] if filter.rank else ()
+    ranking = rankings.pop(0) if rankings and query.sort == "score" else None
+    criteria += (among("picture_id", it.picture_ids.tolist()) for it in rankings)
+    return Plan(connection, query, rules, tuple(sorted(criteria, key=lambda it: it.cost)), ranking)

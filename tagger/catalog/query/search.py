@@ -2,27 +2,37 @@
 
 import json
 import os
-from collections.abc import Generator, Iterator
+import sys
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import func
 
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match
-from tagger.catalog.query.filters import LIKE_LIMIT, Query
+from tagger.catalog.query.filters import Query
 from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
 
-_ORDERS = {"path": by_path, "taken": by_taken, "score": by_score, "doubt": by_doubt}
-_KEY_TYPES = {
-    "path": [str],
-    "taken": [str, int],
-    "score": [float, int, int],
-    "doubt": [int, str, int, int, int],
-    "like": [int, int],
+
+def _by_ranking(plan: Plan, after: Key | None) -> Iterator[Hit]:
+    # Imported here, since other queries start sooner without NumPy.
+    from tagger.catalog.query.ranking import by_ranking
+
+    return by_ranking(plan, after)
+
+
+# Each order, and the types in its keys.
+_ORDERS: dict[str, tuple[Callable[[Plan, Key | None], Iterator[Hit]], list[type]]] = {
+    "path": (by_path, [str]),
+    "taken": (by_taken, [str, int]),
+    "score": (by_score, [float, int, int]),
+    "doubt": (by_doubt, [int, str, int, int, int]),
+    "ranking": (_by_ranking, [int, int]),
 }
 
 
@@ -36,54 +46,67 @@ def matches(
 
 def count(catalog: Catalog, query: Query) -> int:
     with planned(catalog, query) as plan:
-        if query.like or query.sort == "doubt" or query.limit is not None:
+        if plan.ranking or plan.query.depends_on_order:
             return sum(1 for _ in run(plan))
-        return count_matches(plan)
+        return _count_matches(plan)
 
 
-def count_matches(plan: Plan) -> int:
+def _count_matches(plan: Plan) -> int:
     indexed = [it for it in plan.criteria if it.candidates is not None and it.column != "id"]
-    start = indexed[0] if len(indexed) == 1 and len(plan.criteria) == 2 else plan.rare
+    start = indexed[0] if len(indexed) == 1 and len(plan.criteria) == 1 else plan.rare
     return int(plan.connection.scalars(plan.select(func.count(), start=start)).one())
+
+
+def unknown_names(catalog: Catalog, query: Query) -> list[str]:
+    """A sentence, with near misses, for each folder, keyword or the like that no file has."""
+    with catalog.read() as connection:
+        found = (it.unknown(value, connection) for _, it, value in query.given() if it.unknown)
+        return [sentence for sentences in found for sentence in sentences if sentence]
+
+
+def require_known_names(catalog: Catalog, query: Query) -> None:
+    """For whatever writes or removes files by a query, where a slip would do harm."""
+    if sentences := unknown_names(catalog, query):
+        raise UsageError("\n".join(sentences))
+
+
+def count_undated(catalog: Catalog, query: Query) -> int:
+    """The files that only their lack of a date keeps out of a query with a date filter."""
+    if not (query.after or query.before):
+        return 0
+    # A limit that is never reached takes the place of a filter's own.
+    limit = sys.maxsize if query.is_ranked else None
+    return count(catalog, replace(query, after=None, before=None, undated=True, limit=limit))
 
 
 @contextmanager
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings = catalog.settings
     with catalog.read() as connection:
-        if query.like and query.limit is None:
-            query = replace(query, limit=LIKE_LIMIT)
-        if query.like and query.sort not in (None, "score"):
-            nearest = run(make_plan(connection, replace(query, sort="score"), settings))
-            query = replace(query, like=None, file_ids=tuple(it.file_id for it in nearest))
+        if query.is_ranked and query.order != "score" and query.most is not None:
+            # The ranking chooses the files, and the order only arranges them.
+            best = run(make_plan(connection, replace(query, sort="score"), settings))
+            unranked: dict[str, Any] = {name: None for name, it, _ in query.given() if it.rank}
+            query = replace(query, file_ids=tuple(it.file_id for it in best), **unranked)
         plan = make_plan(connection, query, settings)
         with plan.cursors:
             yield plan
 
 
 def run(plan: Plan, cursor: str | None = None) -> Iterator[Match]:
-    name = "like" if plan.query.like else str(plan.query.sort)
-    after = _key(cursor, name) if cursor else None
-    hits: Iterator[Hit]
-    if plan.query.like:
-        from tagger.catalog.query.similar import (
-            by_likeness,  # NumPy, which other queries do without
-        )
-
-        hits = by_likeness(plan, after)
-    else:
-        hits = _ORDERS[name](plan, after)
+    order, key_types = _ORDERS["ranking" if plan.ranking else plan.query.order]
+    hits = order(plan, _key(cursor, key_types) if cursor else None)
     for key, file_id, picture_id, path, doubted in islice(hits, plan.query.limit):
         yield Match(file_id, picture_id, path, key, doubted)
 
 
-def _key(cursor: str, order: str) -> Key:
+def _key(cursor: str, types: list[type]) -> Key:
     try:
         key = tuple(json.loads(cursor))
         os.fsencode("".join(map(str, key)))
     except (ValueError, TypeError, RecursionError):
         key = ()
     fits = all(abs(value) < 2**63 for value in key if isinstance(value, int | float))
-    if not fits or [type(value) for value in key] != _KEY_TYPES[order]:
+    if not fits or [type(value) for value in key] != types:
         raise UsageError("This cursor does not belong to this query.")
     return key

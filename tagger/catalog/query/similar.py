@@ -1,6 +1,5 @@
 """Ranking pictures by how much their people look and stand like one person."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,70 +10,50 @@ from tagger.base.errors import TaggerError
 from tagger.catalog.files.lookup import NotCataloguedError, find_file
 from tagger.catalog.files.shots import shot_of
 from tagger.catalog.pictures.load import load_pictures
-from tagger.catalog.query.criteria import among
-from tagger.catalog.query.filters import Like
-from tagger.catalog.query.orders import FILE, Hit, Key
-from tagger.catalog.query.plan import Plan
+from tagger.catalog.query.criteria import Context, Ranking
+from tagger.catalog.query.ranking import split_ids
 from tagger.catalog.storage.packing import CODE_OFFSET, pack_code
-from tagger.catalog.storage.tables import files, like_codes, models, pictures
+from tagger.catalog.storage.tables import like_codes, models, pictures
 from tagger.vision.version import VISION_VERSION
 
 PICTURES_A_READ = 4096
-FIRST_BATCH = 256
 NOBODY = "there is nobody in it to compare with"
 
 
-def by_likeness(plan: Plan, after: Key | None) -> Iterator[Hit]:
-    assert plan.query.like
-    code, vision, own = _example(plan, plan.query.like)
-    ids, likeness = _likeness(plan.connection, code)
-    # Unique for each picture, and lowest for the most alike.
-    ranks = (-likeness.astype(np.int64) << 32) + ids
+def rank_by_similarity(example: Path | int, context: Context) -> Ranking:
+    code, vision, own = _example(context, example, context.query.person)
+    ids, likeness = _likeness(context.connection, code)
     # Codes of other vision networks cannot be compared.
     others = select(models.c.id).where(models.c.vision != vision)
     outdated = select(func.group_concat(pictures.c.id)).where(pictures.c.model_id.in_(others))
-    ranks = ranks[~np.isin(ids, [*own]) & ~np.isin(ids, _numbers(plan.connection.scalar(outdated)))]
-    if after:
-        ranks = ranks[ranks >= int(after[0])]
-    size, narrowed = FIRST_BATCH, False
-    while ranks.size:
-        ranks.partition(min(size, ranks.size) - 1)
-        batch = {int(rank) & 0xFFFFFFFF: int(rank) for rank in ranks[:size]}
-        rows = plan.connection.execute(plan.select(*FILE, start=among("picture_id", batch)))
-        hits = sorted(Hit((batch[it], id_), id_, it, path) for id_, it, path in rows)
-        yield from (hit for hit in hits if not after or hit.key > after)
-        ranks, size = ranks[size:], min(size * 8, 65536)
-        if len(hits) < len(batch) // 50 and not narrowed:
-            # So few pass the other filters that it is quicker to ask which do.
-            passing = plan.select(func.group_concat(files.c.picture_id), start=plan.rare)
-            allowed = _numbers(plan.connection.scalar(passing))
-            ranks, narrowed = ranks[np.isin(ranks & 0xFFFFFFFF, allowed)], True
+    kept = ~np.isin(ids, [*own]) & ~np.isin(ids, split_ids(context.connection.scalar(outdated)))
+    return Ranking(ids[kept], likeness[kept])
 
 
-def _example(plan: Plan, like: Like) -> tuple[bytes, str, set[int]]:
+def _example(context: Context, file: Path | int, asked: int | None) -> tuple[bytes, str, set[int]]:
     """The person's code, the vision that made it, and the pictures of their own shot."""
     try:
-        match = find_file(plan.connection, like.file)
+        match = find_file(context.connection, file)
     except NotCataloguedError:
-        if isinstance(like.file, int) or not like.file.is_file():
+        if isinstance(file, int) or not file.is_file():
             raise
-        return _outside_example(like.file), VISION_VERSION, set()
-    picture_id, person = match.picture_id, like.person
+        return _outside_example(file), VISION_VERSION, set()
+    picture_id, person = match.picture_id, asked
     if person is None:
-        segments = load_pictures(plan.connection, [picture_id], plan.rules.models)[
+        segments = load_pictures(context.connection, [picture_id], context.rules.models)[
             picture_id
         ].segments
         person = max(segments, key=lambda it: it[0].score)[1] if segments else 0
     stored = select(like_codes.c.person, like_codes.c.code).where(
         like_codes.c.picture_id == picture_id
     )
-    codes = {row.person: row.code for row in plan.connection.execute(stored)}
-    if person not in codes and (like.person is not None or not codes):
+    codes = {row.person: row.code for row in context.connection.execute(stored)}
+    if person not in codes and (asked is not None or not codes):
         cause = "that person is not seen well enough" if codes else NOBODY
         raise TaggerError(f"{match.path}: {cause}")
     made_by = select(models.c.vision).join(pictures).where(pictures.c.id == picture_id)
-    vision = plan.connection.scalars(made_by).one()
-    return codes.get(person, codes[min(codes)]), vision, shot_of(plan.connection, picture_id)
+    vision = context.connection.scalars(made_by).one()
+    return codes.get(person, codes[min(codes)]), vision, shot_of(context.connection, picture_id)
 
 
 def _outside_example(file: Path) -> bytes:
@@ -105,14 +84,10 @@ def _likeness(connection: Connection, code: bytes) -> tuple[NDArray[np.int64], N
         span = {"first": first + 1, "last": first + PICTURES_A_READ}
         owners, codes = connection.execute(joined, span).one()
         if owners:
-            ids = _numbers(owners)
+            ids = split_ids(owners)
             # Stored codes are shifted, which adds the same to every likeness.
             people = np.frombuffer(codes, np.uint8).reshape(len(ids), -1).astype(np.float32)
             starts = np.flatnonzero(np.diff(ids, prepend=0))
             all_ids.append(ids[starts])
             all_likeness.append(np.maximum.reduceat(people @ example, starts))
     return np.concatenate(all_ids), np.concatenate(all_likeness)
-
-
-def _numbers(joined: str | None) -> NDArray[np.int64]:
-    return np.fromstring(joined or "", np.int64, sep=",")

@@ -46,7 +46,7 @@ def export_xmp(
 ) -> Outcome:
     """Also puts back keywords of ours that have vanished."""
     files: Iterable[TaggedFile]
-    if query.like or query.limit is not None or query.sort == "doubt":  # The order picks the files.
+    if query.depends_on_order:
         files = sorted(_tagged_files(catalog, settings, query), key=_by_path)
     else:
         files = _tagged_files(catalog, settings, replace(query, sort="path"))

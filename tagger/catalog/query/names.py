@@ -1,0 +1,100 @@
+"""Finding the keywords, cameras and folders that a user means, and near misses if there is none."""
+
+import difflib
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, or_, select
+
+from tagger.base.paths import expanded
+from tagger.catalog.files.lookup import path_variants
+from tagger.catalog.query.criteria import bound_ids
+from tagger.catalog.storage.sql import beneath
+from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
+
+_IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
+_SUGGESTIONS = 3
+
+
+def keyword_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
+    """Of the keywords that hold these whole words."""
+    words = re.compile(rf"(?<!\w){re.escape(_folded(text))}(?!\w)")
+    return _ids(connection, keywords, words.search)
+
+
+def camera_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
+    wanted = _folded(text)
+    return _ids(connection, cameras, lambda name: wanted in name)
+
+
+def inside(places: Iterable[Path]) -> Callable[[ColumnElement[Any]], ColumnElement[bool]]:
+    variants = [variant for place in places for variant in path_variants(place)]
+    return lambda path: or_(*(beneath(path, it) for it in variants))
+
+
+def unknown_keyword(connection: Connection, text: str) -> str | None:
+    used = (
+        select(keywords.c.name)
+        .select_from(keywords.join(file_keywords).join(files))
+        .where(_IS_LISTED)
+    )
+    if connection.scalar(used.where(keywords.c.id.in_(keyword_ids(connection, text))).limit(1)):
+        return None
+    hint = _hint(_near_misses(text, connection.scalars(used.distinct())))
+    return f"No file has the keyword {text!r}.{hint}"
+
+
+def unknown_camera(connection: Connection, text: str) -> str | None:
+    used = select(cameras.c.name).join(files).where(_IS_LISTED)
+    if connection.scalar(used.where(cameras.c.id.in_(camera_ids(connection, text))).limit(1)):
+        return None
+    hint = _hint(_near_misses(text, connection.scalars(used.distinct())))
+    return f"No file comes from a camera named {text!r}.{hint}"
+
+
+def unknown_folder(connection: Connection, folder: Path) -> str | None:
+    """A folder on an offline drive is known."""
+    if connection.scalar(select(exists().where(inside([folder])(files.c.path), _IS_LISTED))):
+        return None
+    if os.path.isdir(expanded(folder)):  # noqa: PTH112  (false where it cannot tell)
+        return f"The catalog has no file in {folder}. Run `tagger scan` on it first."
+    has_files = exists().where(files.c.folder_id == folders.c.id, _IS_LISTED)
+    by_name = defaultdict(set)
+    for path in map(Path, connection.scalars(select(folders.c.path).where(has_files))):
+        for place in (path, *path.parents):
+            by_name[place.name].add(str(place))
+    similar = [path for name in _near_misses(folder.name, by_name) for path in by_name[name]]
+    nearest = difflib.get_close_matches(path_variants(folder)[0], similar, _SUGGESTIONS, cutoff=0)
+    return f"There is no folder {folder}.{_hint(nearest)}"
+
+
+def _ids(
+    connection: Connection, table: Table, matches: Callable[[str], object]
+) -> list[int] | Select[Any]:
+    ids = [id_ for id_, name in connection.execute(select(table)).all() if matches(_folded(name))]
+    return ids if len(ids) < 100 else bound_ids(ids)
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _near_misses(text: str, known: Iterable[str]) -> list[str]:
+    """The names that, whole or in as many words as the text has, are spelt most like it."""
+    wanted, holders = _folded(text), defaultdict(list)
+    length = len(wanted.split())
+    for name in sorted(known):
+        words = _folded(name).split()
+        for run in (words, *(words[at : at + length] for at in range(len(words)))):
+            holders[" ".join(run)].append(name)
+    close = difflib.get_close_matches(wanted, holders, _SUGGESTIONS, cutoff=0.65)
+    return list(dict.fromkeys(name for run in close for name in holders[run]))[:_SUGGESTIONS]
+
+
+def _hint(nearest: list[str]) -> str:
+    return f" Did you mean {' or '.join(nearest)}?" if nearest else ""
