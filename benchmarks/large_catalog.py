@@ -40,10 +40,12 @@ CREATE TEMP VIEW copy AS SELECT * FROM photo WHERE id > {originals};
 INSERT INTO pictures (id, identity, model_id, people, best, scores)
     SELECT c.id, CAST(printf('%016x', c.id) AS BLOB), model_id, people, best, scores
     FROM copy c CROSS JOIN pictures p ON p.id = original;
-INSERT INTO moments (picture_id, number, time, scores, scene)
-    SELECT id, number, time, scores, scene FROM copy CROSS JOIN moments ON picture_id = original;
-INSERT INTO appearances
-    SELECT id, number, appearance FROM copy CROSS JOIN appearances ON picture_id = original;
+INSERT INTO moments SELECT id, number, time, judged, scores, scene
+    FROM copy CROSS JOIN moments ON picture_id = original;
+INSERT INTO picture_embeddings SELECT id, number, time, version, embedding
+    FROM copy CROSS JOIN picture_embeddings ON picture_id = original;
+INSERT INTO person_embeddings SELECT id, person, version, embedding
+    FROM copy CROSS JOIN person_embeddings ON picture_id = original;
 INSERT INTO objects SELECT id, name FROM copy CROSS JOIN objects ON picture_id = original;
 INSERT INTO scores
     SELECT id, action, score, model_id FROM copy CROSS JOIN scores ON picture_id = original;
@@ -101,9 +103,9 @@ def multiply(path, originals, photos):
 def _analysis(random, number):
     count = random.choice(6, p=[0.3, 0.35, 0.17, 0.1, 0.05, 0.03])
     box = Box(0.2, 0.1, 0.6, 0.9)
-    people = (Person(box, 0.9, {"head": Part(Line(*box), box, 0.9)}, (), b""),) * count
+    people = (Person(box, 0.9, {"head": Part(Line(*box), box, 0.9)}, ()),) * count
     names = [OBJECTS[min(random.geometric(0.12), len(OBJECTS)) - 1] for _ in range(number % 4)]
-    scene = Scene(4 / 3, people, tuple(Object(name, box, 0.9) for name in names), b"")
+    scene = Scene(4 / 3, people, tuple(Object(name, box, 0.9) for name in names))
     scores = (random.random((count, len(ACTIONS))) ** 4 * 0.03).astype(np.float32)
     for person in scores:
         # Walking is in one photo of ten, and the last actions in one of a thousand.

@@ -151,11 +151,15 @@ boxes = st.builds(Box, numbers, numbers, numbers, numbers)
 parts = st.builds(Part, boxes.map(lambda box: Line(*box)), boxes, numbers)
 indexes = st.lists(st.integers(0, 99), max_size=3).map(tuple)
 part_maps = st.dictionaries(st.sampled_from(PARTS), parts, max_size=2)
-people = st.lists(st.builds(Person, boxes, numbers, part_maps, indexes, st.binary()), max_size=3)
+people = st.lists(
+    st.builds(Person, boxes, numbers, part_maps, indexes, st.none(), st.none()), max_size=3
+)
 objects = st.lists(st.builds(Object, st.sampled_from(OBJECTS), boxes, numbers), max_size=3)
 
 
-@given(st.builds(Scene, numbers, people.map(tuple), objects.map(tuple), st.binary()))
+@given(
+    st.builds(Scene, numbers, people.map(tuple), objects.map(tuple), st.none(), st.integers(0, 3))
+)
 def test_a_scene_comes_back_as_it_was_stored(scene):
     assert unpack_scene(pack_scene(scene)) == scene
 

@@ -37,7 +37,13 @@ class Analyser:
         found = follow_video(media, self.analyse_pixels, manifest.thresholds, on_progress)
         metadata = replace(media.metadata, duration=found.duration)
         return Analysis(
-            media.identity, metadata, found.moments, found.segments, *made_by, found.problem
+            media.identity,
+            metadata,
+            found.moments,
+            found.segments,
+            *made_by,
+            found.problem,
+            found.frames,
         )
 
     def analyse_pixels(self, pixels: Pixels, time: float | None = None) -> Moment:

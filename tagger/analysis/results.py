@@ -1,6 +1,7 @@
 """What analysing a file yields: all that the catalog stores of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,14 @@ class Analysis:
     model_version: str
     problem: str | None = None
     """Why a video could be read only in part."""
+    frames: Mapping[float, bytes] = field(default_factory=dict)
+    """The embedding of every analysed frame of a video, by its time."""
+
+    @property
+    def embeddings(self) -> dict[float | None, bytes]:
+        """Of a photo, or of a video's analysed frames, in order of time."""
+        moments = {it.time: it.scene.embedding for it in self.moments if it.scene.embedding}
+        return dict(sorted([*self.frames.items(), *moments.items()], key=lambda it: it[0] or 0.0))
 
     @property
     def scores(self) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Follows a video from start to end, in the same memory whatever its length."""
+"""Follows a video from start to end, keeping only an embedding of most frames."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ class Timeline:
     segments: tuple[Segment, ...]
     duration: float
     problem: str | None
+    frames: Mapping[float, bytes]
 
 
 def follow_video(
@@ -45,6 +46,7 @@ def follow_video(
     spacing = min(CLOSE_SECONDS, length / _SAMPLES_IN_A_SHORT_CLIP)
     smoother = Smoother(thresholds, length)
     spread: dict[int, Moment] = {}
+    embeddings: dict[float, bytes] = {}
     first_damage = None
     start = 0.0
     key_gap = min(KEY_GAP_SECONDS, length * _KEY_GAP_IN_A_SHORT_CLIP)
@@ -58,6 +60,8 @@ def follow_video(
                 first_damage = frame.time if first_damage is None else first_damage
             else:
                 smoother.add(frame.moment, start, end)
+                if embedding := frame.moment.scene.embedding:
+                    embeddings[frame.moment.time or 0.0] = embedding
                 # For teaching and likeness, also where no known action is seen.
                 if frame.moment.scene.people:
                     # The sampler reads ahead, which in a short clip is much of its length.
@@ -68,5 +72,9 @@ def follow_video(
     moments = {moment.time or 0.0: moment for moment in chain(spread.values(), found.values())}
     duration, problem = video.outcome(sampler, first_damage)
     return Timeline(
-        tuple(moments[time] for time in sorted(moments)), tuple(found), duration, problem
+        tuple(moments[time] for time in sorted(moments)),
+        tuple(found),
+        duration,
+        problem,
+        embeddings,
     )

@@ -27,6 +27,8 @@ class PersonRecord:
     objects: tuple[int, ...]
     """Indexes into the file's objects."""
     time: float | None = None
+    judged: bool = True
+    """False where the model did not ask what they do, so that no tag does not mean no action."""
 
 
 @dataclass(frozen=True, slots=True)

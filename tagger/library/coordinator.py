@@ -185,11 +185,10 @@ class Coordinator:
 
     def _rescore_some(self) -> None:
         if batch := self._outdated[-_RESCORE_BATCH:]:
-            queued = self._recorder.rescore(batch)
-            self.queue.refresh()
+            self._recorder.rescore(batch)
             del self._outdated[-_RESCORE_BATCH:]
-            self._done += len(batch) - queued
-            self.summary.rescored += len(batch) - queued
+            self._done += len(batch)
+            self.summary.rescored += len(batch)
             self.maintenance.tags_changed()
 
     def _report_progress(self, is_done: bool) -> None:

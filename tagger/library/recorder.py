@@ -14,7 +14,6 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files import backlog, inventory
 from tagger.catalog.files.backlog import Job
 from tagger.catalog.files.metadata import store_metadata
-from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.pictures.store import rescore_picture, store_picture
 from tagger.catalog.tags.taught import load_taught
 from tagger.library.context import ScanContext
@@ -54,9 +53,9 @@ class Recorder:
             stored = backlog.stored_picture(connection, opened.identity)
             if not stored or stored.vision != VISION_VERSION:
                 return False
-            is_current = stored.model == self._manifest.version
             if opened.metadata.kind == "photo":
-                return is_current or not self._needs_pixels(connection, stored.id)
+                return True
+            is_current = stored.model == self._manifest.version
             # A video's identity comes from samples, which may not show that it has been completed.
             return is_current and not backlog.was_read_in_part(connection, stored.id)
 
@@ -87,23 +86,13 @@ class Recorder:
         self.batch, self._batched = [], {}
         return finished
 
-    def rescore(self, picture_ids: Collection[int]) -> int:
-        """Gives how many could not be, and went on the backlog instead."""
+    def rescore(self, picture_ids: Collection[int]) -> None:
         model = self._model
         with self._catalog.write() as connection:
             existing = backlog.existing_pictures(connection, picture_ids)
-            wanting = {it for it in existing if self._needs_pixels(connection, it)}
-            backlog.queue_pictures(connection, wanting)
-            ready = [it for it in existing if it not in wanting]
-            for picture_id in ready:
+            for picture_id in existing:
                 rescore_picture(connection, picture_id, model)
-            self._tag_taught_actions(connection, ready)
-        return len(wanting)
-
-    def _needs_pixels(self, connection: Connection, picture_id: int) -> bool:
-        """A new model may be unsure of a photo whose gist the old one did without."""
-        moments = scenes_of(connection, [picture_id])[picture_id]
-        return any(self._model.lacks_gist(scene) for _, scene in moments)
+            self._tag_taught_actions(connection, existing)
 
     @cached_property
     def _model(self) -> ActionModel:

@@ -4,11 +4,7 @@ import json
 import os
 import shutil
 
-import numpy as np
-
-from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.manifest import model_folder, read_manifest
-from tagger.actions.model import load_model
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import (
     failures,
@@ -222,20 +218,15 @@ def test_a_new_model_scores_photos_from_stored_features_and_leaves_verdicts(libr
     assert (found("--action", "reading"), found("--action", "swimming")) == ([], ["a.jpg"])
 
 
-def test_a_new_model_that_is_unsure_of_a_photo_reads_it_again_for_its_gist(library, tmp_path):
+def test_a_photo_scanned_with_the_papers_model_needs_no_pixels_for_the_default(library):
     put(library / "a.jpg", 0)
     write_settings("model = 'paper'")
     scan(library)
-    model = load_model()
-    even_odds = np.zeros(2, np.float32)
-    parts = model.network, even_odds, model.probe, model.blend, model.proven
-    AppearanceModel.assemble(*parts, model.manifest.thresholds).save(tmp_path / "unsure")
-    write_settings(f"model = '{tmp_path / 'unsure'}'")
+    write_settings("")
 
     summary = scan(library)
 
-    assert (summary.rescored, summary.outcomes, status()["outdated"]) == (0, {"analysed": 1}, 0)
-    assert scan(library).outcomes == {}
+    assert (summary.rescored, summary.outcomes, status()["outdated"]) == (1, {}, 0)
 
 
 def test_new_networks_analyse_each_picture_once_and_old_results_serve_meanwhile(library):

@@ -7,6 +7,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -39,14 +40,25 @@ class Entry:
     code: bytes | None = None
 
 
-def photo(name, *, people=None, boxes=None, objects=(), content=None, code=None, **more):
+def photo(
+    name,
+    *,
+    people=None,
+    boxes=None,
+    objects=(),
+    content=None,
+    code=None,
+    embedding=None,
+    person_embeddings=(),
+    **more,
+):
     """`people` lists each person's scores. Scores given by keyword make one person.
 
     Photos with the same `content` are copies. Other keywords are fields of `Metadata`.
     """
     scores = {action: more.pop(action) for action in ACTIONS if action in more}
     people = [scores] if scores else people or []
-    moment = _moment(None, people, objects, boxes)
+    moment = _moment(None, people, objects, boxes, embedding, person_embeddings)
     return Entry(name, _analysis("photo", content or name, (moment,), (), more), code)
 
 
@@ -96,7 +108,7 @@ def _file_id(connection, path):
     return connection.execute(insert(files), row).lastrowid
 
 
-def _moment(time, people, objects, boxes=None):
+def _moment(time, people, objects, boxes=None, embedding=None, person_embeddings=()):
     count = len(people)
     boxes = boxes or [
         Box((n + 0.125) / count, 0.125, (n + 0.875) / count, 0.875) for n in range(count)
@@ -104,9 +116,12 @@ def _moment(time, people, objects, boxes=None):
     within_reach = tuple(range(len(objects)))
     scene = Scene(
         4 / 3,
-        tuple(Person(box, 0.99, {"head": HEAD}, within_reach, b"") for box in boxes),
+        tuple(
+            Person(box, 0.99, {"head": HEAD}, within_reach, own)
+            for box, own in zip_longest(boxes, person_embeddings)
+        ),
         tuple(Object(name, Box(0.25, 0.5, 0.75, 1.0), 0.9) for name in objects),
-        b"",
+        embedding,
     )
     scores = np.array([[it.get(action, 0) for action in ACTIONS] for it in people], np.float32)
     return Moment(time, scene, scores.reshape(count, len(ACTIONS)))

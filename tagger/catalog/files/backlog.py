@@ -161,12 +161,6 @@ def queue_outdated(connection: Connection, scope: Scope, model: str, vision: str
             connection.execute(update(files).where(shows, idle, scope.where).values(due=UPGRADE))
 
 
-def queue_pictures(connection: Connection, picture_ids: Collection[int]) -> None:
-    idle = files.c.due.is_(None) & ~files.c.placeholder
-    shows = files.c.picture_id.in_(picture_ids)
-    connection.execute(update(files).where(shows, idle).values(due=UPGRADE))
-
-
 def photos_to_rescore(connection: Connection, scope: Scope, model: str, vision: str) -> list[int]:
     old = _models_in_use(connection, (models.c.vision == vision) & (models.c.version != model))
     shown = exists().where(

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, select
 
 from tagger.catalog.records import SegmentRecord, Verdict
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.packing import unpack_scene, unpack_scores
+from tagger.catalog.storage.packing import unpack_crop, unpack_scene, unpack_scores
 from tagger.catalog.storage.sql import batches
 from tagger.geometry import Box
 from tagger.scene import Person, Scene
+from tagger.vision.version import CROP_VERSION, EMBEDDING_VERSION
 
 # Only a video's stored frames can be scored for a taught action, so its extent is not known.
 TAUGHT_SEGMENT_MARGIN = 1.0
@@ -25,6 +27,7 @@ class ScoredPerson:
     time: float | None
     person: Person
     scores: dict[str, float]
+    judged: bool = True
 
 
 @dataclass(slots=True)
@@ -78,8 +81,10 @@ def _add_moments(
         first_person[moment.time] = len(picture.people)
         picture.scenes.append((moment.time, scene))
         picture.people += (
-            ScoredPerson(moment.time, person, dict(zip(actions, scores, strict=False)))
-            for person in scene.people
+            ScoredPerson(
+                moment.time, person, dict(zip(actions, scores, strict=False)), rank < moment.judged
+            )
+            for rank, person in enumerate(scene.people)
         )
     for row in segments:
         actor = first_person[row.time] + row.person if row.time in first_person else None
@@ -112,19 +117,35 @@ def rows_by_picture(
 def scenes_of(
     connection: Connection, picture_ids: Collection[int]
 ) -> dict[int, list[tuple[float | None, Scene]]]:
-    """Each picture's moments, as their time and the scene that vision gave."""
-    appearances = {
-        (picture_id, row.number): row.appearance
-        for picture_id, rows in rows_by_picture(connection, tables.appearances, picture_ids).items()
-        for row in rows
-    }
+    """Each picture's moments, as their time and the scene with all its features."""
+    moments = rows_by_picture(connection, tables.moments, picture_ids)
+    frames = _features(connection, tables.picture_embeddings, "time", EMBEDDING_VERSION, moments)
+    people = _features(connection, tables.person_embeddings, "person", EMBEDDING_VERSION, moments)
+    crops = _features(connection, tables.crop_features, "person", CROP_VERSION, moments)
+
+    def completed(person: Person, key: tuple[int, int]) -> Person:
+        crop = unpack_crop(crops[key]) if key in crops else None
+        return replace(person, embedding=people.get(key), crop=crop)
+
+    found = defaultdict(list)
+    for id_, rows in moments.items():
+        numbers = count()
+        for row in rows:
+            scene = unpack_scene(row.scene)
+            everyone = tuple(completed(it, (id_, next(numbers))) for it in scene.people)
+            scene = replace(scene, people=everyone, embedding=frames.get((id_, row.time)))
+            found[id_].append((row.time, scene))
+    return dict(found)
+
+
+def _features(
+    connection: Connection, table: Table, key: str, version: str, picture_ids: Collection[int]
+) -> dict[tuple[int, Any], bytes]:
+    """A table's last column, by picture and `key`."""
+    *_, value = table.c
+    current = select(table.c.picture_id, table.c[key], value).where(table.c.version == version)
     return {
-        id_: [
-            (
-                it.time,
-                replace(unpack_scene(it.scene), appearance=appearances.get((id_, it.number), b"")),
-            )
-            for it in rows
-        ]
-        for id_, rows in rows_by_picture(connection, tables.moments, picture_ids).items()
+        (row[0], row[1]): row[2]
+        for batch in batches(picture_ids)
+        for row in connection.execute(current.where(table.c.picture_id.in_(batch)))
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
     pack_code,
+    pack_crop,
     pack_scene,
     pack_scores,
     unpack_scores,
@@ -22,6 +22,7 @@ from tagger.catalog.storage.tables import FLOOR, models, pictures
 from tagger.catalog.tags.index import reindex
 from tagger.catalog.views import refresh_views
 from tagger.scene import Scene
+from tagger.vision.version import CROP_VERSION, EMBEDDING_VERSION
 
 if TYPE_CHECKING:
     from tagger.actions.manifest import Manifest
@@ -59,7 +60,7 @@ def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest
         "people": max((len(moment.scene.people) for moment in analysis.moments), default=0),
         **_score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
     }
-    details = _details(analysis)
+    details = _details(analysis, manifest) | _features(analysis)
     earlier = find_picture(connection, analysis.identity)
     if earlier is None:
         row["identity"] = analysis.identity
@@ -86,26 +87,23 @@ def _score_columns(scores: list[float]) -> dict[str, Any]:
     return {"scores": pack_scores(scores), "best": round(max(scores, default=0.0), 4)}
 
 
-def _details(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
+def _judged(scene: Scene, manifest: Manifest) -> int:
+    """The paper's model judges a picture's main person only."""
+    return len(scene.people[:1] if manifest.kind == "paper" else scene.people)
+
+
+def _details(analysis: Analysis, manifest: Manifest) -> dict[Table, list[dict[str, Any]]]:
     scenes = [moment.scene for moment in analysis.moments]
-    codes = [code for scene in scenes for code in _codes(scene)]
     return {
         tables.moments: [
             {
                 "number": number,
                 "time": moment.time,
+                "judged": _judged(moment.scene, manifest),
                 "scores": pack_scores(moment.scores.ravel().tolist()),
-                "scene": pack_scene(replace(moment.scene, appearance=b"")),
+                "scene": pack_scene(moment.scene),
             }
             for number, moment in enumerate(analysis.moments)
-        ],
-        tables.appearances: [
-            {"number": number, "appearance": scene.appearance}
-            for number, scene in enumerate(scenes)
-            if scene.appearance
-        ],
-        tables.like_codes: [
-            {"person": person, "code": pack_code(code)} for person, code in enumerate(codes) if code
         ],
         tables.objects: [
             {"name": name} for name in {it.name for scene in scenes for it in scene.objects}
@@ -124,14 +122,37 @@ def _details(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
     }
 
 
-def _codes(scene: Scene) -> list[bytes | None]:
-    """For each person. Those in the background have no pose to compare."""
-    if not scene.appearance:
-        return [None] * len(scene.people)
+def _features(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
+    scenes = [moment.scene for moment in analysis.moments]
+    people = list(enumerate(person for scene in scenes for person in scene.people))
+    return {
+        tables.picture_embeddings: [
+            {"number": number, "time": time, "version": EMBEDDING_VERSION, "embedding": embedding}
+            for number, (time, embedding) in enumerate(analysis.embeddings.items())
+        ],
+        tables.person_embeddings: [
+            {"person": number, "version": EMBEDDING_VERSION, "embedding": person.embedding}
+            for number, person in people
+            if person.embedding
+        ],
+        tables.crop_features: [
+            {"person": number, "version": CROP_VERSION, "features": pack_crop(person.crop)}
+            for number, person in people
+            if person.crop
+        ],
+        tables.like_codes: [
+            {"person": number, "code": pack_code(code)}
+            for number, code in enumerate(code for scene in scenes for code in _like_codes(scene))
+        ],
+    }
+
+
+def _like_codes(scene: Scene) -> list[bytes]:
+    if not any(person.embedding for person in scene.people):
+        return []
     from tagger.actions.similarity import like_codes  # NumPy, which a rescan can do without
 
-    pairs = enumerate(zip(scene.people, like_codes(scene), strict=True))
-    return [code if index == 0 or person.parts else None for index, (person, code) in pairs]
+    return like_codes(scene)
 
 
 def rescore_picture(connection: Connection, picture_id: int, model: ActionModel) -> None:
@@ -146,7 +167,7 @@ def rescore_picture(connection: Connection, picture_id: int, model: ActionModel)
     connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
     connection.execute(
         update(tables.moments).where(tables.moments.c.picture_id == picture_id),
-        {"scores": pack_scores(found.ravel().tolist())},
+        {"scores": pack_scores(found.ravel().tolist()), "judged": _judged(scene, model.manifest)},
     )
     reindex(connection, [picture_id])
 

@@ -130,6 +130,7 @@ def _people(
             person.parts,
             tuple(first_object[scored.time] + index for index in person.objects),
             scored.time,
+            scored.judged,
         )
 
 

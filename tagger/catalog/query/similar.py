@@ -58,14 +58,14 @@ def _example(context: Context, file: Path | int, asked: int | None) -> tuple[byt
 
 def _outside_example(file: Path) -> bytes:
     """Only a file from elsewhere needs the networks."""
-    from tagger.actions import describe
+    from tagger.actions.similarity import like_codes as codes_of
     from tagger.analysis.files import analyse
 
     scenes = [moment.scene for moment in analyse(file).moments if moment.scene.people]
     if not scenes:
         raise TaggerError(f"{file}: {NOBODY}")
     closest = max(scenes, key=lambda scene: scene.people[0].box.area)
-    return pack_code(describe.like_codes(closest)[0])
+    return pack_code(codes_of(closest)[0])
 
 
 def _likeness(connection: Connection, code: bytes) -> tuple[NDArray[np.int64], NDArray[np.float32]]:

@@ -4,15 +4,15 @@ import struct
 from collections.abc import Iterable
 
 from tagger.geometry import Box, Line
-from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
+from tagger.scene import CROP_SIZE, OBJECTS, PARTS, CropFeatures, Object, Part, Person, Scene
 
 SCORE_STEPS = 10_000
 
 # Parts and objects are stored by their place in PARTS and OBJECTS. Changing either is a new
 # version of vision.
-_SCENE = struct.Struct("<fHHI")
+_SCENE = struct.Struct("<fHHB")
 _OBJECT = struct.Struct("<B5f")
-_PERSON = struct.Struct("<5fBHI")
+_PERSON = struct.Struct("<5fBH")
 _PART = struct.Struct("<B9f")
 _OBJECT_NUMBERS = {name: number for number, name in enumerate(OBJECTS)}
 
@@ -34,20 +34,26 @@ def unpack_scores(packed: bytes) -> list[float]:
     return [steps / SCORE_STEPS for steps in struct.unpack(f"<{len(packed) // 2}H", packed)]
 
 
+def pack_crop(crop: CropFeatures) -> bytes:
+    return b"".join(crop)
+
+
+def unpack_crop(packed: bytes) -> CropFeatures:
+    return CropFeatures(*(packed[at : at + CROP_SIZE] for at in range(0, len(packed), CROP_SIZE)))
+
+
 def pack_scene(scene: Scene) -> bytes:
-    pieces = [
-        _SCENE.pack(scene.aspect, len(scene.people), len(scene.objects), len(scene.appearance)),
-        scene.appearance,
-    ]
+    """Without its embeddings and crop features."""
+    pieces = [_SCENE.pack(scene.aspect, len(scene.people), len(scene.objects), scene.turns)]
     pieces += (_OBJECT.pack(_OBJECT_NUMBERS[it.name], *it.box, it.score) for it in scene.objects)
     for person in scene.people:
-        counts = len(person.parts), len(person.objects), len(person.appearance)
+        counts = len(person.parts), len(person.objects)
         pieces.append(_PERSON.pack(*person.box, person.score, *counts))
         pieces += (
             _PART.pack(PARTS.index(name), *part.line, *part.box, part.score)
             for name, part in person.parts.items()
         )
-        pieces += (struct.pack(f"<{len(person.objects)}H", *person.objects), person.appearance)
+        pieces.append(struct.pack(f"<{len(person.objects)}H", *person.objects))
     return b"".join(pieces)
 
 
@@ -59,19 +65,18 @@ def unpack_scene(packed: bytes) -> Scene:
         offset += size
         return packed[offset - size : offset]
 
-    aspect, people_count, object_count, size = _SCENE.unpack(take(_SCENE.size))
-    appearance = take(size)
+    aspect, people_count, object_count, turns = _SCENE.unpack(take(_SCENE.size))
     objects = tuple(
         Object(OBJECTS[row[0]], Box(*row[1:5]), row[5])
         for row in _OBJECT.iter_unpack(take(object_count * _OBJECT.size))
     )
     people = []
     for _ in range(people_count):
-        *box, score, part_count, object_count, size = _PERSON.unpack(take(_PERSON.size))
+        *box, score, part_count, object_count = _PERSON.unpack(take(_PERSON.size))
         parts = {
             PARTS[row[0]]: Part(Line(*row[1:5]), Box(*row[5:9]), row[9])
             for row in _PART.iter_unpack(take(part_count * _PART.size))
         }
         within_reach = struct.unpack(f"<{object_count}H", take(2 * object_count))
-        people.append(Person(Box(*box), score, parts, within_reach, take(size)))
-    return Scene(aspect, tuple(people), objects, appearance)
+        people.append(Person(Box(*box), score, parts, within_reach))
+    return Scene(aspect, tuple(people), objects, turns=turns)

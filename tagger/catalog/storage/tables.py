@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "failed_under"
+REVISION = "embeddings"
 
 
 class FilePath(TypeDecorator[str]):
@@ -90,17 +90,41 @@ moments = Table(
     _part_of_picture(),
     Column("number", Integer, primary_key=True),
     Column("time", Float),
+    Column("judged", Integer, nullable=False),  # the model judged only the first so many people
     Column("scores", LargeBinary, nullable=False),  # person by person
-    Column("scene", LargeBinary, nullable=False),  # all but the whole picture's appearance
+    Column("scene", LargeBinary, nullable=False),  # without its features
 )
 
-# Apart from the scenes, because teaching reads them all.
-appearances = Table(
-    "appearances",
+# Features lie apart from the scenes, so that a record is read without them. Each row has the
+# version of the network that made it, and rows of other versions are never read.
+
+# One for a photo, and one for every analysed frame of a video, whether or not it is a moment.
+picture_embeddings = Table(
+    "picture_embeddings",
     metadata,
     _part_of_picture(),
     Column("number", Integer, primary_key=True),
-    Column("appearance", LargeBinary, nullable=False),
+    Column("time", Float),
+    Column("version", Text, nullable=False),
+    Column("embedding", LargeBinary, nullable=False),
+)
+
+person_embeddings = Table(
+    "person_embeddings",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted through all moments
+    Column("version", Text, nullable=False),
+    Column("embedding", LargeBinary, nullable=False),
+)
+
+crop_features = Table(
+    "crop_features",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted through all moments
+    Column("version", Text, nullable=False),
+    Column("features", LargeBinary, nullable=False),
 )
 
 like_codes = Table(

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -10,7 +10,6 @@ from sqlalchemy import Connection, delete, insert, select, update
 from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.catalog.storage.sql import batches, unindexed
 from tagger.catalog.storage.tables import (
-    appearances,
     models,
     moments,
     pictures,
@@ -126,16 +125,6 @@ def candidates(
 def scored_pictures(connection: Connection, action: str) -> list[int]:
     own = select(taught_scores.c.picture_id).where(taught_scores.c.action == action)
     return list(connection.scalars(own))
-
-
-def appearances_of(
-    connection: Connection, picture_ids: Collection[int]
-) -> Iterator[tuple[list[int], list[bytes]]]:
-    """In batches, the whole picture's features for each stored moment with people."""
-    own = select(appearances.c.picture_id, appearances.c.appearance)
-    for batch in batches(sorted(picture_ids)):
-        if rows := connection.execute(own.where(appearances.c.picture_id.in_(batch))).all():
-            yield [row[0] for row in rows], [row[1] for row in rows]
 
 
 def likely_actions(
