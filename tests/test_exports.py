@@ -22,7 +22,8 @@ from tagger.training.datasets.read import read_dataset
 from tests.support import catalogs
 from tests.support.catalogs import make_catalog, photo, video
 from tests.support.cli import tagger
-from tests.support.sidecars import export, library, snapshot
+from tests.support.exports import listed, scanned
+from tests.support.sidecars import export, snapshot
 from tests.support.videos import paint
 
 
@@ -36,10 +37,6 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-def listed(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.glob("[!.]*/[!.]*"))
-
-
 def save_sideways(path):
     """A portrait photo with a position, stored as cameras store it."""
     exif = Image.Exif()
@@ -49,7 +46,7 @@ def save_sideways(path):
 
 
 def test_links_survive_equal_names_and_a_second_run_changes_nothing(photos, out):
-    library(photos, "x/a.jpg", "y/a.jpg", photo("b.jpg", walking_dog=0.9), photo("none.jpg"))
+    scanned(photos, "x/a.jpg", "y/a.jpg", photo("b.jpg", walking_dog=0.9), photo("none.jpg"))
     export("links", out)
     names = ["riding_horse/a (2).jpg", "riding_horse/a.jpg", "walking/b.jpg", "walking_dog/b.jpg"]
     assert listed(out) == names
@@ -62,7 +59,7 @@ def test_links_survive_equal_names_and_a_second_run_changes_nothing(photos, out)
 
 @pytest.mark.parametrize("options", [(), ("--copy",)])
 def test_a_rejected_photo_leaves_its_folder_but_other_files_stay(photos, out, options):
-    library(photos, "a.jpg", "b.jpg", photo("c.jpg", running=0.9))
+    scanned(photos, "a.jpg", "b.jpg", photo("c.jpg", running=0.9))
     export("links", out, *options)
     (out / "riding_horse/b.jpg").unlink()
     (out / "riding_horse/b.jpg").write_text("mine")
@@ -77,7 +74,7 @@ def test_a_rejected_photo_leaves_its_folder_but_other_files_stay(photos, out, op
 
 
 def test_a_copy_stays_when_it_is_all_that_is_left_of_a_photo(photos, out):
-    catalog = library(photos, "a.jpg", "b.jpg")
+    catalog = scanned(photos, "a.jpg", "b.jpg")
     export("links", out, "--copy")
     (photos / "a.jpg").unlink()
     with catalog.write() as connection:
@@ -86,17 +83,18 @@ def test_a_copy_stays_when_it_is_all_that_is_left_of_a_photo(photos, out):
     assert listed(out) == ["riding_horse/a.jpg", "riding_horse/b.jpg"]
 
 
-def test_a_link_to_a_lost_photo_does_not_replace_its_copy(photos, out):
-    library(photos, "lost.jpg", "here.jpg")
+def test_a_folder_of_copies_stays_one_when_copy_is_left_out(photos, out):
+    scanned(photos, "lost.jpg", "here.jpg")
     export("links", out, "--copy")
     (photos / "lost.jpg").unlink()
+    scanned(photos, photo("new.jpg", running=0.9))
     export("links", out)
-    assert (out / "riding_horse/lost.jpg").is_file()
-    assert (out / "riding_horse/here.jpg").is_symlink()
+    assert listed(out) == ["riding_horse/here.jpg", "riding_horse/lost.jpg", "running/new.jpg"]
+    assert not any(path.is_symlink() for path in out.rglob("*"))
 
 
 def test_an_offline_library_does_not_empty_an_earlier_gallery(photos, out):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     export("html", out / "page.html")
     before = snapshot(out)
     shutil.rmtree(photos)
@@ -110,13 +108,13 @@ def test_shared_pictures_keep_their_colour_profile(photos, out, command):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     photos.mkdir()
     Image.new("RGB", (40, 30)).save(photos / "a.jpg", icc_profile=profile)
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     export(command, out)
     assert {Image.open(path).info.get("icc_profile") for path in out.rglob("*.jpg")} == {profile}
 
 
 def test_an_export_into_the_library_hides_none_of_the_users_folders_from_scans(photos):
-    library(photos, "riding_horse/a.jpg")
+    scanned(photos, "riding_horse/a.jpg")
     export("links", photos)
     assert listed(photos) == ["riding_horse (2)/a.jpg", "riding_horse/a.jpg"]
     assert list(photos.rglob(IGNORE_MARKER)) == [photos / "riding_horse (2)" / IGNORE_MARKER]
@@ -124,7 +122,7 @@ def test_an_export_into_the_library_hides_none_of_the_users_folders_from_scans(p
 
 @pytest.mark.parametrize("command", [("xmp",), ("links", "--copy"), ("coco",), ("html",)])
 def test_no_export_opens_a_file_that_is_only_in_the_cloud(photos, out, command):
-    catalog = library(photos, "cloud.jpg", "here.jpg")
+    catalog = scanned(photos, "cloud.jpg", "here.jpg")
     with catalog.write() as connection:
         connection.execute(update(files).where(files.c.id == 1).values(placeholder=True))
     messages = export(*command, *[out] * (command != ("xmp",))).stderr
@@ -136,8 +134,8 @@ def test_clips_are_cut_into_a_folder_for_each_action_once(photos, out):
     photos.mkdir()
     paint(photos / "ride.mp4", 12, (2, 6))
     segments = ("riding_horse", 2, 6, 0.9), ("running", 8, 11, 0.9)
-    videos = video("ride.mp4", *segments), video("gone.mp4", segments[0])
-    catalog = make_catalog(*videos, folder=photos)
+    catalog = scanned(photos, video("ride.mp4", *segments))
+    make_catalog(video("gone.mp4", segments[0]), folder=photos)
     assert "gone.mp4: no such file" in export("clips", out).stderr
     assert listed(out) == ["riding_horse/ride 00m02s-00m06s.mp4", "running/ride 00m08s-00m11s.mp4"]
     assert open_media(out / listed(out)[0]).metadata.duration == approx(4, abs=0.5)
@@ -159,7 +157,7 @@ def test_pycocotools_loads_boxes_joints_and_actions(photos, out, monkeypatch):
         lambda box, score, _, *rest: person(box, score, {"left_upper_arm": arm}, *rest),
     )
     people = [{"riding_horse": 0.9, "phoning": 0.8}, {}]
-    library(photos, photo("a.jpg", people=people, objects=["horse"]), video("b.mp4"))
+    scanned(photos, photo("a.jpg", people=people, objects=["horse"]), video("b.mp4"))
 
     export("coco", out / "labels.json")
 
@@ -181,7 +179,7 @@ def test_pycocotools_loads_boxes_joints_and_actions(photos, out, monkeypatch):
 
 @pytest.mark.parametrize("name", ["labels.json", "set"])
 def test_training_reads_an_export_back(photos, out, name):
-    library(photos, photo("x/a.jpg", running=0.9, objects=["dog"]), photo("y/a.jpg"))
+    scanned(photos, photo("x/a.jpg", running=0.9, objects=["dog"]), photo("y/a.jpg"))
     export("coco", out / name, "--sort", "path")
     runner, nobody = read_dataset(out / name)
     assert runner.path != nobody.path and runner.path.is_file() and nobody.path.is_file()
@@ -193,7 +191,7 @@ def test_training_reads_an_export_back(photos, out, name):
 def test_coco_names_no_home_folder_unless_asked(tmp_path, out, monkeypatch):
     (tmp_path / "link").symlink_to(home := tmp_path / "emma")
     monkeypatch.setenv("HOME", str(tmp_path / "link"))
-    library(home / "Photos", "a.jpg")
+    scanned(home / "Photos", "a.jpg")
     for options, name in (((), "~/Photos/a.jpg"), (("--full-paths",), f"{home}/Photos/a.jpg")):
         export("coco", out / "labels.json", *options)
         assert json.loads((out / "labels.json").read_text())["images"][0]["file_name"] == name
@@ -203,7 +201,7 @@ def test_coco_names_no_home_folder_unless_asked(tmp_path, out, monkeypatch):
 @pytest.mark.parametrize("command", ["coco", "html"])
 def test_shared_pictures_are_upright_and_carry_no_metadata_or_path(photos, out, command):
     save_sideways(photos / "a.jpg")
-    library(photos, photo("a.jpg", running=0.9, latitude=52.4567, longitude=13.3167))
+    scanned(photos, photo("a.jpg", running=0.9, latitude=52.4567, longitude=13.3167))
     export(command, out)
     pictures = list(out.rglob("*.jpg"))
     assert pictures
@@ -218,7 +216,7 @@ def test_shared_pictures_are_upright_and_carry_no_metadata_or_path(photos, out, 
 
 @pytest.mark.parametrize("name", ["labels.json", "page.html"])
 def test_a_file_is_replaced_only_if_it_is_our_own_and_unedited(photos, tmp_path, name):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     command, path = "coco" if name.endswith("json") else "html", tmp_path / name
     export(command, path)
     export(command, path)
@@ -231,7 +229,7 @@ def test_a_file_is_replaced_only_if_it_is_our_own_and_unedited(photos, tmp_path,
 
 @pytest.mark.parametrize("command", ["links", "html", "coco", "clips"])
 def test_a_file_in_place_of_the_folder_is_named_and_kept(photos, command):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     before = snapshot(photos)
     result = tagger("export", command, photos / "a.jpg")
     assert (result.exit_code, snapshot(photos)) == (1, before)
@@ -240,7 +238,7 @@ def test_a_file_in_place_of_the_folder_is_named_and_kept(photos, command):
 
 @pytest.mark.parametrize("command", ["links", "html", "coco", "clips"])
 def test_a_tilde_that_no_shell_expanded_is_the_home(photos, tmp_path, monkeypatch, command):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     export(command, "~/out")
@@ -249,7 +247,7 @@ def test_a_tilde_that_no_shell_expanded_is_the_home(photos, tmp_path, monkeypatc
 
 
 def test_an_empty_catalog_does_not_clear_out_an_earlier_export(photos, out, tmp_path):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     export("links", out)
     assert tagger("--catalog", tmp_path / "typo.sqlite", "export", "links", out).exit_code == 1
     assert listed(out) == ["riding_horse/a.jpg"]
@@ -258,7 +256,7 @@ def test_an_empty_catalog_does_not_clear_out_an_earlier_export(photos, out, tmp_
 @pytest.mark.parametrize("name", ["drawn.png", "drawn.JPG"])
 def test_a_drawing_puts_the_box_on_the_upright_photo_and_is_marked_for_scans(photos, out, name):
     save_sideways(photos / "a.jpg")
-    library(photos, photo("a.jpg", running=0.9, boxes=[Box(0.1, 0.1, 0.5, 0.9)]))
+    scanned(photos, photo("a.jpg", running=0.9, boxes=[Box(0.1, 0.1, 0.5, 0.9)]))
     for _ in range(2):
         assert tagger("show", photos / "a.jpg", "--draw", out / name).exit_code == 0
     with Image.open(out / name) as drawing:
@@ -270,7 +268,7 @@ def test_a_drawing_puts_the_box_on_the_upright_photo_and_is_marked_for_scans(pho
 
 
 def test_a_drawing_never_replaces_a_photo(photos):
-    library(photos, "a.jpg")
+    scanned(photos, "a.jpg")
     shutil.copyfile(photos / "a.jpg", photos / "b.jpg")
     before = snapshot(photos)
     for name in ("a.jpg", "b.jpg"):
@@ -282,7 +280,7 @@ def test_a_video_is_drawn_as_a_contact_sheet_of_its_segments(photos, out):
     photos.mkdir()
     paint(photos / "a.mp4", 12, (2, 6), blue=[(8, 11)])
     segments = ("riding_horse", 2, 6, 0.9), ("running", 8, 11, 0.9)
-    make_catalog(video("a.mp4", *segments, duration=12), folder=photos)
+    scanned(photos, video("a.mp4", *segments, duration=12))
     assert tagger("show", photos / "a.mp4", "--draw", out / "sheet.png").exit_code == 0
     red, _, blue = np.asarray(Image.open(out / "sheet.png"), int)[150:].transpose(2, 0, 1)
     left, right = np.array_split(red - blue, 2, axis=1)

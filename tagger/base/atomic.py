@@ -45,41 +45,50 @@ def replacing(
     name = f".tagger-{os.urandom(8).hex()}-{_machine()}-{os.getpid()}{suffix or '.tmp'}"
     scratch = target.with_name(name)
     try:
-        replaces = target.is_file() and not target.is_symlink()
-        scratch.touch(PRIVATE if replaces else mode | PRIVATE, exist_ok=False)
-        if replaces:
-            _inherit(target, scratch, mode)
-        yield scratch
-        if replaces or durable:
-            _sync(scratch)
-        if check:
-            check()
-        scratch.replace(target)
-    except BaseException as error:
+        with naming_errors(target, scratch):
+            replaces = target.is_file() and not target.is_symlink()
+            scratch.touch(PRIVATE if replaces else mode | PRIVATE, exist_ok=False)
+            if replaces:
+                _inherit(target, scratch, mode)
+            yield scratch
+            if replaces or durable:
+                _sync(scratch)
+            if check:
+                check()
+            scratch.replace(target)
+    except BaseException:
         with suppress(OSError):
             scratch.unlink()
-        if isinstance(error, OSError) and error.errno:
-            # A full disk names no file, and the hidden name would mean nothing to the user.
-            named = f"{error.filename} {error.filename2}"
-            if error.filename is None or name in named:
-                error.filename = str(target)
-                del error.filename2
         raise
     if durable:
         with suppress(OSError):  # Windows and some network drives cannot sync a folder.
             _sync(target.parent)
 
 
-def clear_abandoned(folder: Path) -> None:
+@contextmanager
+def naming_errors(target: Path, scratch: Path | None = None) -> Iterator[None]:
+    """Makes a failure to write name the target. A full disk names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        written = (scratch or target).name
+        if error.errno and (error.filename is None or written in str(error)):
+            error.filename = str(target)
+            del error.filename2
+        raise
+
+
+def clear_abandoned(folder: Path, *, is_sole_writer: bool = False) -> None:
     """Removes what killed writers left in a folder. `replacing` does so wherever it writes.
 
     A file stays while its process runs. One of another machine stays until it is a day old.
+    A caller that has locked the folder knows that all of them are abandoned.
     """
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if match := _SCRATCH.match(entry.name):
                 with suppress(OSError):
-                    if _has_ended(match) or _age(entry) > _ABANDONED_AFTER:
+                    if is_sole_writer or _has_ended(match) or _age(entry) > _ABANDONED_AFTER:
                         Path(entry).unlink()
 
 

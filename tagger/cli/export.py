@@ -20,7 +20,7 @@ from tagger.cli.filters import mention_undated, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 
 if TYPE_CHECKING:
-    from tagger.export.output import Report
+    from tagger.export.report import Report
 
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
 
@@ -104,14 +104,19 @@ def coco(
 def links(
     out: Out,
     query: Query,
-    copy: Annotated[bool, typer.Option("--copy", help="Copy the files instead.")] = False,
+    copy: Annotated[
+        bool, typer.Option("--copy", help="Copy the files instead, with their RAW and sidecars.")
+    ] = False,
+    flat: Annotated[
+        bool, typer.Option("--flat", help="Put all files in OUT itself, not in subfolders.")
+    ] = False,
 ) -> None:
     """Fill a folder for each action with links to its files."""
-    from tagger.export.action_folders import export_links
+    from tagger.export.links import export_links
 
     with _working("Filling folders", query) as catalog:
-        report = export_links(catalog, query, out, copy=copy)
-    _summarise(report, "file" if copy else "link", out)
+        report = export_links(catalog, query, out, copy=copy, flat=flat)
+    _summarise(report, "file" if report.copies else "link", out)
 
 
 @app.command()
@@ -139,7 +144,7 @@ def clips(
     ] = False,
 ) -> None:
     """Cut the tagged segments out of videos, without re-encoding, into a folder for each action."""
-    from tagger.export.action_folders import export_clips
+    from tagger.export.clips import export_clips
 
     with _working("Cutting clips", query) as catalog:
         report = export_clips(catalog, query, out, keep_location=keep_location)
@@ -171,6 +176,10 @@ def _has_raw(sidecars: Iterable[str]) -> bool:
 def _summarise(report: "Report", noun: str, out: Path) -> None:
     removed = f" Removed {report.removed:,} left from an earlier export." if report.removed else ""
     summary = f"{plural(report.exported, noun)} in {out}.{removed}"
+    if not report.exported and not report.problems:
+        summary = f"There is nothing to export, so nothing was removed from {out}."
+    for note, files in report.notes.items():
+        say(f"{note}: {plural(files, 'file')}.")
     _conclude(summary, report.problems, report.exported)
 
 

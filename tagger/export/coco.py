@@ -13,14 +13,13 @@ from PIL import Image
 
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.files.exported import placeholders
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.results import records
 from tagger.catalog.records import Record
-from tagger.catalog.tags.thresholds import load_rules
-from tagger.export.folder import OutputFolder
-from tagger.export.output import SEAL, Report, write_sealed
-from tagger.export.previews import in_parallel, preview
+from tagger.export.folder import output_folder
+from tagger.export.previews import as_jpeg, picture_of
+from tagger.export.report import Report
+from tagger.export.sealed import SEAL, write_sealed
+from tagger.export.selection import Selection
 from tagger.geometry import Box
 from tagger.scene import OBJECTS, Part
 
@@ -55,34 +54,34 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
     """A name that ends in .json gets the labels alone. Any other is a folder, with photos."""
     if query.kind == "video":
         raise UsageError("COCO JSON describes photos, so it cannot go with --kind video")
-    with catalog.read() as connection:
-        rules, in_cloud = load_rules(connection, catalog.settings), placeholders(connection)
+    selection = Selection(catalog, replace(query, kind="photo"))
+    rules, report = selection.rules, selection.report
     known = rules.taught.union(*rules.models.values())
     actions = sorted(name for name in known if rules.settings.action(name).enabled)
-    photos, report = records(catalog, replace(query, kind="photo")), Report()
+
+    def write(labels: Path, images: Iterable[_Image], mode: int = 0o666) -> None:
+        if not (labels.is_file() and selection.is_empty()):
+            write_sealed(labels, _document(images, actions, report), mode)
 
     if out.suffix.lower() == ".json":
         named = str if full_paths else partial(_name, out.parent.resolve(), Path.home().resolve())
-        images = (_Image(it, named(it.path), it.width, it.height) for it in photos)
-        write_sealed(out, _document(images, actions, report))
+        photos = selection.records(people=True)
+        write(out, (_Image(it, named(it.path), it.width, it.height) for it in photos))
         return report
 
     def with_picture(record: Record) -> _Image:
+        def make(target: Path) -> None:
+            target.write_bytes(as_jpeg(picture_of(selection.open(record), LONG_SIDE), LONG_SIDE))
+
         stem = "".join(letter if letter.isprintable() else "_" for letter in record.path.stem)
-        path = folder.place(
-            "images",
-            f"{stem}.jpg",
-            record,
-            lambda target: target.write_bytes(preview(record.path, LONG_SIDE)),
-        )
+        path = folder.place("images", f"{stem}.jpg", record, make)
         name = path.absolute() if full_paths else Path(os.path.relpath(path, out / "images"))
         with Image.open(path) as picture:
             return _Image(record, name.as_posix(), *picture.size)
 
-    with OutputFolder(out, "coco") as folder:
-        pictured = in_parallel(with_picture, photos, in_cloud, report)
-        write_sealed(out / ANNOTATIONS, _document(pictured, actions, report))
-        report.removed = folder.prune()
+    with output_folder(out, "coco", report) as folder:
+        write(out / ANNOTATIONS, selection.in_parallel(with_picture), selection.strictest_mode())
+        folder.prune()
     return report
 
 

@@ -1,9 +1,14 @@
 """`show --draw`: a photo with what was found in it, or a contact sheet of a video."""
 
+from __future__ import annotations
+
+import io
 import os
 from math import ceil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import xxhash
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
@@ -13,16 +18,22 @@ from tagger.base.paths import expanded
 from tagger.base.timecode import clock
 from tagger.catalog.records import Record
 from tagger.export.marks import DRAWING_MARK
-from tagger.export.output import HEAD_BYTES, make_folder, refuse_to_overwrite
+from tagger.export.originals import mode_for, open_scanned
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
-from tagger.media.opening import read_picture
+from tagger.export.previews import picture_of
+from tagger.export.sealed import HEAD_BYTES, make_folder, refuse_to_overwrite
 from tagger.scene import Object, Person, Scene
+
+if TYPE_CHECKING:
+    from tagger.media.photo import Photo
+    from tagger.media.video.file import Video
 
 LONG_SIDE = 1600
 SMALLEST_LONG_SIDE = 1000
 """Smaller photos are enlarged, so that labels don't cover them."""
 MOST_FRAMES = 24
 
+_CHECKED_MARK = DRAWING_MARK + b", checksum "
 _CELL, _GAP, _ROW = 640, 16, 34
 _GREY, _TRACK = (158, 163, 173), (44, 48, 56)
 
@@ -32,29 +43,48 @@ def draw_file(record: Record, out: Path) -> None:
     out = expanded(out)
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UsageError(f"{out}: a drawing's name must end in .png or .jpg")
-    if os.path.lexists(out) and not _is_drawing(out):
+    if os.path.lexists(out) and not _is_unedited_drawing(out):
         raise refuse_to_overwrite(out)
+    media = open_scanned(record.path, record.identity)
     if record.kind == "video":
-        image = _contact_sheet(record)
+        image = _contact_sheet(record, media)
     else:
-        image = _frame(record, None, SMALLEST_LONG_SIDE, LONG_SIDE)
+        image = _frame(record, media, None, SMALLEST_LONG_SIDE, LONG_SIDE)
     image.info.clear()
-    mark = PngInfo()
-    mark.add_text("Comment", DRAWING_MARK.decode())
+    # The checksum covers what follows the comment, so a first encoding gives it.
+    kind = "PNG" if out.suffix.lower() == ".png" else "JPEG"
+    drawing = _encoded(image, kind, _comment(_encoded(image, kind, _comment(b""))))
     make_folder(out.parent)
-    with replacing(out, out.suffix) as scratch:
-        image.save(scratch, pnginfo=mark, compress_level=3, comment=DRAWING_MARK, quality=92)
+    with replacing(out, mode=mode_for(record.path)) as scratch:
+        scratch.write_bytes(drawing)
 
 
-def _is_drawing(path: Path) -> bool:
+def _encoded(image: Image.Image, kind: str, comment: bytes) -> bytes:
+    text, encoded = PngInfo(), io.BytesIO()
+    text.add_text("Comment", comment.decode())
+    image.save(encoded, kind, pnginfo=text, compress_level=3, comment=comment, quality=92)
+    return encoded.getvalue()
+
+
+def _comment(drawing: bytes) -> bytes:
+    return _CHECKED_MARK + xxhash.xxh3_64_hexdigest(drawing[HEAD_BYTES:]).encode()
+
+
+def _is_unedited_drawing(path: Path) -> bool:
+    """Image editors keep the comment. Those of version 0.1 have no checksum."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return DRAWING_MARK in file.read(HEAD_BYTES)
+        head = file.read(HEAD_BYTES)
+        if _CHECKED_MARK in head:
+            return _comment(head + file.read()) in head
+    return DRAWING_MARK in head
 
 
-def _frame(record: Record, time: float | None, least: int, most: int) -> Image.Image:
-    picture = read_picture(record.path, most, time)
+def _frame(
+    record: Record, media: Photo | Video, time: float | None, least: int, most: int
+) -> Image.Image:
+    picture = picture_of(media, most, time)
     if (scale := least / max(picture.size)) > 1:
         size = (round(picture.width * scale), round(picture.height * scale))
         picture = picture.resize(size, Image.Resampling.BICUBIC)
@@ -82,11 +112,11 @@ def _moments(record: Record) -> list[float]:
     return sorted(list(dict.fromkeys(times or evenly))[:MOST_FRAMES])
 
 
-def _contact_sheet(record: Record) -> Image.Image:
+def _contact_sheet(record: Record, media: Photo | Video) -> Image.Image:
     times = _moments(record)
     columns = min(len(times), 2 if len(times) == 4 else 3)
     side = _CELL * 2 if columns == 1 else _CELL
-    frames = [_frame(record, time, side, side) for time in times]
+    frames = [_frame(record, media, time, side, side) for time in times]
     step_x = max(frame.width for frame in frames) + _GAP
     step_y = max(frame.height for frame in frames) + _ROW + _GAP
     actions = list(dict.fromkeys(segment.action for segment in record.segments))

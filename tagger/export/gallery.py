@@ -1,23 +1,25 @@
 """A gallery that opens in any browser, with no server, and names no folder or position."""
 
 import base64
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from tagger.base.errors import TaggerError
 from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog
-from tagger.catalog.files.exported import placeholders
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.results import records
 from tagger.catalog.records import Record
-from tagger.export.folder import OutputFolder
-from tagger.export.output import SEAL, Report, write_sealed
-from tagger.export.previews import in_parallel, preview
+from tagger.export.folder import OutputFolder, output_folder
+from tagger.export.previews import as_jpeg, picture_of
+from tagger.export.report import Report
+from tagger.export.sealed import SEAL, write_sealed
+from tagger.export.selection import Selection
 from tagger.settings import Settings
 
 LARGE, SMALL, EMBEDDED = 1600, 640, 1000
@@ -29,42 +31,60 @@ Pictures = Callable[[Record, float | None], tuple[str, str]]
 
 def export_gallery(catalog: Catalog, query: Query, out: Path, title: str) -> Report:
     """A name that ends in .html gets one file. Any other is a folder with `index.html`."""
-    with catalog.read() as connection:
-        in_cloud = placeholders(connection)
-    settings, report = catalog.settings, Report()
+    selection = Selection(catalog, query)
+    report = selection.report
+
+    def tiles(page: Path, pictures: Pictures) -> Iterator[tuple[list[str], str]]:
+        yield from selection.in_parallel(partial(_tile, selection, pictures))
+        _refuse_to_shrink(page, report)
 
     def write(page: Path, pictures: Pictures) -> None:
-        tile = partial(_tile, settings, pictures)
-        tiles = in_parallel(tile, records(catalog, query), in_cloud, report)
-        write_sealed(page, _page(title, tiles, report))
+        if not (page.is_file() and selection.is_empty()):
+            pieces = _page(title, tiles(page, pictures), report)
+            write_sealed(page, pieces, selection.strictest_mode())
 
     if out.suffix.lower() in (".html", ".htm"):
-        write(out, _embedded)
+        write(out, partial(_embedded, selection))
     else:
-        with OutputFolder(out, "gallery") as folder:
-            write(out / "index.html", partial(_placed, folder))
-            report.removed = folder.prune()
+        with output_folder(out, "gallery", report) as folder:
+            write(out / "index.html", partial(_placed, selection, folder))
+            folder.prune()
     return report
 
 
-def _embedded(record: Record, time: float | None) -> tuple[str, str]:
-    data = base64.b64encode(preview(record.path, EMBEDDED, time))
-    return f"data:image/jpeg;base64,{data.decode()}", ""
-
-
-def _placed(folder: OutputFolder, record: Record, time: float | None) -> tuple[str, str]:
-    def place(ending: str, source: Path, side: int, time: float | None) -> Path:
-        return folder.place(
-            "pictures",
-            name + ending,
-            record,
-            lambda it: it.write_bytes(preview(source, side, time)),
+def _refuse_to_shrink(page: Path, report: Report) -> None:
+    """Raises if the earlier page shows a file that still matches but cannot be read now."""
+    if not (report.failed and page.is_file()):
+        return
+    with page.open(encoding="utf-8") as lines:
+        shown = {name for line in lines for name in re.findall('alt="([^"]*)" loading', line)}
+    names = (escape(it.path.name).encode(errors="replace").decode() for it in report.failed)
+    if not shown.isdisjoint(names):
+        advice = (
+            f"{page} was left as it is, since it shows files that cannot be read now. "
+            "Connect their drive or run `tagger scan`, or export under another name."
         )
+        raise TaggerError("\n".join([advice, *report.problems]))
 
-    name = f"{record.id}" if time is None else f"{record.id}-{time * 1000:.0f}"
-    large = place(".jpg", record.path, LARGE, time)
-    small = place("-small.jpg", large, SMALL, None)
-    return f"{small.parent.name}/{small.name}", f"{large.parent.name}/{large.name}"
+
+def _embedded(selection: Selection, record: Record, time: float | None) -> tuple[str, str]:
+    jpeg = as_jpeg(picture_of(selection.open(record), EMBEDDED, time), EMBEDDED)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", ""
+
+
+def _placed(
+    selection: Selection, folder: OutputFolder, record: Record, time: float | None
+) -> tuple[str, str]:
+    picture = cache(lambda: picture_of(selection.open(record), LARGE, time))
+
+    def place(name: str, side: int) -> str:
+        path = folder.place(
+            "pictures", name, record, lambda it: it.write_bytes(as_jpeg(picture(), side))
+        )
+        return f"{path.parent.name}/{path.name}"
+
+    stem = f"{record.id}" if time is None else f"{record.id}-{time * 1000:.0f}"
+    return place(f"{stem}-small.jpg", SMALL), place(f"{stem}.jpg", LARGE)
 
 
 def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) -> Iterator[str]:
@@ -84,9 +104,12 @@ def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) ->
     yield bottom.substitute(count=f"{report.exported:,}", buttons=buttons, script=script)
 
 
-def _tile(settings: Settings, pictures: Pictures, record: Record) -> tuple[list[str], str]:
+def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[list[str], str]:
+    settings = selection.rules.settings
     keywords = list(dict.fromkeys(settings.keyword(tag.action) for tag in record.tags))
-    best = max(record.segments, key=lambda segment: segment.score, default=None)
+    best = max(
+        record.segments, key=lambda it: (selection.includes(it.action), it.score), default=None
+    )
     time = best.time if best else None
     small, large = pictures(record, time)
     name = escape(record.path.name)

@@ -1,6 +1,8 @@
 """Cuts a stretch out of a video without re-encoding it."""
 
+import errno
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -69,6 +71,8 @@ def cut(source: Path, start: float, end: float, target: Path, keep_location: boo
             zero = max(start, key) if video.container_format == "mov" else key
             _copy(demuxer, clip, key, zero, end, keep_location)
     except (av.FFmpegError, ValueError) as error:
+        if (code := getattr(error, "errno", None)) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(code, os.strerror(code), str(target)) from error
         reason = getattr(error, "strerror", error)
         raise TaggerError(f"{source}: cannot cut a clip out of it: {reason}") from error
 

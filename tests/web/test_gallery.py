@@ -5,8 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.catalogs import make_catalog, photo, video
-from tests.support.sidecars import export, library
+from tests.support.catalogs import photo, video
+from tests.support.exports import scanned
+from tests.support.sidecars import export
 from tests.support.videos import paint
 
 MARKUP = '"><img src=x onerror=alert(1)>.jpg'
@@ -15,9 +16,9 @@ MARKUP = '"><img src=x onerror=alert(1)>.jpg'
 @pytest.mark.parametrize(("out", "start"), [("site", "site/index.html"), ("one.html", "one.html")])
 def test_a_gallery_works_with_the_originals_gone_and_no_network(browser, tmp_path, out, start):
     photos = tmp_path / "photos"
-    library(photos, photo(MARKUP, running=0.9), "b.jpg")
+    scanned(photos, photo(MARKUP, running=0.9), "b.jpg")
     paint(photos / "c.mp4", 12, (2, 6))
-    make_catalog(video("c.mp4", ("riding_horse", 2, 6, 0.9), ("waving", 8, 11, 0.8)), folder=photos)
+    scanned(photos, video("c.mp4", ("riding_horse", 2, 6, 0.9), ("waving", 8, 11, 0.8)))
     export("html", tmp_path / out, "--title", "<Summer> $2024", "--sort", "path")
     shutil.rmtree(photos)
 

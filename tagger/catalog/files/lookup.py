@@ -7,11 +7,12 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
+from tagger.catalog.files.shots import paired
 from tagger.catalog.storage.tables import files, pictures
 
 
@@ -68,16 +69,40 @@ def find_file(connection: Connection, file: Path | str | int) -> Match:
 
 @dataclass(frozen=True, slots=True)
 class Original:
+    """A file as the last scan saw it."""
+
+    id: int
     path: Path
     identity: bytes
+    size: int
+    mtime_ns: int
     placeholder: bool
     """It is only in the cloud, and opening it would download it."""
 
 
 def original_of(catalog: Catalog, file_id: int) -> Original:
     with catalog.read() as connection:
-        match = find_file(connection, file_id)
-        about = select(pictures.c.identity, files.c.placeholder).join_from(files, pictures)
-        return Original(
-            Path(match.path), *connection.execute(about.where(files.c.id == file_id)).one()
-        )
+        return _originals(connection, files.c.id == find_file(connection, file_id).file_id)[0]
+
+
+def originals_with_raw(catalog: Catalog, file_id: int) -> list[Original]:
+    """The file, and then the RAW files of its shot."""
+    chosen = files.alias("chosen")
+    is_partner = files.c.raw & (chosen.c.id == file_id) & paired(chosen, files)
+    with catalog.read() as connection:
+        raws = _originals(connection, is_partner)
+    return [original_of(catalog, file_id), *raws]
+
+
+def originals_showing(catalog: Catalog, identity: bytes) -> list[Original]:
+    with catalog.read() as connection:
+        return _originals(connection, pictures.c.identity == identity)
+
+
+def _originals(connection: Connection, where: ColumnElement[bool]) -> list[Original]:
+    file = files.c
+    seen = select(
+        file.id, file.path, pictures.c.identity, file.size, file.mtime_ns, file.placeholder
+    )
+    rows = connection.execute(seen.join_from(files, pictures).where(where, ~file.missing))
+    return [Original(id, Path(path), *rest) for id, path, *rest in rows]

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import xxhash
 
+from tagger.export.manifest import FLAT_MANIFEST, skipped_names
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.skip_rules import SkipRules
 from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
@@ -61,7 +63,7 @@ def affects_listing(name: str) -> bool:
 
 
 def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
-    listing = Listing()
+    listing, has_exports = Listing(), False
     prefix = path.rstrip(os.sep) + os.sep
     with _entries(path) as entries:
         for entry in entries:
@@ -69,8 +71,11 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
             suffix = name[name.rfind(".") :].lower()
             if name[0] != ".":
                 listing.is_empty = False
-            elif name == IGNORE_MARKER:
-                return Listing(is_empty=False)
+            elif name in (IGNORE_MARKER, FLAT_MANIFEST):
+                if skipped_names(Path(path)) is None:
+                    return Listing(is_empty=False)
+                has_exports = True
+                continue
             elif suffix not in _STUBS:
                 continue
             try:
@@ -91,6 +96,11 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
             except OSError as error:
                 if not (isinstance(error, FileNotFoundError) or entry.is_symlink()):
                     raise
+    if has_exports:  # asked again, since an export lists each file just before it appears
+        if (exported := skipped_names(Path(path))) is None:
+            return Listing(is_empty=False)
+        listing.is_empty = False
+        listing.media = [entry for entry in listing.media if entry[0] not in exported]
     if rules.has_excludes:
         listing.media = [entry for entry in listing.media if not rules.excludes(prefix + entry[0])]
     return listing

@@ -12,7 +12,7 @@ from pathlib import Path
 from tagger.base.clutter import is_clutter
 from tagger.base.paths import expanded
 from tagger.catalog.files.excludes import Exclude
-from tagger.export.marks import IGNORE_MARKER
+from tagger.export.manifest import skipped_names
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -89,7 +89,7 @@ class SkipRules:
             return (
                 is_within(folder, self.root)
                 and self.reaches(str(path.parent))
-                and not (path.parent / IGNORE_MARKER).exists()
+                and skipped_names(path.parent) is not None
                 and path.is_dir()
                 and self.enters(folder, path.name, path.is_symlink())
             )

@@ -14,7 +14,7 @@ from typing import Literal
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.files.exported import Written
-from tagger.export.output import check_local
+from tagger.export.originals import check_local
 from tagger.media.errors import UnreadableError
 from tagger.media.opening import read_embedded
 from tagger.xmp.merge.sidecar import FileTags, merge

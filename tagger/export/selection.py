@@ -1,0 +1,87 @@
+"""The files that an export takes: the query's matches, less those rated as rejected."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
+from operator import and_
+from typing import TYPE_CHECKING, TypeVar
+
+from tagger.base.errors import TaggerError
+from tagger.catalog.database import Catalog
+from tagger.catalog.files.exported import placeholders
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
+from tagger.catalog.records import Record
+from tagger.catalog.tags.thresholds import load_rules
+from tagger.export.originals import check_local, mode_for, open_scanned
+from tagger.export.report import Report
+
+if TYPE_CHECKING:
+    from tagger.media.photo import Photo
+    from tagger.media.video.file import Video
+
+Result = TypeVar("Result")
+
+_REJECTED = -1
+_LEFT_OUT = "Left out as rated rejected (`--rating -1` exports those)"
+_PRIVATE = "The export is closed to other users, as some originals are"
+_THREADS = 4
+
+
+class Selection:
+    def __init__(self, catalog: Catalog, query: Query) -> None:
+        self._catalog, self._query = catalog, query
+        self.report = Report()
+        with catalog.read() as connection:
+            self.rules = load_rules(connection, catalog.settings)
+            self._in_cloud = placeholders(connection)
+        self.actions = {self.rules.resolve(name) for group in query.actions for name in group}
+        """Those that the query names."""
+
+    def records(self, people: bool = False) -> Iterator[Record]:
+        rejected = 0
+        for record in records(self._catalog, self._query, people=people):
+            if record.rating == _REJECTED and self._query.rating != _REJECTED:
+                self.report.notes[_LEFT_OUT] = rejected = rejected + 1
+            else:
+                yield record
+
+    def is_empty(self) -> bool:
+        return next(self.records(), None) is None
+
+    def includes(self, action: str) -> bool:
+        return not self.actions or action in self.actions
+
+    def strictest_mode(self) -> int:
+        """The permissions for one file that shows all of the selection."""
+        modes = [mode_for(record.path) for record in self.records()]
+        if private := sum(not mode & 0o004 for mode in modes):
+            self.report.notes[_PRIVATE] = private
+        return reduce(and_, modes, 0o666)
+
+    def open(self, record: Record) -> Photo | Video:
+        check_local(record.path, self._in_cloud)
+        return open_scanned(record.path, record.identity)
+
+    def in_parallel(self, work: Callable[[Record], Result]) -> Iterator[Result]:
+        """The results in order, less those of files that failed. Decoders release the GIL."""
+
+        def guarded(record: Record) -> list[Result]:
+            with self.report.attempt(record):
+                return [work(record)]
+            return []
+
+        pending: deque[Future[list[Result]]] = deque()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for record in self.records(people=True):
+                pending.append(pool.submit(guarded, record))
+                if len(pending) > _THREADS:
+                    yield from pending.popleft().result()
+            for future in pending:
+                yield from future.result()
+        # With the library offline, an empty export would take the place of a good one.
+        if self.report.problems and not self.report.exported:
+            raise TaggerError("\n".join(["Nothing was exported.", *self.report.problems]))
