@@ -6,7 +6,7 @@ from the vocabulary and the thresholds.
 
 from sqlalchemy import Connection, select
 
-from tagger.catalog.storage.tables import verdicts
+from tagger.catalog.storage.tables import FLOOR, verdicts
 from tagger.catalog.tags.index import reindex
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.settings import Settings
@@ -29,6 +29,27 @@ _VIEWS = {
     FROM segments JOIN library USING (picture_id) JOIN scores USING (picture_id, action)
     JOIN tag_rules USING (model_id, action)
     WHERE tag = segments.action AND min(segments.score, scores.score) >= threshold""",
+    "library_people": """
+    SELECT file_id, path, person + 1 AS person, time, x1, y1, x2, y2, score
+    FROM library JOIN people USING (picture_id)""",
+    "library_person_scores": f"""
+    SELECT file_id, path, person + 1 AS person, action, score
+    FROM library JOIN person_scores USING (picture_id) WHERE score >= {FLOOR}""",
+    "library_person_tags": """
+    SELECT file_id, library.path, person + 1 AS person, tag AS action,
+        max(iif(confirmed, 1.0, own.score)) AS score,
+        iif(max(confirmed), 'user', tag_rules.source) AS source
+    FROM library JOIN library_tags USING (file_id)
+    JOIN person_scores AS own USING (picture_id) JOIN pictures ON pictures.id = picture_id
+    JOIN tag_rules ON tag_rules.model_id = pictures.model_id AND tag_rules.action = own.action
+    WHERE tag = library_tags.action AND coalesce(confirmed, own.score >= threshold)
+    GROUP BY file_id, person, tag""",
+    "library_verdicts": """
+    SELECT file_id, path, action, iif(confirmed, 'confirmed', 'rejected') AS verdict, time,
+        round(json_extract(box, '$[0]'), 4) AS x1, round(json_extract(box, '$[1]'), 4) AS y1,
+        round(json_extract(box, '$[2]'), 4) AS x2, round(json_extract(box, '$[3]'), 4) AS y2,
+        strftime('%Y-%m-%dT%H:%M:%fZ', given / 1e9, 'unixepoch') AS given
+    FROM verdicts JOIN library USING (picture_id)""",
     "library_objects": """
     SELECT file_id, path, name AS object FROM objects JOIN library USING (picture_id)""",
     "library_keywords": """

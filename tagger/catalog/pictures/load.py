@@ -52,7 +52,7 @@ def load_pictures(
     segments = rows_by_picture(connection, tables.segments, picture_ids)
     needed = picture_ids if people else verdicts.keys() | taught.keys()
     moments = rows_by_picture(connection, tables.moments, needed)
-    found = {}
+    found, overridden = {}, taught_names(connection)
     for id_, (stored,) in rows_by_picture(connection, tables.pictures, picture_ids).items():
         actions = models[stored.model_id]
         scores = dict(zip(actions, unpack_scores(stored.scores), strict=False))
@@ -61,9 +61,25 @@ def load_pictures(
             box = Box(*row.box) if row.box else None
             picture.verdicts.append(Verdict(row.action, row.confirmed, box, row.time))
         _add_moments(picture, moments[id_], segments[id_], actions)
+        drop_model_scores(picture, overridden)
         for row in taught[id_]:
             _add_taught(picture, row.action, unpack_scores(row.scores))
     return found
+
+
+_TAUGHT_NAMES = select(tables.taught_actions.c.name)
+
+
+def taught_names(connection: Connection) -> frozenset[str]:
+    return frozenset(connection.scalars(_TAUGHT_NAMES))
+
+
+def drop_model_scores(picture: LoadedPicture, taught: Collection[str]) -> None:
+    """A later model may know an action that the user has taught. The user's meaning holds."""
+    for action in picture.scores.keys() & taught:
+        for scores in (picture.scores, *(it.scores for it in picture.people)):
+            scores.pop(action, None)
+        picture.segments = [it for it in picture.segments if it[0].action != action]
 
 
 def _add_moments(

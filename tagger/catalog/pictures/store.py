@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, exists, insert, select, update
 
-from tagger.catalog.pictures.load import scenes_of
+from tagger.catalog.pictures.load import (
+    LoadedPicture,
+    ScoredPerson,
+    drop_model_scores,
+    scenes_of,
+    taught_names,
+)
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
     pack_code,
@@ -18,8 +24,8 @@ from tagger.catalog.storage.packing import (
     unpack_scores,
 )
 from tagger.catalog.storage.sql import batches
-from tagger.catalog.storage.tables import FLOOR, models, pictures
-from tagger.catalog.tags.index import reindex
+from tagger.catalog.storage.tables import models, pictures
+from tagger.catalog.tags.index import index_rows, reindex
 from tagger.catalog.views import refresh_views
 from tagger.scene import Scene
 
@@ -64,11 +70,7 @@ def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest
     if earlier is None:
         row["identity"] = analysis.identity
         picture_id: int = connection.execute(_insert(pictures), row).lastrowid
-        details[tables.scores] = [
-            {"action": action, "score": score, "model_id": row["model_id"]}
-            for action, score in zip(manifest.actions, unpack_scores(row["scores"]), strict=False)
-            if score >= FLOOR
-        ]
+        details |= _first_index_rows(connection, analysis, manifest, row)
     else:
         picture_id = earlier
         connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
@@ -80,6 +82,24 @@ def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest
     if earlier is not None:
         reindex(connection, [picture_id])
     return picture_id
+
+
+def _first_index_rows(
+    connection: Connection, analysis: Analysis, manifest: Manifest, row: dict[str, Any]
+) -> dict[Table, list[dict[str, Any]]]:
+    """What `reindex` would store for a new picture, without reading it back."""
+
+    def named(packed: bytes) -> dict[str, float]:
+        return dict(zip(manifest.actions, unpack_scores(packed), strict=False))
+
+    picture = LoadedPicture(analysis.identity, row["model_id"], named(row["scores"]))
+    picture.people = [
+        ScoredPerson(moment.time, person, named(pack_scores(scores)))
+        for moment in analysis.moments
+        for person, scores in zip(moment.scene.people, moment.scores.tolist(), strict=True)
+    ]
+    drop_model_scores(picture, taught := taught_names(connection))
+    return index_rows(picture, {}, taught)
 
 
 def _score_columns(scores: list[float]) -> dict[str, Any]:

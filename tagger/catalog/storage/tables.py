@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "failed_under"
+REVISION = "people"
 
 
 class FilePath(TypeDecorator[str]):
@@ -145,6 +145,28 @@ scores = Table(
     Column("score", Float, nullable=False),
     Column("model_id", Integer),  # null for a taught action
     Index("scores_by_action", "action", "score", "picture_id", "model_id"),
+    sqlite_with_rowid=False,
+)
+
+# For the SQL views, which cannot read packed scenes and scores.
+people = Table(
+    "people",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted through all moments
+    Column("time", Float),
+    *(Column(name, Float, nullable=False) for name in ("x1", "y1", "x2", "y2", "score")),
+    sqlite_with_rowid=False,
+)
+
+person_scores = Table(
+    "person_scores",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),
+    Column("action", Text, primary_key=True),
+    Column("score", Float, nullable=False),  # from FLOOR, or with a verdict
+    Column("confirmed", Boolean),  # null without a verdict
     sqlite_with_rowid=False,
 )
 

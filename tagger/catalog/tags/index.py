@@ -1,35 +1,72 @@
-"""Keeps the `scores` table, which queries search, in step with models, teaching and verdicts."""
+"""Keeps the tables that queries and views search in step with models, teaching and verdicts."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select
 
-from tagger.catalog.pictures.load import load_pictures
+from tagger.catalog.pictures.load import LoadedPicture, load_pictures, taught_names
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import pack_scores, unpack_scores
 from tagger.catalog.storage.sql import batches
-from tagger.catalog.storage.tables import FLOOR, retagged, scores, taught_scores
+from tagger.catalog.storage.tables import (
+    FLOOR,
+    people,
+    person_scores,
+    retagged,
+    scores,
+    taught_scores,
+)
 from tagger.catalog.tags.overrides import apply_verdicts, broader_actions
+from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED
+
+_SAID = {CONFIRMED: True, REJECTED: False}
 
 
 def reindex(connection: Connection, picture_ids: Collection[int]) -> None:
     models = {model.id: model.thresholds for model in connection.execute(select(tables.models))}
     broader = broader_actions(connection)
+    taught = taught_names(connection)
     for batch in batches(picture_ids):
-        rows = [
-            {
-                "picture_id": picture_id,
-                "action": action,
-                "score": level,
-                "model_id": picture.model_id if action in models[picture.model_id] else None,
-            }
-            for picture_id, picture in load_pictures(connection, batch, models, False).items()
-            for action, level in apply_verdicts(picture, broader).file.items()
+        rows = defaultdict(list)
+        for picture_id, picture in load_pictures(connection, batch, models).items():
+            for table, own in index_rows(picture, broader, taught).items():
+                rows[table] += [row | {"picture_id": picture_id} for row in own]
+        for table, all_rows in rows.items():
+            connection.execute(delete(table).where(table.c.picture_id.in_(batch)))
+            if all_rows:
+                connection.execute(insert(table), all_rows)
+
+
+def index_rows(
+    picture: LoadedPicture, broader: Mapping[str, str], taught: Collection[str]
+) -> dict[Table, list[dict[str, Any]]]:
+    """All but their `picture_id`."""
+    levels = apply_verdicts(picture, broader)
+    return {
+        scores: [
+            {"action": it, "score": level, "model_id": None if it in taught else picture.model_id}
+            for it, level in levels.file.items()
             if level >= FLOOR or picture.verdicts
-        ]
-        connection.execute(delete(scores).where(scores.c.picture_id.in_(batch)))
-        if rows:
-            connection.execute(insert(scores), rows)
+        ],
+        people: [
+            {"person": number, "time": it.time, "score": round(it.person.score, 4)}
+            | {edge: round(value, 4) for edge, value in it.person.box._asdict().items()}
+            for number, it in enumerate(picture.people)
+        ],
+        person_scores: [
+            {
+                "person": number,
+                "action": action,
+                "score": picture.people[number].scores.get(action, 0.0),
+                "confirmed": _SAID.get(level),
+            }
+            for number, own in enumerate(levels.people)
+            for action, level in own.items()
+            if level >= FLOOR or level == REJECTED
+        ],
+    }
 
 
 def retag(connection: Connection, picture_ids: Collection[int]) -> None:
@@ -52,7 +89,7 @@ def store_taught_scores(
 ) -> None:
     """`found` has each picture's probabilities, person by person through all its moments."""
     earlier: set[int] = set()
-    for table in (taught_scores, scores):
+    for table in (taught_scores, scores, person_scores):
         stale = delete(table).where(table.c.action == action).returning(table.c.picture_id)
         parts = [stale.where(table.c.picture_id.in_(batch)) for batch in batches(found.keys())]
         for statement in [stale] if replace_all else parts:
@@ -69,6 +106,13 @@ def store_taught_scores(
         ]
         connection.execute(insert(taught_scores), rows)
         connection.execute(insert(scores), rows)
+        rows = [
+            {"picture_id": it, "person": person, "action": action, "score": score}
+            for it in kept
+            for person, score in enumerate(unpack_scores(packed[it]))
+            if score >= FLOOR
+        ]
+        connection.execute(insert(person_scores), rows)
     changed = earlier | kept
     if judged := _among(connection, tables.verdicts.c.picture_id, changed):
         reindex(connection, judged)

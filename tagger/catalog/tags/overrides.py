@@ -29,7 +29,7 @@ def broader_actions(connection: Connection) -> dict[str, str]:
     taught = select(tables.taught_actions.c.name, tables.taught_actions.c.within)
     pairs = [(it.name, it.implies) for it in vocabulary().values()]
     pairs += [(row.name, row.within) for row in connection.execute(taught)]
-    return {name: broader for name, broader in pairs if broader}
+    return {name: broader for name, broader in dict(pairs).items() if broader}
 
 
 def judged_people(verdict: Verdict, people: Sequence[ScoredPerson]) -> list[int]:

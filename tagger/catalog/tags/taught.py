@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.catalog.storage.sql import batches, unindexed
 from tagger.catalog.storage.tables import (
+    FLOOR,
     appearances,
     models,
     moments,
@@ -73,7 +74,8 @@ def remove_taught(connection: Connection, name: str) -> int:
     store_taught_scores(connection, name, {}, replace_all=True)
     connection.execute(delete(taught_actions).where(taught_actions.c.name == name))
     refresh_views(connection)
-    retag(connection, judged := _judged(connection, name))
+    judged = _judged(connection, name)
+    retag(connection, judged | _scored_by_models(connection, name))
     return len(judged)
 
 
@@ -159,3 +161,14 @@ def likely_actions(
 
 def _judged(connection: Connection, action: str) -> set[int]:
     return set(connection.scalars(select(verdicts.c.picture_id).where(verdicts.c.action == action)))
+
+
+def _scored_by_models(connection: Connection, action: str) -> set[int]:
+    """Where a built-in action of the same name has a score that counts."""
+    found: set[int] = set()
+    for model in connection.execute(select(models)).all():
+        if action in model.thresholds:
+            score = func.packed_score(pictures.c.scores, list(model.thresholds).index(action))
+            passing = select(pictures.c.id).where(pictures.c.model_id == model.id, score >= FLOOR)
+            found.update(connection.scalars(passing))
+    return found

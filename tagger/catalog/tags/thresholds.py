@@ -25,6 +25,7 @@ from sqlalchemy import (
 
 from tagger.actions.vocabulary import resolve_action, vocabulary
 from tagger.base.errors import TaggerError
+from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.records import Tag
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.sql import unindexed
@@ -76,8 +77,8 @@ class TagRules:
     def tags_given_by(self, action: str) -> list[str]:
         """The action, and all that it implies and that are switched on."""
         chain = [action]
-        while (known := vocabulary().get(chain[-1])) and known.implies not in (None, *chain):
-            chain.append(str(known.implies))
+        while (broader := self._implies.get(chain[-1])) and broader not in chain:
+            chain.append(broader)
         return [action, *(name for name in chain[1:] if self.settings.action(name).enabled)]
 
     def sources(self, tag: str) -> list[str]:
@@ -105,9 +106,13 @@ class TagRules:
         )
 
     @cached_property
+    def _implies(self) -> dict[str, str | None]:
+        return {name: it.implies for name, it in vocabulary().items() if name not in self.taught}
+
+    @cached_property
     def _implying(self) -> dict[str, list[str]]:
         narrower = defaultdict(list)
-        for action in vocabulary():
+        for action in self._implies:
             for tag in self.tags_given_by(action)[1:]:
                 narrower[tag].append(action)
         return narrower
@@ -127,8 +132,7 @@ class TagRules:
 def load_rules(connection: Connection, settings: Settings) -> TagRules:
     models = connection.execute(select(tables.models).order_by(tables.models.c.id))
     thresholds = {model.id: model.thresholds for model in models}
-    taught = frozenset(connection.scalars(select(tables.taught_actions.c.name)))
-    rules = TagRules(thresholds, taught, settings)
+    rules = TagRules(thresholds, taught_names(connection), settings)
     # Any other unknown name may be an action that is yet to be taught.
     for name in settings.actions.keys() - rules.known:
         for meant in difflib.get_close_matches(name, rules.known, n=1, cutoff=0.88):
@@ -198,7 +202,7 @@ class TagCondition:
         columns = {
             model_id: list(model).index(action)
             for model_id, model in self.rules.models.items()
-            if action in model
+            if action in model and action not in self.rules.taught
         }
         column = case(columns, value=picture.c.model_id) if columns else None
         level = func.coalesce(
