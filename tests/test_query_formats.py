@@ -67,7 +67,7 @@ def test_a_video_says_when_in_every_format():
     make_catalog(video("holiday.mov", *segments, duration=1000, objects=["horse"]))
     [record] = json_records()
     assert record["segments"] == [
-        {"action": "riding_horse", "start": 724, "end": 810, "score": 0.9}
+        {"action": "riding_horse", "start": 724, "end": 810, "score": 0.9, "time": 767}
     ]
     assert [(it["time"], it["objects"]) for it in record["people"]] == [(11, [0]), (767, [1])]
     assert [it["time"] for it in record["objects"]] == [11, 767]

@@ -1,7 +1,7 @@
 """All that the catalog knows of one file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -109,10 +109,7 @@ class Record:
             "scores": dict(self.scores),
             "people": [_person(person) for person in self.people],
             "objects": [{"name": it.name} | _found(it) | _timed(it) for it in self.objects],
-            "segments": [
-                {"action": it.action, "start": it.start, "end": it.end, "score": it.score}
-                for it in self.segments
-            ],
+            "segments": [asdict(segment) for segment in self.segments],
         }
 
 

@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from tagger.actions.manifest import read_manifest
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import overview
@@ -42,18 +44,24 @@ class Status:
     failed: tuple[Problem, ...]
 
 
+def offline_reasons(connection: Connection) -> dict[str, str]:
+    """For each folder that is offline, why. A drive may have left since the last scan."""
+    offline = {it.path: it.reason for it in overview.offline_folders(connection)}
+    for root in load_roots(connection):
+        if (reason := absence_of(root.path)) and overview.count_listed(connection, root.path):
+            offline[root.path] = reason
+    return offline
+
+
 def status(catalog: Catalog) -> Status:
     settings = catalog.settings
     model = read_manifest(settings.model).version
     with catalog.read() as connection:
         excludes = sorted({*load_excludes(connection), *of_settings(settings)})
-        offline = {it.path: it.reason for it in overview.offline_folders(connection)}
+        offline = offline_reasons(connection)
         folders = []
         for root in load_roots(connection):
             files = overview.count_listed(connection, root.path)
-            # A drive may have left since the last scan.
-            if files and (reason := absence_of(root.path)):
-                offline[root.path] = reason
             own = tuple(it.pattern for it in excludes if it.place == root.path)
             folders.append(
                 FolderStatus(root.path, files, offline.get(root.path), own, root.scanned_at)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from tagger.base.atomic import replacing
+from tagger.base.atomic import PRIVATE, replacing
 
 # Just under an eighth, a quarter and a half of a 12 MP photo, which JPEG decodes cheaply.
 LONG_SIDES = {"tile": 500, "cover": 1000, "large": 2000}
@@ -39,8 +39,7 @@ class ThumbnailCache:
         if self._bytes is None or self._bytes + len(jpeg) > self._most_bytes:
             self._bytes = self._trim(self._most_bytes * TRIMMED_SHARE - len(jpeg))
         self._bytes += len(jpeg)
-        with replacing(path) as scratch:
-            scratch.touch(0o600)
+        with replacing(path, mode=PRIVATE) as scratch:
             scratch.write_bytes(jpeg)
 
     def _trim(self, most_bytes: float) -> int:

@@ -48,9 +48,11 @@ def path_variants(path: Path | str) -> list[str]:
     return list(dict.fromkeys(exact + accented))
 
 
-def find_file(connection: Connection, file: Path | str | int) -> Match:
-    """By path or by id."""
-    if isinstance(file, int):
+def find_file(connection: Connection, file: Path | str | int | bytes) -> Match:
+    """By path, by id, or by the identity of its picture, which a move does not change."""
+    if isinstance(file, bytes):
+        tests = [files.c.picture_id.in_(select(pictures.c.id).where(pictures.c.identity == file))]
+    elif isinstance(file, int):
         tests = [files.c.id == file] if 0 < file < 2**63 else []
     else:
         tests = [files.c.path == path for path in path_variants(file)]
@@ -59,7 +61,11 @@ def find_file(connection: Connection, file: Path | str | int) -> Match:
         if row and row.picture_id:
             return Match(row.id, row.picture_id, row.path)
         if row and row.problem:
-            raise TaggerError(f"{file}: this file could not be read: {row.problem}")
+            raise TaggerError(f"{file!s}: this file could not be read: {row.problem}")
+    if isinstance(file, bytes):
+        raise NotCataloguedError(
+            "This shot is no longer in the library: it was deleted or replaced."
+        )
     if isinstance(file, int) or not os.path.lexists(file):
         raise NotCataloguedError(f"{file}: there is no such file")
     if Path(file).is_dir():

@@ -81,6 +81,15 @@ def failed_files(connection: Connection) -> list[Problem]:
     return [Problem(*row) for row in sorted(map(tuple, rows))]
 
 
+def listed_folders(connection: Connection) -> list[Path]:
+    """Those that hold listed files, and those above them as far as a scanned folder."""
+    tops = [Path(path) for path in connection.scalars(select(roots.c.path))]
+    has_files = exists().where(files.c.folder_id == folders.c.id, _IS_LISTED)
+    holding = set(map(Path, connection.scalars(select(folders.c.path).where(has_files))))
+    above = {parent for path in holding for parent in path.parents}
+    return sorted(holding | {it for it in above if any(map(it.is_relative_to, tops))})
+
+
 def offline_folders(connection: Connection, top: str | None = None) -> list[Problem]:
     """Only the topmost of each offline tree."""
     inside = at_or_beneath(folders.c.path, top) if top else true()

@@ -13,7 +13,7 @@ from tagger.catalog.query.criteria import Criterion
 from tagger.catalog.query.plan import Plan
 from tagger.catalog.storage.packing import SCORE_STEPS
 from tagger.catalog.storage.sql import unindexed
-from tagger.catalog.storage.tables import FLOOR, files, pictures, scores, verdicts
+from tagger.catalog.storage.tables import FLOOR, files, pictures, scores, taught_examples, verdicts
 from tagger.catalog.tags.thresholds import TagCondition
 
 MANY, LOOK_AHEAD, SCREENFUL = 120_000, 5000, 30
@@ -113,6 +113,11 @@ def _doubts(plan: Plan, action: str, above: bool, after: Key | None) -> Iterator
     on_action = unindexed(verdicts.c.action) == action
     judged = exists().where(verdicts.c.picture_id == scores.c.picture_id, on_action)
     statement = plan.select(*FILE).where(_FROM_SCORES, scores.c.action == action, side, ~judged)
+    if action in plan.rules.taught:
+        # The user has said what its examples show.
+        examples = select(taught_examples.c.identity).where(taught_examples.c.action == action)
+        shown = select(pictures.c.id).where(pictures.c.identity.in_(examples))
+        statement = statement.where(unindexed(scores.c.picture_id).not_in(shown))
     sign = 1 if above else -1
     for hit in _hits(plan, _ordered(statement, _INDEXED_SCORE, None, above)):
         distance = abs(round(hit.key[0] * SCORE_STEPS) - threshold)

@@ -30,6 +30,12 @@ def rank_by_similarity(example: Path | int, context: Context) -> Ranking:
     return Ranking(ids[kept], likeness[kept])
 
 
+def comparable_people(connection: Connection, picture_id: int) -> set[int]:
+    """The indexes of those who are seen well enough to be an example."""
+    stored = select(like_codes.c.person).where(like_codes.c.picture_id == picture_id)
+    return set(connection.scalars(stored))
+
+
 def _example(context: Context, file: Path | int, asked: int | None) -> tuple[bytes, str, set[int]]:
     """The person's code, the vision that made it, and the pictures of their own shot."""
     try:

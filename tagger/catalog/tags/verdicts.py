@@ -1,7 +1,7 @@
 """The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,14 +56,17 @@ class JudgedScene:
 def give_verdicts(
     catalog: Catalog,
     action: str,
-    chosen: Iterable[Path | int],
+    chosen: Iterable[Path | int | bytes],
     confirmed: bool | None,
     person: int | None = None,
     problems: list[TaggerError] | None = None,
+    *,
+    keep_people: bool = False,
 ) -> VerdictChange:
     """Judges each file's whole shot, or one person in it. None withdraws the verdict.
 
     A file that cannot be judged stops them all, unless there is a list for such problems.
+    Withdrawing a file's verdict withdraws those on its people too, unless `keep_people` is set.
     """
     with catalog.write(durable=True) as connection:
         rules = load_rules(connection, catalog.settings)
@@ -82,9 +85,11 @@ def give_verdicts(
                     raise
                 problems.append(problem)
                 continue
-            # Confirming the file says nothing of who does it.
-            times = [it["given"] for it in replaced if box or not (confirmed and it["box"])]
-            stale = _withdraw(connection, times)
+            if person is None and (confirmed is not None or keep_people):
+                # Verdicts on its people stay, but for confirmations that a rejection contradicts.
+                rejects = confirmed is False
+                replaced = [it for it in replaced if not it["box"] or (rejects and it["confirmed"])]
+            stale = _withdraw(connection, [it["given"] for it in replaced])
             removed += [it for it in stale if it["given"] <= latest]
             # A partner that has been moved away still shares the earlier verdict.
             covered = shot_of(connection, match.picture_id) | {it["picture_id"] for it in stale}
@@ -114,13 +119,14 @@ def _subject(
     return people[person].person.box, people[person].time, replaced
 
 
-def restore_verdicts(catalog: Catalog, change: VerdictChange) -> None:
-    """Verdicts given since, by a command or another page, stay."""
+def restore_verdicts(catalog: Catalog, change: VerdictChange, undone: Container[int] = ()) -> None:
+    """Verdicts given since stay. Those whose times are in `undone` were undone, and stay away."""
     with catalog.write(durable=True) as connection:
         withdrawn = _withdraw(connection, change.added)
         judged = {it["picture_id"] for it in change.removed}
         present = rows_by_picture(connection, tables.pictures, judged).keys()
-        if rows := [it for it in change.removed if it["picture_id"] in present]:
+        rows = [it for it in change.removed if it["picture_id"] in present]
+        if rows := [it for it in rows if it["given"] not in undone]:
             connection.execute(insert(verdicts), rows)
         retag(connection, {it["picture_id"] for it in withdrawn + rows})
 
