@@ -16,7 +16,7 @@ from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, require_known_names
-from tagger.cli.filters import mention_undated, with_filters
+from tagger.cli.filters import mention_left_out, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ def _working(doing: str, query: Query) -> Iterator[Catalog]:
         if not count(catalog, Query(limit=1)):
             raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
         require_known_names(catalog, query)
-        mention_undated(catalog, query)
+        mention_left_out(catalog, query)
         if sys.stderr.isatty():
             with console(stderr=True).status(doing):
                 yield catalog

@@ -47,6 +47,10 @@ def _parameter(filter: Filter) -> inspect.Parameter:
     )
 
 
-def mention_undated(catalog: Catalog, query: Query) -> None:
+def mention_left_out(catalog: Catalog, query: Query) -> None:
+    if query.files_from:
+        with catalog.read() as connection:
+            for sentence in query.files_from.resolve(connection).unscanned:
+                say(sentence)
     if undated := count_undated(catalog, query):
         say(f"The date filter left out {plural(undated, 'file')} with no date.")

@@ -12,7 +12,7 @@ from tagger.catalog.query import search
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.cli import query_formats
-from tagger.cli.filters import mention_undated, with_filters
+from tagger.cli.filters import mention_left_out, with_filters
 from tagger.cli.printing import say
 
 
@@ -55,6 +55,6 @@ def query(
         # No error, since a script may well ask whether any file has a keyword.
         for sentence in search.unknown_names(catalog, query):
             say(sentence)
-        mention_undated(catalog, query)
+        mention_left_out(catalog, query)
         if not found and format is ListFormat.table and not count:
             say("No file matches.")

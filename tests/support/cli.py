@@ -29,10 +29,12 @@ class Result:
         return self.stdout.splitlines()
 
 
-def tagger(*arguments):
+def tagger(*arguments, stdin=None):
     """Runs it in this process. An exception that it lets through fails the test."""
     with mock.patch.dict(os.environ):
-        result = CliRunner().invoke(app, [str(it) for it in arguments], catch_exceptions=False)
+        result = CliRunner().invoke(
+            app, [str(it) for it in arguments], stdin, catch_exceptions=False
+        )
     return Result(result.exit_code, result.stdout_bytes, result.stderr)
 
 

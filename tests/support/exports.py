@@ -1,5 +1,6 @@
 """Libraries whose catalog knows each file's true identity, size and time, as exports require."""
 
+import os
 import zlib
 from dataclasses import replace
 
@@ -14,7 +15,9 @@ from tests.support.catalogs import make_catalog, photo
 
 def save_noise(path, seed, **options):
     """Each seed gives another picture."""
-    pixels = np.random.default_rng(zlib.crc32(seed.encode())).integers(0, 255, (30, 40, 3), "u1")
+    pixels = np.random.default_rng(zlib.crc32(os.fsencode(seed))).integers(
+        0, 255, (30, 40, 3), "u1"
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path, "JPEG", **options)
 

@@ -18,7 +18,7 @@ from sqlalchemy import ColumnElement, FromClause, and_, exists, func, tuple_
 from tagger.actions.vocabulary import plain_name
 from tagger.base.errors import UsageError
 from tagger.catalog.files.shots import paired
-from tagger.catalog.query import names, options
+from tagger.catalog.query import file_list, names, options
 from tagger.catalog.query.criteria import (
     Context,
     Criterion,
@@ -285,6 +285,15 @@ class Query:
         example="~/Pictures/2024",
         where=lambda folders, it: [ranged("path", it, names.inside(folders))],
         unknown=lambda folders, it: [names.unknown_folder(it, folder) for folder in folders],
+    ).field()
+    files_from: file_list.FileList | None = Filter(
+        flag="--files-from",
+        metavar="LIST",
+        help="Named in this text file, one path a line. Use - for standard input.",
+        parse=file_list.parse,
+        on_page=False,
+        where=lambda listed, it: [among("id", listed.resolve(it.connection).file_ids)],
+        unknown=lambda listed, connection: listed.resolve(connection).unknown,
     ).field()
     near: Position | None = Filter(
         flag="--near",

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Grouping, UnaryExpression, custom_op
+
+Key = TypeVar("Key", int, str)
 
 
 def beneath(path: ColumnElement[Any], folder: str | os.PathLike[str]) -> ColumnElement[bool]:
@@ -25,7 +27,7 @@ def unindexed(value: ColumnElement[Any]) -> ColumnElement[Any]:
     )
 
 
-def batches(ids: Collection[int], size: int = 2000) -> Iterator[list[int]]:
+def batches(ids: Collection[Key], size: int = 2000) -> Iterator[list[Key]]:
     """SQLite limits the number of values in one statement."""
     remaining = iter(ids)
     while batch := list(islice(remaining, size)):
