@@ -7,11 +7,12 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
+from tagger.catalog.files.shots import paired
 from tagger.catalog.storage.tables import files, pictures
 
 
@@ -47,9 +48,11 @@ def path_variants(path: Path | str) -> list[str]:
     return list(dict.fromkeys(exact + accented))
 
 
-def find_file(connection: Connection, file: Path | str | int) -> Match:
-    """By path or by id."""
-    if isinstance(file, int):
+def find_file(connection: Connection, file: Path | str | int | bytes) -> Match:
+    """By path, by id, or by the identity of its picture, which a move does not change."""
+    if isinstance(file, bytes):
+        tests = [files.c.picture_id.in_(select(pictures.c.id).where(pictures.c.identity == file))]
+    elif isinstance(file, int):
         tests = [files.c.id == file] if 0 < file < 2**63 else []
     else:
         tests = [files.c.path == path for path in path_variants(file)]
@@ -58,7 +61,11 @@ def find_file(connection: Connection, file: Path | str | int) -> Match:
         if row and row.picture_id:
             return Match(row.id, row.picture_id, row.path)
         if row and row.problem:
-            raise TaggerError(f"{file}: this file could not be read: {row.problem}")
+            raise TaggerError(f"{file!s}: this file could not be read: {row.problem}")
+    if isinstance(file, bytes):
+        raise NotCataloguedError(
+            "This shot is no longer in the library: it was deleted or replaced."
+        )
     if isinstance(file, int) or not os.path.lexists(file):
         raise NotCataloguedError(f"{file}: there is no such file")
     if Path(file).is_dir():
@@ -68,16 +75,40 @@ def find_file(connection: Connection, file: Path | str | int) -> Match:
 
 @dataclass(frozen=True, slots=True)
 class Original:
+    """A file as the last scan saw it."""
+
+    id: int
     path: Path
     identity: bytes
+    size: int
+    mtime_ns: int
     placeholder: bool
     """It is only in the cloud, and opening it would download it."""
 
 
 def original_of(catalog: Catalog, file_id: int) -> Original:
     with catalog.read() as connection:
-        match = find_file(connection, file_id)
-        about = select(pictures.c.identity, files.c.placeholder).join_from(files, pictures)
-        return Original(
-            Path(match.path), *connection.execute(about.where(files.c.id == file_id)).one()
-        )
+        return _originals(connection, files.c.id == find_file(connection, file_id).file_id)[0]
+
+
+def originals_with_raw(catalog: Catalog, file_id: int) -> list[Original]:
+    """The file, and then the RAW files of its shot."""
+    chosen = files.alias("chosen")
+    is_partner = files.c.raw & (chosen.c.id == file_id) & paired(chosen, files)
+    with catalog.read() as connection:
+        raws = _originals(connection, is_partner)
+    return [original_of(catalog, file_id), *raws]
+
+
+def originals_showing(catalog: Catalog, identity: bytes) -> list[Original]:
+    with catalog.read() as connection:
+        return _originals(connection, pictures.c.identity == identity)
+
+
+def _originals(connection: Connection, where: ColumnElement[bool]) -> list[Original]:
+    file = files.c
+    seen = select(
+        file.id, file.path, pictures.c.identity, file.size, file.mtime_ns, file.placeholder
+    )
+    rows = connection.execute(seen.join_from(files, pictures).where(where, ~file.missing))
+    return [Original(id, Path(path), *rest) for id, path, *rest in rows]

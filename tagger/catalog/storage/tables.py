@@ -172,6 +172,28 @@ scores = Table(
     sqlite_with_rowid=False,
 )
 
+# For the SQL views, which cannot read packed scenes and scores.
+people = Table(
+    "people",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted through all moments
+    Column("time", Float),
+    *(Column(name, Float, nullable=False) for name in ("x1", "y1", "x2", "y2", "score")),
+    sqlite_with_rowid=False,
+)
+
+person_scores = Table(
+    "person_scores",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),
+    Column("action", Text, primary_key=True),
+    Column("score", Float, nullable=False),  # from FLOOR, or with a verdict
+    Column("confirmed", Boolean),  # null without a verdict
+    sqlite_with_rowid=False,
+)
+
 # Where it is on disk
 
 roots = Table(
