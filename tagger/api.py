@@ -20,12 +20,12 @@ from tagger.catalog.records import Record
 from tagger.catalog.storage import tables
 
 
-def query(catalog: Catalog, **filters: Any) -> Iterator[Record]:
+def query(catalog: Catalog, *, embeddings: bool = False, **filters: Any) -> Iterator[Record]:
     """Filters are named as the options of `tagger query`, with `folder` for `--in`."""
     parsed = parse_query(**filters)
     for sentence in unknown_names(catalog, parsed):
         warnings.warn(sentence, stacklevel=2)
-    return records(catalog, parsed)
+    return records(catalog, parsed, embeddings=embeddings)
 
 
 def analyse(file: Path | str, model: str | Path = "default") -> Record:
@@ -42,4 +42,4 @@ def analyse(file: Path | str, model: str | Path = "default") -> Record:
             row = {"id": 1, "folder_id": 1, "size": 0, "mtime_ns": 0} | shot_columns(path)
             connection.execute(insert(tables.files), row)
             store_metadata(connection, 1, picture_id, analysis.metadata)
-        return record_of(catalog, 1)
+        return record_of(catalog, 1, embeddings=True)

@@ -103,6 +103,18 @@ def test_a_verdict_finds_its_person_again_under_a_new_model():
     assert found("--action", "waving") == ["a.jpg"]
 
 
+def test_a_verdict_follows_a_box_that_grew_but_never_passes_to_a_neighbour():
+    upper_body, embraced = LEFT._replace(y2=0.35), Box(0.15, 0.1, 0.45, 0.9)
+    make_catalog(photo("a.jpg", people=[{"smoking": 0.9}], boxes=[upper_body]))
+    tagger("reject", "smoking", A, "--person", 1)
+    make_catalog(photo("a.jpg", people=[{}, {}], boxes=[LEFT, embraced]))
+    tagger("confirm", "waving", A, "--person", 1)
+    tagger("reject", "waving", A, "--person", 2)
+    make_catalog(photo("a.jpg", people=[{"smoking": 0.9}], boxes=[LEFT]))
+    [record] = json_records()
+    assert actions(record) == actions(record["people"][0]) == {"waving": "user"}
+
+
 def test_a_verdict_covers_copies_and_the_whole_shot_even_what_arrives_later():
     def shot(name, content=None):
         return photo(name, smoking=0.9, content=content)

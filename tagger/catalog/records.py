@@ -1,13 +1,18 @@
 """All that the catalog knows of one file."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tagger.geometry import Box, Line
 from tagger.scene import Part
+
+if TYPE_CHECKING:
+    from tagger.vision.views import Floats
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,7 @@ class PersonRecord:
     time: float | None = None
     judged: bool = True
     """False where the model did not ask what they do, so that no tag does not mean no action."""
+    embedding: Floats | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +94,11 @@ class Record:
     """Where the query that gave this record goes on."""
     doubted: str | None = None
     """In a review queue, the action to review."""
+    embedding: Floats | None = field(default=None, compare=False, repr=False)
+    """Only where embeddings were asked for. A video's is the mean of its frames'."""
+    frame_embeddings: Mapping[float, Floats] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @property
     def timeline_length(self) -> float:

@@ -105,7 +105,9 @@ def _document(images: Iterable[_Image], actions: list[str], report: Report) -> I
             yield ",\n"[id == 1 :] + json.dumps({"id": id, "image_id": number} | annotation)
         fields = {"id": number, "file_name": image.file_name}
         fields |= {"width": image.width, "height": image.height}
-        listed.append(json.dumps(fields | {"actions": [it.action for it in image.record.tags]}))
+        if image.record.tags or all(person.judged for person in image.record.people):
+            fields["actions"] = [tag.action for tag in image.record.tags]
+        listed.append(json.dumps(fields))
         report.exported += 1
     yield '\n],\n"images": [\n' + ",\n".join(listed)
     yield '\n],\n"categories": [\n' + ",\n".join(map(_category, _CATEGORIES)) + "\n]}\n"
@@ -125,10 +127,11 @@ def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
         for name in _JOINTS:
             x, y = joints.get(name, (0, 0))
             numbers += round(x * image.width, 1), round(y * image.height, 1), 2 * (name in joints)
+        actions = {"actions": ",".join(tag.action for tag in person.tags)}
         yield _annotation(image, "person", person.box, person.score) | {
             "keypoints": numbers,
             "num_keypoints": len(joints),
-            "attributes": {"actions": ",".join(tag.action for tag in person.tags)},
+            "attributes": actions if person.judged or person.tags else {},
         }
     for thing in image.record.objects:
         yield _annotation(image, thing.name, thing.box, thing.score)

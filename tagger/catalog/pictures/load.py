@@ -43,6 +43,14 @@ class LoadedPicture:
     """Each with its actor, as an index into `people` where those are loaded."""
 
 
+@dataclass(frozen=True, slots=True)
+class Embeddings:
+    frames: Mapping[float | None, bytes]
+    """By time, which a photo's lacks."""
+    people: Mapping[int, bytes]
+    """By their number, counted through all moments."""
+
+
 def load_pictures(
     connection: Connection,
     picture_ids: Collection[int],
@@ -135,33 +143,39 @@ def scenes_of(
 ) -> dict[int, list[tuple[float | None, Scene]]]:
     """Each picture's moments, as their time and the scene with all its features."""
     moments = rows_by_picture(connection, tables.moments, picture_ids)
-    frames = _features(connection, tables.picture_embeddings, "time", EMBEDDING_VERSION, moments)
-    people = _features(connection, tables.person_embeddings, "person", EMBEDDING_VERSION, moments)
-    crops = _features(connection, tables.crop_features, "person", CROP_VERSION, moments)
+    embeddings = embeddings_of(connection, moments.keys())
+    crops = _features(connection, tables.crop_features, "person", CROP_VERSION, moments.keys())
 
-    def completed(person: Person, key: tuple[int, int]) -> Person:
-        crop = unpack_crop(crops[key]) if key in crops else None
-        return replace(person, embedding=people.get(key), crop=crop)
+    def completed(person: Person, id_: int, number: int) -> Person:
+        crop = unpack_crop(crops[id_][number]) if number in crops[id_] else None
+        return replace(person, embedding=embeddings[id_].people.get(number), crop=crop)
 
     found = defaultdict(list)
     for id_, rows in moments.items():
         numbers = count()
         for row in rows:
             scene = unpack_scene(row.scene)
-            everyone = tuple(completed(it, (id_, next(numbers))) for it in scene.people)
-            scene = replace(scene, people=everyone, embedding=frames.get((id_, row.time)))
+            people = tuple(completed(it, id_, next(numbers)) for it in scene.people)
+            scene = replace(scene, people=people, embedding=embeddings[id_].frames.get(row.time))
             found[id_].append((row.time, scene))
     return dict(found)
 
 
+def embeddings_of(connection: Connection, ids: Collection[int]) -> dict[int, Embeddings]:
+    frames = _features(connection, tables.picture_embeddings, "time", EMBEDDING_VERSION, ids)
+    people = _features(connection, tables.person_embeddings, "person", EMBEDDING_VERSION, ids)
+    return {id_: Embeddings(frames[id_], people[id_]) for id_ in ids}
+
+
 def _features(
     connection: Connection, table: Table, key: str, version: str, picture_ids: Collection[int]
-) -> dict[tuple[int, Any], bytes]:
-    """A table's last column, by picture and `key`."""
+) -> defaultdict[int, dict[Any, bytes]]:
+    """A table's last column, by picture and then by `key`."""
     *_, value = table.c
     current = select(table.c.picture_id, table.c[key], value).where(table.c.version == version)
-    return {
-        (row[0], row[1]): row[2]
-        for batch in batches(picture_ids)
-        for row in connection.execute(current.where(table.c.picture_id.in_(batch)))
-    }
+    found: defaultdict[int, dict[Any, bytes]] = defaultdict(dict)
+    for batch in batches(picture_ids):
+        statement = current.where(table.c.picture_id.in_(batch)).order_by(*table.primary_key)
+        for picture_id, own, features in connection.execute(statement).all():
+            found[picture_id][own] = features
+    return found

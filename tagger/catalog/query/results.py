@@ -30,13 +30,18 @@ _SHOWN = ("kind", "width", "height", "orientation", "duration", "latitude", "lon
 
 
 def records(
-    catalog: Catalog, query: Query, cursor: str | None = None, people: bool = True
+    catalog: Catalog,
+    query: Query,
+    cursor: str | None = None,
+    people: bool = True,
+    embeddings: bool = False,
 ) -> Generator[Record, None, None]:
     """Streams them. Without `people`, records come quicker and hold no people or objects."""
     with planned(catalog, query) as plan:
         found, size = run(plan, cursor), FIRST_BATCH
         while batch := list(islice(found, size)):
-            yield from _records(plan.connection, batch, plan.rules, people)
+            own = _records(plan.connection, batch, plan.rules, people)
+            yield from _with_embeddings(plan.connection, own) if embeddings else own
             size = LATER_BATCHES
 
 
@@ -52,11 +57,18 @@ def tags_of(catalog: Catalog, query: Query) -> Iterator[tuple[Match, tuple[Tag, 
                 yield match, rules.tags(apply_verdicts(picture, broader).file, picture.model_id)
 
 
-def record_of(catalog: Catalog, file: Path | int) -> Record:
+def record_of(catalog: Catalog, file: Path | int, embeddings: bool = False) -> Record:
     """By path or by id."""
     with catalog.read() as connection:
         rules = load_rules(connection, catalog.settings)
-        return next(_records(connection, [find_file(connection, file)], rules, people=True))
+        own = _records(connection, [find_file(connection, file)], rules, people=True)
+        return next(_with_embeddings(connection, own) if embeddings else own)
+
+
+def _with_embeddings(connection: Connection, batch: Iterator[Record]) -> Iterator[Record]:
+    from tagger.catalog.query.embeddings import with_embeddings  # NumPy, which is slow to load
+
+    return with_embeddings(connection, list(batch))
 
 
 def _records(
@@ -97,7 +109,9 @@ def _records(
             ),
             segments=_segments(levels.segments, tags, rules, picture.model_id),
             verdicts=tuple(
-                replace(it, person=next(iter(judged_people(it, picture.people)), None))
+                replace(
+                    it, person=next(iter(judged_people(it, picture.people, picture.verdicts)), None)
+                )
                 for it in picture.verdicts
                 if it.action in rules.known
             ),

@@ -1,6 +1,6 @@
 """How the user's verdicts override scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -12,6 +12,8 @@ from tagger.catalog.storage import tables
 from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED
 
 SAME_PERSON_IOU = 0.4
+SAME_PERSON_INSIDE, SAME_PERSON_INSIDE_IOU = 0.8, 0.2
+"""Less will do where one box lies in the other, as when only one takes in the legs."""
 SAME_MOMENT_SECONDS = 0.25
 
 
@@ -32,17 +34,31 @@ def broader_actions(connection: Connection) -> dict[str, str]:
     return {name: broader for name, broader in dict(pairs).items() if broader}
 
 
-def judged_people(verdict: Verdict, people: Sequence[ScoredPerson]) -> list[int]:
-    """Finds a verdict's person again by overlap: at most one in each moment."""
-    if verdict.box is None:
-        return []
+def judged_people(
+    verdict: Verdict, people: Sequence[ScoredPerson], others: Collection[Verdict] = ()
+) -> list[int]:
+    """Finds a verdict's person again by overlap: at most one in each moment.
+
+    Verdicts on one action are about different people. So where new networks find only one of
+    those people, the verdict that fits them best is theirs, and the `others` keep off.
+    """
+    rivals = [it for it in others if it.action == verdict.action]
     best: dict[float | None, tuple[float, int]] = {}
     for index, scored in enumerate(people):
-        time, overlap = scored.time, verdict.box.iou(scored.person.box)
-        apart = 0.0 if time is None or verdict.time is None else abs(time - verdict.time)
-        if apart <= SAME_MOMENT_SECONDS and overlap > best.get(time, (SAME_PERSON_IOU,))[0]:
-            best[time] = overlap, index
+        fit = _fit(verdict, scored)
+        if fit > best.get(scored.time, (0,))[0] and all(fit >= _fit(it, scored) for it in rivals):
+            best[scored.time] = fit, index
     return [index for _, index in best.values()]
+
+
+def _fit(verdict: Verdict, scored: ScoredPerson) -> float:
+    """The overlap of their boxes, or 0 if the verdict cannot be about this person."""
+    apart = 0.0 if scored.time is None or verdict.time is None else abs(scored.time - verdict.time)
+    if verdict.box is None or apart > SAME_MOMENT_SECONDS:
+        return 0.0
+    overlap = verdict.box.iou(scored.person.box)
+    is_inside = verdict.box.touch(scored.person.box) > SAME_PERSON_INSIDE
+    return overlap if overlap > (SAME_PERSON_INSIDE_IOU if is_inside else SAME_PERSON_IOU) else 0.0
 
 
 def apply_verdicts(picture: LoadedPicture, broader: Mapping[str, str]) -> EffectiveScores:
@@ -60,7 +76,7 @@ def apply_verdicts(picture: LoadedPicture, broader: Mapping[str, str]) -> Effect
         actions = _affected_actions(verdict, broader)
         levels = dict.fromkeys(actions, CONFIRMED if verdict.confirmed else REJECTED)
         judged |= actions
-        chosen = judged_people(verdict, picture.people)
+        chosen = judged_people(verdict, picture.people, picture.verdicts)
         if verdict.box is None and not verdict.confirmed:
             chosen = list(range(len(people)))
         for index in chosen:

@@ -115,7 +115,8 @@ def _subject(
     if not 0 <= person < len(people):
         shown = {0: "nobody", 1: "one person"}.get(len(people), f"{len(people)} people")
         raise UsageError(f"{match.path}: there is no such person: it shows {shown}")
-    replaced = [row for row in rows if person in judged_people(_verdict(row), people)]
+    said = [_verdict(row) for row in rows]
+    replaced = [row for row in rows if person in judged_people(_verdict(row), people, said)]
     return people[person].person.box, people[person].time, replaced
 
 
@@ -175,9 +176,10 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
         scenes = scenes_of(connection, batch)
         chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
         for picture_id, name, vision in connection.execute(chosen).all():
-            for verdict in map(_verdict, _rows(connection, picture_id, action)):
+            given = [_verdict(row) for row in _rows(connection, picture_id, action)]
+            for verdict in given:
                 for moment, scene in scenes.get(picture_id, []):
-                    people = judged_people(verdict, _people([(moment, scene)]))
+                    people = judged_people(verdict, _people([(moment, scene)]), given)
                     if people or verdict.box is None:
                         said = verdict.action, verdict.confirmed
                         person = people[0] if people else None
