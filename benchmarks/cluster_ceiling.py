@@ -1,74 +1,96 @@
-"""How many 12 MP photos a second the coordinator and Dask's scheduler can each pass on.
+"""How many photos a second the coordinator and Dask's scheduler can each keep up with.
 
 python benchmarks/cluster_ceiling.py
+python benchmarks/cluster_ceiling.py --unshared --megapixels 12 --photos 300
 
 One machine cannot hold enough workers to saturate either. So this scans through a real scheduler
-and worker on loopback, and divides the photos by the CPU time that each process spent on them.
+and worker on loopback, and divides the photos by the CPU time that each process spent on them,
+listing and storing included. The worker reads every file, but runs the networks on ten and repeats
+those results, so that the coordinator is kept busy. A short scan's time is taken off, as start-up.
 """
 
 import argparse
 import json
+import os
+import resource
 import subprocess
 import sys
 
 import psutil
-from watching import (
-    as_jpeg,
-    cpu_seconds,
-    everyday_photos,
-    running,
-    sql,
-    tagger,
-    until,
-    variant,
-    workspace,
-)
+from watching import as_jpeg, cpu_seconds, everyday_photos, sql, tagger, until, variant, workspace
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+SHORT_SCAN = 30
+
+REPEAT_RESULTS = """
+import sys
+if "tagger.library.workers" in sys.orig_argv:
+    from dataclasses import replace
+    from tagger.analysis.analyser import Analyser
+
+    def analyse(self, media, *more, real=Analyser.analyse, seen={}):
+        photo = int(media.name.removesuffix(".jpg")[-1])
+        if photo not in seen:
+            seen[photo] = real(self, media, *more)
+        return replace(seen[photo], identity=media.identity)
+
+    Analyser.analyse = analyse
+"""
 
 
-def dask(*arguments):
+def dask(*arguments, **environment):
     command = [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK]
-    return psutil.Popen(command, stderr=subprocess.DEVNULL)
+    return psutil.Popen(command, stderr=subprocess.DEVNULL, env=os.environ | environment)
 
 
-def stored():
-    return sql("SELECT count(*) FROM pictures")[0][0]
+def scan(folder, address, scheduler):
+    """The CPU seconds of the coordinator and of the scheduler."""
+
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), cpu_seconds(scheduler)
+
+    before = spent()
+    tagger("scan", folder, "--cluster", address)
+    return [after - earlier for after, earlier in zip(spent(), before, strict=True)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=int, default=400)
+    parser.add_argument("--photos", type=int, default=5000)
+    parser.add_argument("--megapixels", type=float, help="matters only with --unshared")
+    parser.add_argument("--unshared", action="store_true", help="the worker is sent the content")
     arguments = parser.parse_args()
-    photos = [as_jpeg(path, 12) for path in everyday_photos(10)]
+    photos = [as_jpeg(path, arguments.megapixels) for path in everyday_photos(10)]
     with workspace() as library:
-        for number in range(arguments.photos):
-            (library / f"{number}.jpg").write_bytes(variant(photos[number % 10], number))
+        for number in range(arguments.photos + SHORT_SCAN):
+            folder = library / ("short" if number < SHORT_SCAN else f"long/{number // 200}")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{number}.jpg").write_bytes(variant(photos[number % 10], number))
         tagger("status")
+        (library.parent / "sitecustomize.py").write_text(REPEAT_RESULTS)
+        environment = {"PYTHONPATH": str(library.parent)}
+        if arguments.unshared:
+            environment["TZ"] = "XXX-3:21"  # a worker in another time zone is sent the content
         file = library.parent / "scheduler.json"
         scheduler = dask("scheduler", "--port", 0, "--scheduler-file", file)
-        worker = dask("worker", "--scheduler-file", file, "--nthreads", 1, "--no-nanny")
+        one_thread = "--nthreads", 1, "--no-nanny"
+        worker = dask("worker", "--scheduler-file", file, *one_thread, **environment)
         try:
             until(lambda: file.exists() and file.read_text().endswith("}"), scheduler)
             address = json.loads(file.read_text())["address"]
-            with running("scan", library, "--cluster", address) as scan:
-                roles = {"coordinator": scan, "scheduler": scheduler, "worker": worker}
-                samples = []
-                for share in (0.1, 0.8):
-                    until(lambda share=share: stored() >= share * arguments.photos, scan)
-                    samples.append(
-                        (stored(), {name: cpu_seconds(it) for name, it in roles.items()})
-                    )
+            short, long = (scan(library / name, address, scheduler) for name in ("short", "long"))
         finally:
             worker.kill()
             scheduler.kill()
-    (first, before), (last, after) = samples
-    rates = {name: (last - first) / (after[name] - before[name]) for name in roles}
-    print(f"Photos of {sum(map(len, photos)) / 1e7:.1f} MB")
-    for name, rate in rates.items():
-        print(f"{name}: {1000 / rate:.1f} ms of CPU a photo, {rate:.0f} photos a second on a core")
-    ceiling = min(rates["coordinator"], rates["scheduler"])
-    print(f"Ceiling: {ceiling:.0f} photos a second, for {ceiling / rates['worker']:.0f} workers")
+        assert sql("SELECT count(*) FROM pictures") == [(arguments.photos + SHORT_SCAN,)]
+    print(f"Photos of {sum(map(len, photos)) / 1e7:.2f} MB")
+    costs = [
+        (it - start) / (arguments.photos - SHORT_SCAN)
+        for it, start in zip(long, short, strict=True)
+    ]
+    for name, cost in zip(("coordinator", "scheduler"), costs, strict=True):
+        print(f"{name}: {1000 * cost:.2f} ms of CPU a photo")
+    print(f"Ceiling: {1 / max(costs):.0f} photos a second")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ Device = Annotated[
 ]
 Cluster = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Send photos to this Dask scheduler for analysis."),
+    typer.Option(metavar="ADDRESS", help="Analyse on the workers of this Dask scheduler."),
 ]
 
 

@@ -18,6 +18,7 @@ from tagger.library.workers.protocol import (
     Analysed,
     Answer,
     Changed,
+    Declined,
     Failed,
     FolderChanged,
     Opened,
@@ -145,7 +146,9 @@ class Coordinator:
                     self._recorder.add(copy)
                 return
             self._release_copies(job)
-            if isinstance(answer, Changed):
+            if isinstance(answer, Declined):
+                self.queue.defer(job, 0)
+            elif isinstance(answer, Changed):
                 self._on_changed(job)
             elif isinstance(answer, Failed) and seconds_since_arrival(job) < _GRACE_SECONDS:
                 self.queue.defer(job, _GRACE_SECONDS - seconds_since_arrival(job))

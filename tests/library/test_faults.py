@@ -14,6 +14,7 @@ from tagger.library.reports import Finished
 from tests.support.cli import found, json_records, tagger
 from tests.support.library import (
     FAULTY_DECODER,
+    PROGRAM_FAULTS,
     eventually,
     failures,
     has_ended,
@@ -193,21 +194,6 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(library, tmp_path):
     assert sql("PRAGMA integrity_check") == [("ok",)]
     assert tagger("query", "--action", "swimming", "--count").lines == ["1"]
     assert scan().failed == 400
-
-
-# Each raises as a library that has changed would: in reading, in analysis, and past every handler.
-PROGRAM_FAULTS = """
-import os, sys
-
-def fail(frame, event, _):
-    if event == "call" and frame.f_code.co_name == os.environ["FAILS_IN"]:
-        if "unlucky" in str([getattr(it, "name", it) for it in frame.f_locals.values()]):
-            raise TypeError("no such argument")
-
-if "tagger.library.workers" in sys.orig_argv:
-    import threading
-    sys.setprofile(fail), threading.setprofile(fail)
-"""
 
 
 @pytest.mark.parametrize("place", ["open_media", "analyse", "_open", "_analyse"])

@@ -45,6 +45,20 @@ def on_event(event, arguments):
 sys.addaudithook(on_event)
 """
 
+# Each raises as a library that has changed would: in reading, in analysis, and past every handler.
+PROGRAM_FAULTS = """
+import os, sys
+
+def fail(frame, event, _):
+    if event == "call" and frame.f_code.co_name == os.environ["FAILS_IN"]:
+        if "unlucky" in str([getattr(it, "name", it) for it in frame.f_locals.values()]):
+            raise TypeError("no such argument")
+
+if "tagger.library.workers" in sys.orig_argv:
+    import threading
+    sys.setprofile(fail), threading.setprofile(fail)
+"""
+
 
 @cache
 def jpeg(number=0, rating=None):

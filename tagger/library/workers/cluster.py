@@ -1,194 +1,236 @@
-"""A Dask cluster in the place of a worker. Photos are read here and sent, so it needs no share."""
+"""Worker processes on the machines of a Dask cluster, as the main process holds them.
 
+A worker is sent a file's path. If it does not see the same file there, it is sent the content.
+"""
+
+import asyncio
 import logging
-import os
-import threading
+import pickle
 import time
-import uuid
-import warnings
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tagger.actions.manifest import SHIPPED_MODELS, model_folder
-from tagger.analysis.analyser import Analyser
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, program_fault
 from tagger.library.context import ScanContext
 from tagger.library.reports import Notice
+from tagger.library.versions import code_version, reader_version
+from tagger.library.workers.cluster_host import Host
 from tagger.library.workers.protocol import (
+    FILES_PER_WORKER,
     Analyse,
-    Analysed,
-    Answer,
+    Changed,
+    Declined,
     Drop,
-    Failed,
-    ModelSpec,
+    Exited,
+    Fetched,
+    Joined,
+    Message,
     Open,
+    Opened,
     Order,
-    Started,
 )
-from tagger.library.workers.reading import OpenFile, failure, open_file
-from tagger.media.errors import UnreadableError
-from tagger.media.opening import open_media
-from tagger.vision.prepare import prepare_networks
+from tagger.library.workers.reading import OpenFile, failure, fingerprint, has_changed, open_file
+from tagger.media.errors import UnreadableError, reading
+from tagger.media.kinds import kind_of
 
-_PHOTOS_A_THREAD = 4
-_BYTES_IN_FLIGHT = 512 << 20
-_READERS = 8
-_ATTEMPTS = 4
+_PATHS_PER_WORKER = 24  # enough that it stays busy while its answers are gathered
+_BYTES_PER_WORKER = 128 << 20
+_BYTES_SENT_IN_ALL = 512 << 20
 _CONNECT_SECONDS = 10
 _CHECK_SECONDS = 0.5
-_thread = threading.local()
-
-
-@dataclass(slots=True)
-class _Task:
-    order: Open
-    data: bytes
-    attempts: int = 0
-    future: Any = None
-    workers: frozenset[str] = frozenset()
+_BUSY_POLL_SECONDS = 0.2
+_IDLE_POLL_SECONDS = 5.0
 
 
 class Cluster:
-    """Photos go only to workers that have shown that they have the same model."""
+    """Keeps a `RemoteWorker` going for each thread of each Dask worker, on the client's loop."""
 
     def __init__(self, context: ScanContext) -> None:
-        options, model_spec, inbox = context.options, context.model_spec, context.inbox
-        self._address, self._inbox, self._patience = options.cluster, inbox, options.deadline
-        if model_spec.model not in SHIPPED_MODELS:
-            model_spec = replace(model_spec, model=str(model_folder(model_spec.model).absolute()))
-        self._model_spec = model_spec, options.device
+        options, spec = context.options, context.model_spec
+        self._address, self._patience, self.inbox = options.cluster, options.deadline, context.inbox
+        if spec.model not in SHIPPED_MODELS:
+            spec = replace(spec, model=str(model_folder(spec.model).absolute()))
+        self._host_arguments = spec, options.device, code_version(), reader_version()
         self._client = _connect(str(self._address))
-        self._threads: dict[str, int] = {}
-        """Of each enrolled worker."""
-        self._open_files: dict[int, OpenFile] = {}
-        self._tasks: dict[int, _Task] = {}
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
-        self._readers = ThreadPoolExecutor(_READERS)
-        inbox.put((self, Started()))
-        threading.Thread(target=self._supervise, daemon=True).start()
+        self._loop = self._client.loop.asyncio_loop
+        self._refused: set[str] = set()
+        self._reaches_workers = True
+        self.threads = 1
+        self.unflushed: set[RemoteWorker] = set()
+        self._running = asyncio.run_coroutine_threadsafe(self._run(), self._loop)
 
-    def has_room(self, files: int, size: int) -> bool:
-        return files < _PHOTOS_A_THREAD * sum(self._threads.values()) and size < _BYTES_IN_FLIGHT
+    def flush(self) -> None:
+        """Sends off the orders given since the last call."""
+        workers, self.unflushed = self.unflushed, set()
+        for worker in workers:
+            self._loop.call_soon_threadsafe(worker.has_orders.set)
 
-    def send(self, order: Order) -> None:
-        if isinstance(order, Open):
-            self._readers.submit(self._open, order)
-        elif isinstance(order, Analyse):
-            self._readers.submit(self._upload, self._open_files.pop(order.file_id))
-        elif isinstance(order, Drop):
-            del self._open_files[order.file_id]
-
-    def kill(self) -> None:
-        self._closed.set()
-        self._readers.shutdown(wait=False, cancel_futures=True)
+    def close(self) -> None:
+        self._running.cancel()
         with suppress(OSError):
             self._client.close(timeout=1)
 
-    def _answer(self, answer: Answer) -> None:
-        self._inbox.put((self, answer))
-
-    def _open(self, order: Open) -> None:
-        result = open_file(order)
-        if isinstance(result, OpenFile):
-            self._open_files[order.file_id] = result
-        self._answer(result.opened if isinstance(result, OpenFile) else result)
-
-    def _upload(self, file: OpenFile) -> None:
+    async def _run(self) -> None:
+        serving: dict[str, list[asyncio.Task[None]]] = {}
+        staffed_at = time.monotonic()
         try:
-            data = file.source if isinstance(file.source, bytes) else file.source.read_bytes()
-        except Exception as error:
-            self._answer(failure(file.order, error))
-            return
-        with self._lock, suppress(Exception):  # the next roll call sends it again, or ends the scan
-            self._submit(self._tasks.setdefault(file.order.file_id, _Task(file.order, data)))
-
-    def _submit(self, task: _Task) -> None:
-        task.future, task.workers = None, frozenset(self._threads)
-        if task.attempts == _ATTEMPTS:
-            del self._tasks[task.order.file_id]
-            reason = "the cluster's workers kept dying while they had it"
-            self._answer(Failed(task.order.file_id, reason, lasting=False))
-        elif task.workers:
-            task.attempts += 1
-            key = f"tagger-{uuid.uuid4().hex}"
-            data = np.frombuffer(task.data, np.uint8)  # Dask copies bytes at each step, arrays not
-            task.future = self._client.submit(
-                _analyse,
-                *self._model_spec,
-                self._patience,
-                task.order.file_id,
-                data,
-                key=key,
-                workers=list(task.workers),
-            )
-            task.future.add_done_callback(lambda future: self._collect(task, future))
-
-    def _collect(self, task: _Task, future: Any) -> None:
-        with self._lock:
-            if task.future is not future or self._closed.is_set():
-                return
-        try:
-            result = future.result(timeout=_CONNECT_SECONDS)
-        except Exception as error:
-            result = error
-        with self._lock:
-            if task.future is not future:
-                return
-            task.future = None
-            has_raised = future.status == "error" and type(result).__name__ != "KilledWorker"
-            if isinstance(result, Exception) and not has_raised:
-                return  # lost on the way, so the next roll call sends it again
-            del self._tasks[task.order.file_id]
-        self._answer(failure(task.order, result) if isinstance(result, Exception) else result)
-
-    def _supervise(self) -> None:
-        enrolments: dict[str, Any] = {}
-        refused: set[str] = set()
-        staffed = time.monotonic()
-        try:
-            while not self._closed.is_set():
-                live = self._client.nthreads()
-                self._check_workers(live, enrolments, refused)
-                if live.keys() - refused:
-                    staffed = time.monotonic()
+            while True:
+                live = await self._client.nthreads()
+                self.threads = sum(live.values()) or 1
+                for address in serving.keys() - live.keys():
+                    self._refused.discard(address)
+                    for task in serving.pop(address):
+                        task.cancel()
+                for address in live.keys() - serving.keys():
+                    threads = range(live[address])
+                    serving[address] = [asyncio.create_task(self._serve(address)) for _ in threads]
+                if live.keys() - self._refused:
+                    staffed_at = time.monotonic()
                 elif live:
                     raise TaggerError("every worker was refused")
-                elif time.monotonic() - staffed > self._patience:
+                elif time.monotonic() - staffed_at > self._patience:
                     raise TaggerError("it has no workers. Start one with `dask worker`")
-                self._closed.wait(_CHECK_SECONDS)
+                await asyncio.sleep(_CHECK_SECONDS)
         except Exception as error:
             cause = error if isinstance(error, TaggerError) else "the scheduler has gone"
-            if not self._closed.is_set():
-                self._inbox.put(TaggerError(f"{self._address}: {cause}"))
+            self.inbox.put(TaggerError(f"{self._address}: {cause}"))
+        finally:
+            for tasks in serving.values():
+                for task in tasks:
+                    task.cancel()
 
-    def _check_workers(
-        self, live: dict[str, int], enrolments: dict[str, Any], refused: set[str]
-    ) -> None:
-        for worker in enrolments.keys() - live.keys():
-            del enrolments[worker]
-        for worker in live.keys() - enrolments.keys():
-            refused.discard(worker)
-            enrolments[worker] = self._client.submit(
-                _enrol, *self._model_spec, workers=[worker], pure=False, priority=1
-            )
-        for worker, enrolment in enrolments.items():
-            if enrolment.status == "error" and worker not in refused:
-                refused.add(worker)
-                self._inbox.put(Notice(f"Refused the worker {worker}: {enrolment.exception()}"))
-        threads = {it: live[it] for it in enrolments if enrolments[it].status == "finished"}
-        with self._lock:
-            if threads != self._threads:
-                self._threads = threads
-                self._inbox.put(None)
-            for task in list(self._tasks.values()):
-                if not task.future or task.workers.isdisjoint(live):
-                    self._submit(task)
+    async def _serve(self, address: str) -> None:
+        await self._try_direct_connection(address)
+        while True:
+            future = None
+            try:
+                placed = {"workers": [address], "actor": True, "pure": False}
+                future = self._client.submit(Host, *self._host_arguments, **placed)
+                with self._client.as_current():  # an actor looks for its client so
+                    host = await future
+                while True:
+                    await host.start()
+                    await RemoteWorker(self).run(host)
+            except Exception as error:
+                status = future and future.status
+                if status == "error" or (status == "finished" and not isinstance(error, OSError)):
+                    self._refuse(address, error)
+                    return
+            await asyncio.sleep(_CHECK_SECONDS)  # it was lost, or its connection broke
+
+    def _refuse(self, address: str, error: Exception) -> None:
+        if address not in self._refused:
+            self._refused.add(address)
+            cause = error if isinstance(error, TaggerError) else program_fault(error)
+            self.inbox.put(Notice(f"Refused the worker {address}: {cause}"))
+
+    async def _try_direct_connection(self, address: str) -> None:
+        """Where a worker cannot be reached, calls go through the scheduler, which is slower."""
+        try:
+            await asyncio.wait_for(self._client.rpc(address).identity(), _CONNECT_SECONDS)
+        except OSError:
+            self._reaches_workers = False
+        self._client.direct_to_workers = self._reaches_workers
+
+
+class RemoteWorker:
+    """`has_room`, `send` and `kill` are for the main thread. The rest runs on the client's loop."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._orders: deque[Order] = deque()
+        self.has_orders = asyncio.Event()
+        self._is_killed = self._sees_files = False
+        self._opening: dict[int, Open] = {}
+        """Sent by path, and not yet answered."""
+        self._opened_here: dict[int, OpenFile] = {}
+
+    def has_room(self, files: int, size: int) -> bool:
+        if self._sees_files:
+            return files < _PATHS_PER_WORKER and size < _BYTES_PER_WORKER
+        return files < FILES_PER_WORKER and size < _BYTES_SENT_IN_ALL / self._cluster.threads
+
+    def send(self, order: Order) -> None:
+        self._orders.append(order)
+        self._cluster.unflushed.add(self)
+
+    def kill(self) -> None:
+        self._is_killed = True
+        self._cluster.unflushed.add(self)
+
+    async def run(self, host: Any) -> None:
+        """Until the supervisor kills it, or its machine is lost."""
+        self._deliver(Joined())
+        is_busy = False
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(
+                        _BUSY_POLL_SECONDS if is_busy else _IDLE_POLL_SECONDS
+                    ):
+                        await self.has_orders.wait()
+                self.has_orders.clear()
+                if self._is_killed:
+                    return
+                orders = [self._orders.popleft() for _ in range(len(self._orders))]
+                batch = await asyncio.to_thread(self._packed, orders)
+                answers, is_busy = pickle.loads(await host.exchange(batch))
+                if unseen := self._pass_on(answers):
+                    await asyncio.to_thread(self._open_here, unseen)
+        finally:
+            self._deliver(Exited("its machine was lost", was_killed=True))
+
+    def _deliver(self, message: Message) -> None:
+        self._cluster.inbox.put((self, message))
+
+    def _packed(self, orders: list[Order]) -> bytes:
+        return pickle.dumps(list(self._prepared(orders)), pickle.HIGHEST_PROTOCOL)
+
+    def _prepared(self, orders: list[Order]) -> Iterator[Order]:
+        """The orders as the worker gets them. This reads from the library's disks."""
+        for order in orders:
+            if isinstance(order, Open):
+                self._opening[order.file_id] = order
+                yield replace(order, fingerprint=fingerprint(order))
+            elif not isinstance(order, Analyse | Drop) or order.file_id not in self._opened_here:
+                yield order
+            elif (file := self._opened_here.pop(order.file_id)) and isinstance(order, Analyse):
+                try:
+                    with reading(file.order.path):
+                        source = file.source
+                        data = source if isinstance(source, bytes) else source.read_bytes()
+                except UnreadableError as error:
+                    self._deliver(failure(file.order, error))
+                else:
+                    yield replace(file.order, sidecars=(), data=data, analyse=True)
+
+    def _pass_on(self, answers: list[Message]) -> list[Open]:
+        """Keeps back those about files that the worker does not see, and gives their orders."""
+        unseen = []
+        for answer in answers:
+            order = self._opening.get(getattr(answer, "file_id", 0))
+            if order and not isinstance(answer, Fetched):
+                del self._opening[order.file_id]
+                self._sees_files = not isinstance(answer, Changed)
+            if order and isinstance(answer, Changed):
+                unseen.append(order)
+            elif order or not isinstance(answer, Opened):  # one that was sent was opened here first
+                self._deliver(answer)
+        return unseen
+
+    def _open_here(self, orders: list[Open]) -> None:
+        for order in orders:
+            if kind_of(order.path) == "video":
+                self._deliver((Changed if has_changed(order) else Declined)(order.file_id))
+            elif isinstance(result := open_file(order), OpenFile):
+                self._opened_here[order.file_id] = result
+                self._deliver(result.opened)
+            else:
+                self._deliver(result)
 
 
 def _connect(address: str) -> Any:
@@ -198,34 +240,8 @@ def _connect(address: str) -> Any:
         raise TaggerError("--cluster needs Dask: install tagger with its `cluster` extra") from None
     for name in ("distributed", "distributed.client"):  # their tracebacks are not for users
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    warnings.filterwarnings("ignore", "Sending large graph")
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = error.__cause__ or error
         raise TaggerError(f"{address}: cannot reach a Dask scheduler there: {cause}") from error
-
-
-def _enrol(model_spec: ModelSpec, device: str) -> None:
-    """Refuses, or gets the networks ready."""
-    model_spec.load_model()
-    prepare_networks(device=device)
-
-
-def _analyse(
-    model_spec: ModelSpec, device: str, deadline: float, file_id: int, data: NDArray[np.uint8]
-) -> Analysed | Failed:
-    """A bad file is a result: Dask would log an exception, with the bytes that caused it."""
-    if getattr(_thread, "loaded", None) != (model_spec, device):
-        _thread.analyser = Analyser(prepare_networks(device=device), model_spec.load_model())
-        _thread.loaded = model_spec, device
-    analyser: Analyser = _thread.analyser
-    # A thread cannot be stopped. Dask's nanny starts the process again.
-    hang = threading.Timer(deadline, os._exit, (1,))
-    hang.start()
-    try:
-        return Analysed(file_id, analyser.analyse(open_media(data.tobytes())))
-    except UnreadableError as error:
-        return Failed(file_id, error.reason, error.lasting)
-    finally:
-        hang.cancel()

@@ -5,10 +5,12 @@ import pickle
 import signal
 import subprocess
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from queue import SimpleQueue
 
 from tagger.base.processes import start_module
-from tagger.library.workers.protocol import FILES_PER_WORKER, Exited, Inbox, Order
+from tagger.library.workers.protocol import FILES_PER_WORKER, Exited, Message, Order, Worker
 
 _BYTES_PER_WORKER = 64 << 20
 _KILL_AND_TERM = (9, 15)  # Windows has no name for the first
@@ -29,38 +31,45 @@ _HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 
 class WorkerProcess:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, deliver: Callable[[tuple[Worker, Message] | Exception], object]) -> None:
         self._process = start_module("tagger.library.workers", _HEAP | os.environ | _ONE_THREAD)
-        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+        self._orders: SimpleQueue[Order | None] = SimpleQueue()
+        threading.Thread(target=self._write_orders, daemon=True).start()
+        threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
 
     def has_room(self, files: int, size: int) -> bool:
         return files < FILES_PER_WORKER and size < _BYTES_PER_WORKER
 
     def send(self, order: Order) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # it has died, which `_listen` reports
-            self._process.stdin.write(pickle.dumps(order))
-            self._process.stdin.flush()
+        self._orders.put(order)
 
     def kill(self) -> None:
-        assert self._process.stdin
         self._process.kill()
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._orders.put(None)
+
+    def wait(self) -> None:
         with suppress(subprocess.TimeoutExpired):  # stuck in the kernel, on a dead share
             self._process.wait(0.5)
 
-    def _listen(self, inbox: Inbox) -> None:
+    def _write_orders(self) -> None:
+        """On a thread, since an order with a whole photo fills the pipe of a worker that hangs."""
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:  # `_listen` reports its death
+            for order in iter(self._orders.get, None):
+                pickle.dump(order, pipe, pickle.HIGHEST_PROTOCOL)
+                pipe.flush()
+
+    def _listen(self, deliver: Callable[[tuple[Worker, Message] | Exception], object]) -> None:
         assert self._process.stdout
         with self._process.stdout as pipe:
             try:
                 while True:
                     message = pickle.load(pipe)
-                    inbox.put(message if isinstance(message, Exception) else (self, message))
+                    deliver(message if isinstance(message, Exception) else (self, message))
             except (EOFError, pickle.UnpicklingError):
                 pass  # it has died
             except Exception as error:
-                inbox.put(error)
+                deliver(error)
         code = self._process.wait()
         how = signal.strsignal(-code) if code < 0 else None
-        inbox.put((self, Exited(how or f"exit code {code}", was_killed=-code in _KILL_AND_TERM)))
+        deliver((self, Exited(how or f"exit code {code}", was_killed=-code in _KILL_AND_TERM)))

@@ -61,6 +61,12 @@ class Open:
     mtime_ns: int
     sidecars: tuple[str, ...]
     """Their names."""
+    data: bytes | None = None
+    """The content, for a worker that is not to read the path."""
+    analyse: bool = False
+    """Analyse it whatever it is, without waiting to be told."""
+    fingerprint: int | None = None
+    """What the main process sees of the file. A worker that sees otherwise answers `Changed`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +132,18 @@ class OwnDrawing:
 
 
 @dataclass(frozen=True, slots=True)
+class Declined:
+    """A cluster's worker does not see this video, and a video is too large to send."""
+
+    file_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """A cluster's worker has its networks, and is ready for files."""
+
+
+@dataclass(frozen=True, slots=True)
 class Started:
     """Sent once the worker runs, and again once it has its networks."""
 
@@ -139,7 +157,7 @@ class Exited:
 
 
 Order = Load | Open | Analyse | Drop
-Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing
+Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing | Declined
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +170,7 @@ class FolderChanged:
     """Files that have moved, or whose sidecars have changed."""
 
 
-Message = Answer | Fetched | Started | Exited
+Message = Answer | Fetched | Joined | Started | Exited
 
 
 class Worker(Protocol):

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import xxhash
 
 from tagger.base.errors import TaggerError, program_fault
 from tagger.export.marks import DRAWING_MARK
@@ -21,6 +26,8 @@ from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
 
+_SAMPLE_BYTES = 4096
+
 
 @dataclass(frozen=True, slots=True)
 class OpenFile:
@@ -34,16 +41,16 @@ def open_file(
     order: Open, on_fetched: Callable[[], None] = lambda: None
 ) -> OpenFile | Failed | Changed | OwnDrawing:
     path = Path(order.path)
-    if has_changed(order):
+    if has_changed(order) or (order.fingerprint and fingerprint(order) != order.fingerprint):
         return Changed(order.file_id)
     try:
         with reading(order.path):
             # Of a video or a RAW file, only parts are needed.
             is_plain = path.suffix.lower() in PHOTO_EXTENSIONS - RAW_EXTENSIONS
             at_once = is_plain and order.size <= HUGE_FILE_BYTES
-            source = path.read_bytes() if at_once else path
+            source = order.data or (path.read_bytes() if at_once else path)
             on_fetched()
-            if isinstance(source, bytes) and DRAWING_MARK in source[:1024]:
+            if isinstance(source, bytes) and DRAWING_MARK in source[:1024] and not order.analyse:
                 return OwnDrawing(order.file_id)
             media = open_media(source, order.path)
             notes = None
@@ -59,7 +66,35 @@ def open_file(
     )
 
 
+def fingerprint(order: Open) -> int:
+    """The same on two machines only if opening the file would give the same on both.
+
+    It covers samples of the content, the sidecars' sizes and times, and the time zone, in which
+    some dates are read. A machine that cannot read the file gets a value that matches none.
+    """
+    digest = xxhash.xxh3_64(_time_zone())
+    try:
+        with open(order.path, "rb", buffering=0) as file:  # noqa: PTH123  (a Path is too slow)
+            for offset in (0, order.size // 2, max(order.size - _SAMPLE_BYTES, 0)):
+                file.seek(offset)
+                digest.update(file.read(_SAMPLE_BYTES))
+        for name in order.sidecars:
+            info = Path(order.path).with_name(name).stat()
+            digest.update(b"%d %d" % (info.st_size, info.st_mtime_ns))
+    except OSError:
+        digest.update(os.urandom(8))
+    return digest.intdigest()
+
+
+@cache
+def _time_zone() -> bytes:
+    quarters = range(946_684_800, 2_000_000_000, 91 * 86400)  # from the year 2000
+    return repr([time.localtime(moment).tm_gmtoff for moment in quarters]).encode()
+
+
 def has_changed(order: Open) -> bool:
+    if order.data:
+        return False
     try:
         now = Path(order.path).stat()
     except OSError:

@@ -2,23 +2,24 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from tagger.base.errors import TaggerError, is_program_fault
 from tagger.catalog.files.backlog import Job
 from tagger.library.context import ScanContext
-from tagger.library.job_queue import JobQueue
 from tagger.library.reports import Notice
 from tagger.library.workers.process import WorkerProcess
 from tagger.library.workers.protocol import (
     Analyse,
     Answer,
+    Declined,
     Drop,
     Exited,
     Failed,
     Fetched,
+    Joined,
     Load,
     Message,
     Open,
@@ -30,9 +31,22 @@ from tagger.library.workers.protocol import (
 from tagger.vision.prepare import prepare_networks
 
 _START_SECONDS = 600.0
+_CHECK_SECONDS = 0.2
 _SLOWEST_READ = 500_000  # bytes a second
 _FAILED_STARTS = 3
+_KINDS = ("photo", "video")
 _TRIES_WHEN_KILLED = 3
+
+
+class JobSource(Protocol):
+    def has(self, kinds: tuple[str, ...]) -> bool: ...
+
+    def take(self, kinds: tuple[str, ...]) -> Job | None: ...
+
+
+def order_to_open(job: Job) -> Open:
+    sidecars = tuple(filter(None, job.sidecar_names.split("/")))
+    return Open(job.id, job.path, job.size, job.mtime_ns, sidecars)
 
 
 @dataclass(slots=True)
@@ -40,33 +54,34 @@ class _WorkerState:
     """The files that one worker holds, and when it last made progress."""
 
     worker: Worker
-    kinds: tuple[str, ...]
     is_local: bool = True
+    has_networks: bool = False
+    starts_awaited: int = 1
+    """How many `Started` messages it has yet to send."""
     jobs: dict[int, Job] = field(default_factory=dict)
+    photo_bytes: int = 0
+    """Videos are streamed, so their size does not count."""
+    videos: int = 0
+    sees_videos: bool = True
     opening: dict[int, float] = field(default_factory=dict)
     """When each file that is being read was handed over."""
     fetched: set[int] = field(default_factory=set)
     heard_at: float = field(default_factory=time.monotonic)
-    starts_awaited: int = 1
-    """How many `Started` messages it has yet to send."""
-    has_networks: bool = False
 
-    def kinds_wanted(self) -> tuple[str, ...]:
-        """A worker takes one video at a time. Videos are streamed, so their size does not count."""
-        sizes = [job.size for job in self.jobs.values() if job.kind == "photo"]
-        if not self.worker.has_room(len(self.jobs), sum(sizes)):
-            return ()
-        has_video = len(sizes) < len(self.jobs)
-        return tuple(kind for kind in self.kinds if kind == "photo" or not has_video)
+    def count(self, job: Job, change: int) -> None:
+        if job.kind == "video":
+            self.videos += change
+        else:
+            self.photo_bytes += change * job.size
 
     def is_overdue(self, deadline: float) -> bool:
         now = time.monotonic()
         if self.starts_awaited:
             return now - self.heard_at > _START_SECONDS
         is_analysing = len(self.jobs) > len(self.opening)
-        reading = sum(job.size for job in self.jobs.values() if job.kind == "photo") / _SLOWEST_READ
-        return (is_analysing and now - self.heard_at > deadline) or any(
-            now - since > deadline + reading for since in self.opening.values()
+        reading_for = now - min(self.opening.values(), default=now)
+        return (is_analysing and now - self.heard_at > deadline) or (
+            reading_for > deadline + self.photo_bytes / _SLOWEST_READ
         )
 
 
@@ -77,22 +92,22 @@ class StartError(TaggerError):
 class Supervisor:
     """A file is blamed for a crash or a hang only once it has caused one alone in a worker."""
 
-    def __init__(self, context: ScanContext) -> None:
-        self._context = context
+    def __init__(
+        self, context: ScanContext, order_for: Callable[[Job], Open] = order_to_open
+    ) -> None:
+        self._context, self._order_for = context, order_for
         self._options = options = context.options
         self._states: dict[Worker, _WorkerState] = {}
         self._suspects: dict[int, Job] = {}
         """Files that a lost worker held. Each is tried again alone."""
         self._crashes: Counter[int] = Counter()
         self._failed_starts = 0
-        self._local_kinds = ("video",) if options.cluster else ("photo", "video")
+        self._deadlines_checked = 0.0
+        self._cluster = None
         if options.cluster:
             from tagger.library.workers.cluster import Cluster  # loads NumPy and the decoders
 
-            cluster = Cluster(context)
-            self._states[cluster] = _WorkerState(
-                cluster, ("photo",), is_local=False, has_networks=True
-            )
+            self._cluster = Cluster(context)
 
     def warm_up(self, count: int) -> None:
         """Has that many workers running, with their networks loaded, before there is work."""
@@ -109,24 +124,28 @@ class Supervisor:
     def is_ready(self) -> bool:
         return not any(state.starts_awaited for state in self._states.values())
 
-    def fill(self, queue: JobQueue) -> None:
-        for job in list(self._suspects.values()):
-            if not any(job.id in state.jobs for state in self._states.values()):
-                if not (state := self._free_worker()):
-                    break
-                self._assign(state, job)
+    def fill(self, queue: JobSource) -> None:
+        """Hands out files a round at a time, so that a small job is spread over all workers."""
+        local_kinds = self._local_kinds()
+        self._retry_suspects(local_kinds)
+        hungry = [it for it in self._states.values() if self._kinds_wanted(it, local_kinds)]
         while True:
-            if queue.has(self._local_kinds):
-                self._free_worker()
-            for state in sorted(self._states.values(), key=lambda state: len(state.jobs)):
-                has_suspect = not self._suspects.keys().isdisjoint(state.jobs)
-                if not has_suspect and (next_job := queue.take(state.kinds_wanted())):
-                    self._assign(state, next_job)
-                    break
-            else:
-                return
+            fewest = min((len(state.jobs) for state in hungry), default=1)
+            if fewest and queue.has(local_kinds) and self._may_start_worker():
+                hungry.append(self._start_worker())
+                fewest = 0
+            if not hungry:
+                break
+            hungry = [
+                it for it in hungry if len(it.jobs) > fewest or self._feed(it, queue, local_kinds)
+            ]
+        if self._cluster:
+            self._cluster.flush()
 
     def handle(self, worker: Worker, message: Message) -> Iterator[tuple[Job, Answer]]:
+        if isinstance(message, Joined):
+            self._states[worker] = _WorkerState(worker, False, has_networks=True, starts_awaited=0)
+            return
         if not (state := self._states.get(worker)):
             return  # from one that has been stopped
         if isinstance(message, Exited):
@@ -134,6 +153,9 @@ class Supervisor:
             for job in self._on_worker_lost(state, message.how, tries):
                 if is_program_fault(message.how):
                     yield job, Failed(job.id, message.how, lasting=False)
+                elif message.was_killed and not state.is_local:
+                    reason = "the cluster's workers kept dying while they had it"
+                    yield job, Failed(job.id, reason, lasting=False)
                 else:
                     yield job, Failed(job.id, f"it crashed the decoder ({message.how})")
             return
@@ -148,6 +170,8 @@ class Supervisor:
         if isinstance(message, Fetched):
             state.fetched.add(job.id)
             return
+        if isinstance(message, Declined):
+            state.sees_videos = False
         if state.opening.pop(job.id, None) is None or len(state.jobs) == len(state.opening) + 1:
             state.heard_at = time.monotonic()
         if not isinstance(message, Opened | Progressed):
@@ -165,7 +189,10 @@ class Supervisor:
 
     def end_overdue(self) -> Iterator[tuple[Job, Answer]]:
         seconds = self._options.deadline
-        for state in self._local_workers():
+        if time.monotonic() - self._deadlines_checked < _CHECK_SECONDS:
+            return
+        self._deadlines_checked = time.monotonic()
+        for state in list(self._states.values()):
             if state.is_overdue(seconds):
                 for job in self._on_worker_lost(state, "they hang", tries=1):
                     is_decoders = job.id in state.fetched
@@ -178,32 +205,74 @@ class Supervisor:
                 self._states.pop(state.worker).worker.kill()
 
     def close(self) -> None:
-        """All at once, since each takes a while to give its memory back."""
+        """Kills all before it waits for any, since each takes a while to give its memory back."""
         workers, self._states = list(self._states), {}
-        with ThreadPoolExecutor(len(workers) or 1) as pool:
-            list(pool.map(lambda worker: worker.kill(), workers))
+        for worker in workers:
+            worker.kill()
+        for worker in workers:
+            if isinstance(worker, WorkerProcess):
+                worker.wait()
+        cluster, self._cluster = self._cluster, None
+        if cluster:
+            cluster.close()
 
     def _local_workers(self) -> list[_WorkerState]:
         return [state for state in self._states.values() if state.is_local]
 
-    def _free_worker(self) -> _WorkerState | None:
-        states = self._local_workers()
-        if idle := next((state for state in states if not state.jobs), None):
-            return idle
-        return self._start_worker() if len(states) < (self._options.workers or 1) else None
+    def _local_kinds(self) -> tuple[str, ...]:
+        """Beside a cluster, local workers take videos only if none of its workers sees them."""
+        if not self._cluster:
+            return _KINDS
+        seeing = [state.sees_videos for state in self._states.values() if not state.is_local]
+        return ("video",) if seeing and not any(seeing) else ()
+
+    def _kinds_wanted(self, state: _WorkerState, local_kinds: tuple[str, ...]) -> tuple[str, ...]:
+        """A worker takes one video at a time, and nothing beside a suspect."""
+        if not state.worker.has_room(len(state.jobs), state.photo_bytes):
+            return ()
+        if not self._suspects.keys().isdisjoint(state.jobs):
+            return ()
+        kinds = local_kinds if state.is_local else _KINDS
+        takes_video = state.sees_videos and not state.videos
+        return kinds if takes_video else tuple(kind for kind in kinds if kind != "video")
+
+    def _feed(self, state: _WorkerState, queue: JobSource, local_kinds: tuple[str, ...]) -> bool:
+        if job := queue.take(self._kinds_wanted(state, local_kinds)):
+            self._assign(state, job)
+        return bool(job)
+
+    def _retry_suspects(self, local_kinds: tuple[str, ...]) -> None:
+        if not self._suspects:
+            return
+        held = {file_id for state in self._states.values() for file_id in state.jobs}
+        for job in [job for job in self._suspects.values() if job.id not in held]:
+            idle = (state for state in self._states.values() if not state.jobs)
+            if state := next(
+                (it for it in idle if job.kind in self._kinds_wanted(it, local_kinds)), None
+            ):
+                self._assign(state, job)
+            elif job.kind in local_kinds and self._may_start_worker():
+                self._assign(self._start_worker(), job)
+
+    def _may_start_worker(self) -> bool:
+        return len(self._local_workers()) < (self._options.workers or 1)
 
     def _start_worker(self) -> _WorkerState:
-        worker = WorkerProcess(self._context.inbox)
-        return self._states.setdefault(worker, _WorkerState(worker, self._local_kinds))
+        worker = WorkerProcess(self._context.inbox.put)
+        return self._states.setdefault(worker, _WorkerState(worker))
 
     def _assign(self, state: _WorkerState, job: Job) -> None:
+        order = self._order_for(job)
+        if order.analyse:
+            self._load(state)
         state.jobs[job.id] = job
+        state.count(job, 1)
         state.opening[job.id] = time.monotonic()
-        sidecars = tuple(filter(None, job.sidecar_names.split("/")))
-        state.worker.send(Open(job.id, job.path, job.size, job.mtime_ns, sidecars))
+        state.worker.send(order)
 
     def _release(self, state: _WorkerState, job: Job) -> None:
         del state.jobs[job.id]
+        state.count(job, -1)
         state.fetched.discard(job.id)
         self._suspects.pop(job.id, None)
         del self._crashes[job.id]

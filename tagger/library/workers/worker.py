@@ -74,9 +74,15 @@ class WorkerLoop:
 
     def _open(self, order: Open) -> None:
         result = open_file(order, lambda: self._answer(Fetched(order.file_id)))
-        if isinstance(result, OpenFile):
-            self._open_files[order.file_id] = replace(result, source=b"")  # only a cluster needs it
-        self._answer(result.opened if isinstance(result, OpenFile) else result)
+        if not isinstance(result, OpenFile):
+            self._answer(result)
+            return
+        file = replace(result, source=b"")  # only a scan that sends files to a cluster needs it
+        if not order.analyse:
+            self._open_files[order.file_id] = file
+        self._answer(file.opened)
+        if order.analyse:
+            self._tasks.put(file)
 
     def _load(self, order: Load) -> None:
         try:
