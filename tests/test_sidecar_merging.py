@@ -27,6 +27,7 @@ def packets(draw):
         "dc:subject": words,
         "lr:hierarchicalSubject": paths.map("|".join),
         "digiKam:TagsList": paths.map("/".join),
+        "MicrosoftPhoto:LastKeywordXMP": paths.map("/".join),
     }
     parts = [
         bag(name, *map(escape, draw(st.lists(texts, max_size=3))))

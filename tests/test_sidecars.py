@@ -7,33 +7,27 @@ import sys
 import pytest
 
 from tagger.catalog.files.exported import count_vanished
-from tagger.xmp.read.packet import FLAT, HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
+from tagger.xmp.read.packet import HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
 from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 from tagger.xmp.sync import batch, storage
 from tagger.xmp.sync import export as sync
 from tagger.xmp.sync.export import keep_current, note_vanished
 from tests.support.catalogs import photo
 from tests.support.cli import tagger, write_settings
-from tests.support.sidecars import bag, embed, export, library, snapshot, xmp
+from tests.support.sidecars import (
+    bag,
+    embed,
+    export,
+    library,
+    read,
+    reject,
+    rewrite,
+    sidecars,
+    snapshot,
+    xmp,
+)
 
 RATING = qualified("xmp:Rating")
-
-
-def read(path, name=FLAT):
-    return Packet(path.read_bytes()).texts(name)
-
-
-def rewrite(path, old, new):
-    assert old.encode() in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
-
-
-def sidecars(folder):
-    return sorted(path.name for path in folder.iterdir() if path.suffix.lower() == ".xmp")
-
-
-def reject(action, path):
-    assert tagger("reject", action, path).exit_code == 0
 
 
 def vanished(catalog):
@@ -247,7 +241,7 @@ def test_copied_values_follow_the_photo_until_someone_edits_them(tmp_path):
     export("xmp")
     assert sorted(read(sidecar)) == ["Noah", "riding horse"]
     assert read(sidecar, RATING) == ["3"]
-    assert read(sidecar, qualified("xmp:Label")) == []
+    assert read(sidecar, qualified("xmp:Label")) == ["Red"]  # The only copy.
     assert read(sidecar, qualified("photoshop:City")) == ["Oslo"]
 
     rewrite(sidecar, ">3<", ">5<")

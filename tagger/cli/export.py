@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
@@ -21,6 +21,7 @@ from tagger.cli.printing import console, for_terminal, plural, safe, say
 
 if TYPE_CHECKING:
     from tagger.export.report import Report
+    from tagger.xmp.sync.batch import Outcome
 
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
 
@@ -53,32 +54,38 @@ def xmp(
     remove: Annotated[
         bool, typer.Option("--remove", help="Take back all that this catalog added.")
     ] = False,
+    any_catalog: Annotated[
+        bool,
+        typer.Option("--any-catalog", help="With --remove: also what other catalogs added."),
+    ] = False,
 ) -> None:
     """Write the tags as keywords into XMP sidecars, for photo apps."""
     from tagger.library.workers.capacity import default_workers
-    from tagger.xmp.sync.export import export_xmp
+    from tagger.xmp.sync.export import export_xmp, remove_xmp, selects_whole_folders
 
-    with _working("Checking sidecars", query) as catalog:
-        options = catalog.settings.xmp
+    if any_catalog and not remove:
+        raise UsageError("--any-catalog needs --remove")
+    # These folders need hold no file of the catalog any more.
+    sweeps = remove and selects_whole_folders(query)
+    with open_catalog() if sweeps else _working("Checking sidecars", query) as catalog:
+        options, cores = catalog.settings.xmp, default_workers()
         chosen = naming.value if naming else options.naming
         options = replace(options, naming=chosen, regions=regions or options.regions)
         settings = replace(catalog.settings, xmp=options)
-        outcome = export_xmp(
-            catalog, settings, query, remove=remove, dry_run=dry_run, cores=default_workers()
-        )
+        if remove:
+            outcome = remove_xmp(
+                catalog, query, any_catalog=any_catalog, dry_run=dry_run, cores=cores
+            )
+        else:
+            outcome = export_xmp(catalog, settings, query, dry_run=dry_run, cores=cores)
     if dry_run:
         for change, path in outcome.changes:
             typer.echo(for_terminal(f"{change} {safe(path)}"), nl=False)
     counts = Counter(change for change, _ in outcome.changes)
     done = [f"{n:,} to {change}" if dry_run else f"{n:,} {change}d" for change, n in counts.items()]
     summary = f"Sidecars: {', '.join([*done, f'{outcome.unchanged:,} unchanged'])}."
-    created = (path for change, path in outcome.changes if change == "create")
-    if chosen == "full" and _has_raw(created):
-        mend = "use" if dry_run else "run `tagger export xmp --remove`, then again with"
-        say(
-            "RAW files get sidecars such as IMG_1.CR2.xmp, which Lightroom and Capture One don't "
-            f"read. For those, {mend} `--naming stem`."
-        )
+    for note in _sidecar_notes(outcome, chosen, remove):
+        say(note)
     _conclude(summary, outcome.problems, len(outcome.changes) + outcome.unchanged)
 
 
@@ -166,11 +173,29 @@ def _working(doing: str, query: Query) -> Iterator[Catalog]:
             yield catalog
 
 
-def _has_raw(sidecars: Iterable[str]) -> bool:
+def _sidecar_notes(outcome: "Outcome", naming: str, remove: bool) -> Iterator[str]:
     from tagger.media.kinds import RAW_EXTENSIONS
-    from tagger.xmp.naming import extension, stem
 
-    return any(f".{extension(stem(it)).lower()}" in RAW_EXTENSIONS for it in sidecars)
+    for path in outcome.last_copies:
+        yield f"{path}: keeps keywords or other values that its photo no longer has."
+    if remove and outcome.with_other_catalogs:
+        yield (
+            f"Another catalog's keywords stay in {plural(outcome.with_other_catalogs, 'sidecar')}. "
+            "Add `--any-catalog` to take those back too."
+        )
+    created = [Path(path) for change, path in outcome.changes if change == "create"]
+    kinds = {path.with_suffix("").suffix.lower() for path in created}
+    if naming == "full" and kinds & (RAW_EXTENSIONS - {".dng"}):
+        yield (
+            "RAW files get sidecars such as IMG_1.CR2.xmp, which Lightroom and Capture One don't "
+            "read. For those, use `--naming stem`."
+        )
+    if naming == "full" and created and outcome.met_darktable:
+        yield (
+            "Some photos have darktable's sidecars and others had none, so darktable may hold "
+            "stars and labels that no sidecar has. If it asks about the new sidecars, keep its "
+            "database edit. Then press `write sidecar files` for all photos, and export again."
+        )
 
 
 def _summarise(report: "Report", noun: str, out: Path) -> None:

@@ -44,9 +44,21 @@ class Sidecars:
         self._names = list(names)
         self._sidecars: dict[str, set[str]] = defaultdict(set)
         for name in filter(is_sidecar, self._names):
-            self.add(name)
+            self._add(name)
 
-    def add(self, sidecar: str) -> None:
+    def add_missing(self, name: str, naming: str) -> None:
+        """Lists the sidecar that a file still needs.
+
+        Apps that want a `full` name fall back on `IMG_1.xmp`. Those that want the `stem` read
+        no other.
+        """
+        existing = self.of(name)
+        if naming == "full" and not existing:
+            self._add(name + SUFFIX)
+        elif naming == "stem" and all(folded(stem(it)) == folded(name) for it in existing):
+            self._add(stem(name) + SUFFIX)
+
+    def _add(self, sidecar: str) -> None:
         self._sidecars[folded(stem(sidecar))].add(sidecar)
 
     def of(self, name: str) -> list[str]:

@@ -10,10 +10,16 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tagger.xmp.read.packet import FLAT, Packet
 from tests.support.catalogs import make_catalog, photo
 from tests.support.cli import tagger
 
-KEYWORD_FIELDS = ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList")
+KEYWORD_FIELDS = (
+    "XMP-dc:Subject",
+    "XMP-lr:HierarchicalSubject",
+    "XMP-digiKam:TagsList",
+    "XMP-microsoft:LastKeywordXMP",
+)
 
 
 def library(folder, *entries, path=None):
@@ -78,7 +84,8 @@ def xmp(body="", attributes=""):
 <rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/"
  xmlns:lr="http://ns.adobe.com/lightroom/1.0/" xmlns:xmp="http://ns.adobe.com/xap/1.0/"
  xmlns:digiKam="http://www.digikam.org/ns/1.0/" xmlns:exif="http://ns.adobe.com/exif/1.0/"
- xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/" {attributes}>
+ xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/"
+ xmlns:MicrosoftPhoto="http://ns.microsoft.com/photo/1.0/" {attributes}>
 {body}
 </rdf:Description>
 </rdf:RDF>
@@ -93,3 +100,37 @@ def bag(name, *texts):
 
 def embed(path, packet):
     Image.new("RGB", (40, 30), "grey").save(path, "JPEG", xmp=packet)
+
+
+def read(path, name=FLAT):
+    return Packet(path.read_bytes()).texts(name)
+
+
+def rewrite(path, old, new):
+    assert old.encode() in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+
+
+def sidecars(folder):
+    return sorted(path.name for path in folder.iterdir() if path.suffix.lower() == ".xmp")
+
+
+def reject(action, path):
+    assert tagger("reject", action, path).exit_code == 0
+
+
+def save_described(path, *, with_xmp=True, with_exif=True):
+    """A photo with the user's keywords, stars and caption in XMP, and the camera's EXIF."""
+    exif = Image.Exif()
+    exif[0x010E] = "DIGITAL CAMERA"
+    exif.get_ifd(0x8769).update({0x9003: "2020:05:04 18:39:11", 0x9011: "-04:00"})
+    packet = xmp(
+        bag("dc:subject", "Emma")
+        + bag("lr:hierarchicalSubject", "People|Emma")
+        + bag("MicrosoftPhoto:LastKeywordXMP", "People/Emma")
+        + '<dc:description><rdf:Alt><rdf:li xml:lang="x-default">First ride</rdf:li></rdf:Alt>'
+        + "</dc:description>",
+        'xmp:Rating="4" photoshop:DateCreated="2020-05-04T18:39:11.644"',
+    )
+    blocks = ({"xmp": packet} if with_xmp else {}) | ({"exif": exif} if with_exif else {})
+    Image.new("RGB", (40, 30), "grey").save(path, "JPEG", **blocks)

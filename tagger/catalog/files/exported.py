@@ -1,6 +1,7 @@
 """What was written to each file's sidecars. A restored backup would lose a record kept there."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from sqlalchemy import (
 )
 
 from tagger.catalog.storage.sql import batches
-from tagger.catalog.storage.tables import exported, files
+from tagger.catalog.storage.tables import exported, files, verdicts
+from tagger.catalog.tags.thresholds import load_rules
+from tagger.settings import Settings
 
 
 class Written(NamedTuple):
@@ -61,6 +64,19 @@ def store_written(connection: Connection, changes: Mapping[int, Written | None])
         values = select(files.c.id, bindparam("what", type_=Text), bindparam("gone", type_=Integer))
         values = values.where(files.c.id == bindparam("id"))
         connection.execute(insert(exported).from_select(list(exported.c), values), rows)
+
+
+def load_rejected(
+    connection: Connection, settings: Settings, picture_ids: Collection[int]
+) -> dict[int, set[str]]:
+    """By picture, the actions that the user rejected, with the tags that come and go with them."""
+    found: dict[int, set[str]] = defaultdict(set)
+    rules = load_rules(connection, settings)
+    rejections = select(verdicts.c.picture_id, verdicts.c.action).where(~verdicts.c.confirmed)
+    for batch in batches(picture_ids):
+        for id, action in connection.execute(rejections.where(verdicts.c.picture_id.in_(batch))):
+            found[id].update(*map(rules.tags_given_by, rules.sources(action)))
+    return found
 
 
 def file_ids_where(connection: Connection, where: ColumnElement[bool] | None) -> list[int]:

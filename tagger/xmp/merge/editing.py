@@ -21,9 +21,9 @@ from tagger.xmp.read.packet import (
 _ABOUT = qualified("rdf:about")
 
 
-def put(packet: Packet, element: Element) -> None:
-    """Sets a property, where it stands or else after the others."""
-    old = packet.find(element.tag)
+def put(packet: Packet, element: Element, *, is_new: bool = False) -> None:
+    """Sets a property, where it stands or else after the others. `is_new` saves the search."""
+    old = None if is_new else packet.find(element.tag)
     if old is not None and (description := old.getparent()) is not None:
         element.tail = old.tail
         description.replace(old, element)
@@ -77,7 +77,7 @@ def detach(element: Element) -> None:
     if (previous := element.getprevious()) is not None:
         previous.tail = element.tail
     else:
-        parent.text = element.tail if len(parent) > 1 else None
+        parent.text = element.tail if element.getnext() is not None else None
     parent.remove(element)
 
 

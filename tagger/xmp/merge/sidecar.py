@@ -6,7 +6,8 @@ claims of the files at hand are made anew, and only the difference is applied to
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from tagger.xmp.merge import editing
@@ -17,15 +18,18 @@ from tagger.xmp.read.packet import (
     REGIONS,
     SEPARATORS,
     TAGS_LIST,
+    WINDOWS_LISTS,
     Element,
     Packet,
     digest,
     items,
     new_element,
+    qualified,
     region_id,
 )
 from tagger.xmp.read.record import (
     LISTS,
+    OPTIONAL_LISTS,
     RECORD,
     Claim,
     SidecarRecord,
@@ -37,6 +41,12 @@ from tagger.xmp.read.record import (
     users_digest,
     users_items,
 )
+
+_SIGNS_OF_STRIPPING = {FLAT, HIERARCHICAL} | {
+    qualified(name)
+    for name in ("xmp:CreatorTool", "xmp:Rating", "dc:description", "dc:title", "mwg-rs:Regions")
+}
+"""A program that drops one of these is not trusted with the rest."""
 
 
 class FileTags(NamedTuple):
@@ -50,14 +60,22 @@ class FileTags(NamedTuple):
     add_regions: bool = False
     written: tuple[Levels, ...] | None = None
     """Keywords written before, which stay away if they have vanished. None puts all back."""
+    rejected: tuple[Levels, ...] = ()
+    """Keywords that go, whichever catalog added them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Merged:
     data: bytes | None
     """The old bytes themselves if nothing changed. None if there should be no sidecar."""
-    vanished: dict[str, set[Levels]]
+    vanished: dict[str, set[Levels]] = field(default_factory=dict)
     """By file, the keywords that were left away."""
+    last_copies: frozenset[str] = frozenset()
+    """The lists and properties that their source has lost, and that are the user's from now on."""
+    holds_copies: bool = False
+    """Whether it repeats what other files say, and so must be as private as they are."""
+    has_other_claims: bool = False
+    """Whether it holds keywords from another catalog."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,78 +128,125 @@ class _Plan:
 
 def merge(
     data: bytes | None,
-    catalog: str,
+    catalog: str | None,
     files: Sequence[FileTags],
     sharing: Collection[str],
-    sources: Callable[[], Sequence[Source]] | None,
+    sources: Callable[[], Sequence[Source]],
 ) -> Merged:
-    """`sharing` has all files of this sidecar. Without `sources`, copies are not refreshed."""
+    """`sharing` has all files of this sidecar. A `catalog` of None takes back the claims of all."""
     packet = Packet() if data is None else Packet(data)
     old = SidecarRecord(made=True) if data is None else read_record(packet)
-    earlier, others = _split_claims(old, catalog, files, sharing)
-    values = None
-    if sources and (others or any(it.keywords or it.add_regions for it in files) or old.claims):
-        values = SourceValues.gather(sources())
+    if not old.claims and not any(tags.keywords or tags.add_regions for tags in files):
+        return Merged(data)
     before = _Before.read(packet, old)
-    has_tags_list = packet.find(TAGS_LIST) is not None or bool(values and values.has_tags_list)
-    lists = [name for name in LISTS if name != TAGS_LIST or has_tags_list]
+    values = SourceValues.gather(sources())
+    holds_copies = old.made or bool(values.places_of(FLAT))
+    earlier, others = _split_claims(before, catalog, files, sharing)
+    lists = _lists_in_use(packet, before, values)
     plans = [_plan(before, tags, earlier[tags.file], lists) for tags in files]
+    is_staying = bool(others) or any(any(plan.wanted.values()) for plan in plans)
 
+    copied = before.copies & LISTS.keys() | _lists_to_start(before, plans, values)
+    _add_own_lists(values, packet, before, files, copied)
+    roots = {key.partition("|")[0] for key in old.claimed(HIERARCHICAL)}
+    roots |= {keyword[0] for tags in files for keyword in tags.keywords}
+    offered = {name: values.items(name, roots) for name in copied}
+    lost = _last_copies(packet, before, values, offered)
+    copied -= lost
     theirs: dict[str, Items] = {name: dict(before.users[name]) for name in LISTS}
     theirs[FLAT] |= {key: key for key in before.present[FLAT] if key in before.users_levels}
-    copied = before.copies & LISTS.keys()
-    if values and (others or any(any(plan.wanted.values()) for plan in plans)):
-        copied |= _lists_to_start(before, plans, values)
-        roots = {key.partition("|")[0] for key in old.claimed(HIERARCHICAL)}
-        roots |= {keyword[0] for tags in files for keyword in tags.keywords}
-        _add_own_lists(values, packet, before, files, copied)
-        theirs |= {name: values.items(name, roots) for name in copied}
-    else:
-        values = None
+    for name in offered if is_staying else ():
+        theirs[name] = theirs[name] | offered[name] if name in lost else offered[name]
 
     vanished = {plan.tags.file: _vanished(plan, theirs) for plan in plans}
-    claims = [_less(it, theirs) for it in (*others, *(_claim(catalog, plan) for plan in plans))]
-    claims = [claim for claim in claims if any(claim.added.values())]
+    ours = [_claim(catalog or "", plan) for plan in plans]
+    claims = [it for claim in others + ours if any((it := _less(claim, theirs)).added.values())]
+    is_mixed = any(claim.catalog != catalog for claim in claims)
+    unchanged = Merged(data, vanished, lost, holds_copies, is_mixed)
     if not claims:
-        if before.is_disposable:
+        if before.is_disposable and not lost:
             return Merged(None, vanished)
         if not old.claims:
             return Merged(data, vanished)
         if not old.made:
             theirs |= {name: {} for name in copied}
 
-    new = replace(old, claims=claims, created=set(old.created), copies=dict(old.copies))
-    if values and old.made:
-        _copy_properties(packet, new, before.copies, values)
+    copies = old.copies | dict.fromkeys(lost, "")
+    new = SidecarRecord(claims, old.made, set(old.created), copies)
+    if is_staying and old.made:
+        _copy_properties(packet, new, before.copies - lost, values)
     changed = False
     for name in LISTS:
-        ours = {key: item for plan in plans for key, item in plan.adding.get(name, {}).items()}
-        changed |= _update_list(packet, new, name, before, theirs[name], ours)
+        adding = {key: item for plan in plans for key, item in plan.adding.get(name, {}).items()}
+        changed |= _update_list(packet, new, name, before, theirs[name], adding)
         if name in copied:
             new.copies[name] = users_digest(packet, new, name)
+    places = {name: values.places_of(name) for name, copy in new.copies.items() if copy}
+    new.sources = {name: count for name, count in places.items() if count > 1}
     if not claims:
         editing.remove(packet, RECORD)
     elif changed or new.to_text() != old.to_text():
         editing.put(packet, new_element(RECORD, new.to_text()))
     else:
-        return Merged(data, vanished)
+        return unchanged
     data = editing.to_bytes(packet, data or b"")
     Packet(data)  # Whatever was copied in, the result must parse.
-    return Merged(data, vanished)
+    return replace(unchanged, data=data)
 
 
 def _split_claims(
-    record: SidecarRecord, catalog: str, files: Sequence[FileTags], sharing: Collection[str]
+    before: _Before, catalog: str | None, files: Sequence[FileTags], sharing: Collection[str]
 ) -> tuple[dict[str, SidecarRecord], list[Claim]]:
-    """This catalog's claims for each file at hand, and all the others."""
+    """This catalog's claims for each file at hand, and all the others less what was rejected."""
     earlier, others = {tags.file: SidecarRecord() for tags in files}, list[Claim]()
-    for claim in record.claims:
+    rejected = {tags.file: tags.rejected for tags in files}
+    for claim in before.record.claims:
         alike = (file for file in sharing if file.lower() == claim.file.lower())
         # The first file takes over the claim of one that has gone.
         owner = claim.file if claim.file in sharing else next(alike, files[0].file)
-        is_at_hand = claim.catalog == catalog and owner in earlier
-        (earlier[owner].claims if is_at_hand else others).append(claim)
-    return earlier, others
+        if catalog in (None, claim.catalog) and owner in earlier:
+            earlier[owner].claims.append(claim)
+        else:
+            others.append(_without_rejected(claim, rejected.get(owner, ())))
+    return earlier, [claim for claim in others if any(claim.added.values())]
+
+
+def _without_rejected(claim: Claim, rejected: Sequence[Levels]) -> Claim:
+    added = {}
+    for name, keys in claim.added.items():
+        spelled = {spell(name, keyword) for keyword in rejected}
+        added[name] = [key for key in keys if key not in spelled]
+    if added != claim.added:
+        added.pop(REGIONS, None)  # Their names repeat the keywords.
+    return replace(claim, added=added)
+
+
+def _lists_in_use(packet: Packet, before: _Before, values: SourceValues) -> list[str]:
+    in_use = dict.fromkeys(LISTS, True)
+    in_use[TAGS_LIST] = packet.find(TAGS_LIST) is not None or values.has_tags_list
+    for name in WINDOWS_LISTS:
+        in_use[name] = bool(before.present[name] or (before.record.made and values.lists.get(name)))
+    return [name for name in LISTS if in_use[name]]
+
+
+def _last_copies(
+    packet: Packet, before: _Before, values: SourceValues, offered: dict[str, Items]
+) -> frozenset[str]:
+    """The copies that must not follow their source, since it has lost what they hold.
+
+    A source that still has a property was edited. It was stripped if the property is in fewer
+    places than it was, as when a caption falls back from XMP to what the camera put in EXIF.
+    """
+    found = packet.by_name() if before.copies - LISTS.keys() else {}
+    at_risk = {name for name in offered if before.users[name].keys() - offered[name].keys()}
+    at_risk |= {
+        name
+        for name in before.copies & found.keys() - LISTS.keys()
+        if digest(values.properties.get(name)) != before.record.copies[name]
+        and not values.is_needless(found[name])
+    }
+    lost = {it for it in at_risk if values.places_of(it) < before.record.sources.get(it, 1)}
+    return frozenset(at_risk if lost & _SIGNS_OF_STRIPPING else lost)
 
 
 def _plan(before: _Before, tags: FileTags, earlier: SidecarRecord, lists: Sequence[str]) -> _Plan:
@@ -205,7 +270,7 @@ def _plan(before: _Before, tags: FileTags, earlier: SidecarRecord, lists: Sequen
 
 def _lists_to_start(before: _Before, plans: Sequence[_Plan], values: SourceValues) -> set[str]:
     """Empty lists that are about to get items. They would hide the user's, so those go first."""
-    offered = {REGIONS: bool(values.regions), TAGS_LIST: values.has_tags_list}
+    offered = {REGIONS: bool(values.lists.get(REGIONS)), TAGS_LIST: values.has_tags_list}
     return {
         name
         for name in LISTS
@@ -254,11 +319,13 @@ def _claim(catalog: str, plan: _Plan) -> Claim:
 
 
 def _less(claim: Claim, theirs: dict[str, Items]) -> Claim:
-    """A claim without the user's items. An empty TagsList entry says that none there is ours."""
+    """A claim without the user's items. An optional list's empty entry says that none is ours."""
     added = {
         name: [key for key in keys if key not in theirs[name]] for name, keys in claim.added.items()
     }
-    return replace(claim, added={name: it for name, it in added.items() if it or name == TAGS_LIST})
+    return replace(
+        claim, added={name: it for name, it in added.items() if it or name in OPTIONAL_LISTS}
+    )
 
 
 def _copy_properties(
@@ -271,7 +338,7 @@ def _copy_properties(
     for name, element in values.properties.items():
         is_new = name not in record.copies and name not in present
         if is_new or (name in copies and digest(element) != record.copies[name]):
-            editing.put(packet, values.copy_of(name))
+            editing.put(packet, deepcopy(element), is_new=is_new)
             record.copies[name] = digest(element)
 
 

@@ -5,8 +5,8 @@ Apps prefer a sidecar to the photo, so one without a copy of these values would 
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -18,12 +18,15 @@ from tagger.xmp.read.packet import (
     MISSPELLED,
     REGIONS,
     TAGS_LIST,
+    WINDOWS_LISTS,
     Element,
     Packet,
     embedded_packet,
+    is_blank,
     new_array,
     new_element,
     qualified,
+    text_of,
 )
 from tagger.xmp.read.record import (
     LISTS,
@@ -68,6 +71,14 @@ _ABOUT_THE_FILE = re.compile(
     )""",
     re.VERBOSE,
 )
+# Given any of these in a sidecar, Immich forgets the photo's own dates, and their time zone.
+_DATES_TAKEN = {qualified("photoshop:DateCreated"), qualified("exif:DateTimeOriginal")}
+_OTHER_DATES = set(
+    map(qualified, ("xmp:CreateDate", "exif:DateTimeDigitized", "exif:GPSTimeStamp"))
+)
+_ZONE = re.compile(r":\d\d(\.\d+)?(Z|[-+]\d\d:?\d\d)$")
+_DEVELOP_SETTING = qualified("crs:")
+_COPIED_AS_THEY_ARE = (REGIONS, *WINDOWS_LISTS)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -81,16 +92,16 @@ class Source(NamedTuple):
     xmp: bytes | None
     legacy: Mapping[str, Sequence[str]] = {}
     """Its IPTC and EXIF fields, under their XMP names."""
-    dated: bool = False
-    """Whether its EXIF says when it was taken."""
+    taken: str = ""
+    """The date in its EXIF."""
     is_sidecar: bool = False
     """In a photo, our record is a leftover of the sidecar that it was developed with."""
 
     @classmethod
     def of(cls, embedded: Embedded) -> Self:
         legacy = legacy_fields(embedded.iptc, embedded.exif)
-        dated = bool(legacy.pop("exif:DateTimeOriginal", None))
-        return cls(embedded.xmp, legacy, dated)
+        taken = legacy.pop("exif:DateTimeOriginal", [""])[0]
+        return cls(embedded.xmp, legacy, taken)
 
 
 @dataclass
@@ -100,71 +111,100 @@ class SourceValues:
     properties: dict[str, Element] = field(default_factory=dict)
     words: list[str] = field(default_factory=list)
     paths: list[Levels] = field(default_factory=list)
-    regions: dict[str, Element] = field(default_factory=dict)
+    lists: dict[str, Items] = field(default_factory=dict)
+    """Those that take nothing from the other lists."""
     has_tags_list: bool = False
+    exif_dates: list[str] = field(default_factory=list)
+    places: Counter[str] = field(default_factory=Counter)
+    """How many blocks of metadata hold each property. `FLAT` counts all lists of keywords."""
 
     @classmethod
-    def gather(cls, sources: Iterable[Source]) -> Self:
-        values = cls()
+    def gather(cls, sources: Sequence[Source]) -> Self:
+        values = cls(exif_dates=[_clock_digits(it.taken) for it in sources if it.taken])
         for source in sources:
             if packet := embedded_packet(source.xmp):
-                record = read_record(packet) if source.is_sidecar else SidecarRecord()
-                # Given any date in a sidecar, Immich forgets the photo's own, the better one.
-                unwanted = [qualified("xmp:CreateDate")] if source.dated else []
-                values._add_packet(packet, record, unwanted)
-                if packet.text(qualified("dc:format")) == "image/dng":
-                    values._add_develop_settings(packet)
+                places = values.places.copy()
+                values._add_packet(packet, source.is_sidecar)
+                if packet.is_damaged:  # What it lacks was cut off, not deleted.
+                    values.places = places
             values._add_legacy(dict(source.legacy))
         return values
 
     def _add_legacy(self, legacy: dict[str, Sequence[str]]) -> None:
-        self.words += filter(None, map(xml_text, legacy.pop("dc:subject", ())))
+        self.add_list(FLAT, {it: it for it in map(xml_text, legacy.pop("dc:subject", ())) if it})
         for short, texts in legacy.items():
             name, kind = qualified(short), _ARRAY_KINDS.get(short)
-            if name not in self.properties and (texts := [*filter(None, map(xml_text, texts))]):
+            if texts := [*filter(None, map(xml_text, texts))]:
                 texts = texts[:1] if kind == "Alt" else texts
-                element = new_array(name, kind, texts) if kind else new_element(name, texts[0])
-                self.properties[name] = element
+                self._add(new_array(name, kind, texts) if kind else new_element(name, texts[0]))
 
-    def _add_packet(self, packet: Packet, record: SidecarRecord, unwanted: Iterable[str]) -> None:
-        skipped = {RECORD, MISSPELLED, *unwanted, *unedited_copies(packet, record)}
+    def _add_packet(self, packet: Packet, is_sidecar: bool) -> None:
+        record = read_record(packet) if is_sidecar else SidecarRecord()
+        skipped = {RECORD, MISSPELLED, *unedited_copies(packet, record)}
+        # A DNG's settings are still to be applied, and a sidecar without them would undo the edit.
+        is_dng = packet.text(qualified("dc:format")) == "image/dng"
         for element in packet.properties():
             name = element.tag
-            if name in skipped or _ABOUT_THE_FILE.match(name) or not name.startswith("{"):
+            if name in skipped or not name.startswith("{"):
                 continue
             if name in LISTS:
                 self.add_list(name, users_items(packet, record, name))
-            else:
-                self.properties.setdefault(name, element)
+            elif is_dng and name.startswith(_DEVELOP_SETTING):
+                self._add(element)
+                self.places[_DEVELOP_SETTING] += 1
+            elif not _ABOUT_THE_FILE.match(name) and not self._repeats_exif(element, is_sidecar):
+                self._add(element)
         self.add_misspelled(packet)
 
-    def add_misspelled(self, packet: Packet) -> None:
-        self.paths += (
-            tuple(levels_of(HIERARCHICAL, xml_text(it))) for it in packet.texts(MISSPELLED)
-        )
+    def _add(self, element: Element) -> None:
+        # Editors leave empty fields behind, which hide nothing and are no copy of anything.
+        if not is_blank(element):
+            self.properties.setdefault(element.tag, element)
+            self.places[element.tag] += 1
 
-    def add_list(self, name: str, items: dict[str, Element]) -> None:
-        if name == REGIONS:
-            self.regions |= items
+    def _repeats_exif(self, element: Element, in_sidecar: bool) -> bool:
+        """In a sidecar, a date with a time zone may be the user's correction of the zone."""
+        if element.tag in _OTHER_DATES:
+            return bool(self.exif_dates)
+        if element.tag not in _DATES_TAKEN or (in_sidecar and _ZONE.search(text_of(element))):
+            return False
+        return any(it.startswith(_clock_digits(text_of(element))) for it in self.exif_dates)
+
+    def add_misspelled(self, packet: Packet) -> None:
+        self.add_list(HIERARCHICAL, {it: it for it in map(xml_text, packet.texts(MISSPELLED))})
+
+    def add_list(self, name: str, items: Mapping[str, Element | str]) -> None:
+        if name in _COPIED_AS_THEY_ARE:
+            self.lists.setdefault(name, {}).update(items)
         elif name == FLAT:
             self.words += items
         else:
             self.paths += (tuple(levels_of(name, key)) for key in items)
             self.has_tags_list |= name == TAGS_LIST
+        self.places[_counted_as(name)] += bool(items)
+
+    def places_of(self, name: str) -> int:
+        return self.places[_counted_as(name)]
 
     def items(self, name: str, roots: Iterable[str]) -> Items:
         """All keywords as one list spells them. Apps flatten our `roots` into words too."""
-        if name == REGIONS:
-            return dict(self.regions)
+        if name in _COPIED_AS_THEY_ARE:
+            return dict(self.lists.get(name, {}))
         placed = {*roots, *(level for path in self.paths for level in path)}
         loose = [(word,) for word in self.words if name == FLAT or word not in placed]
         return {key: key for path in loose + self.paths if (key := spell(name, path).strip())}
 
-    def copy_of(self, name: str) -> Element:
-        return deepcopy(self.properties[name])
+    def is_needless(self, copy: Element) -> bool:
+        """Whether a copy that no source offers now can go without loss."""
+        if copy.tag.startswith(_DEVELOP_SETTING):  # An undone edit leaves the other settings.
+            return bool(self.places[_DEVELOP_SETTING])
+        return is_blank(copy) or self._repeats_exif(copy, in_sidecar=True)
 
-    def _add_develop_settings(self, packet: Packet) -> None:
-        """A DNG's are still to be applied, and a sidecar without them would undo the edit."""
-        for element in packet.properties():
-            if element.tag.startswith(qualified("crs:")):
-                self.properties.setdefault(element.tag, element)
+
+def _counted_as(name: str) -> str:
+    return FLAT if name in (HIERARCHICAL, TAGS_LIST) else name
+
+
+def _clock_digits(date: str) -> str:
+    """From the year down to the second, as far as the date has them."""
+    return re.sub(r"\D", "", re.sub(r"(?<=:\d\d)[-+Z].*", "", date))[:14]

@@ -17,12 +17,14 @@ MAX_SIDECAR_BYTES = 64 * 2**20
 NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "crs": "http://ns.adobe.com/camera-raw-settings/1.0/",
+    "darktable": "http://darktable.sf.net/",
     "dc": "http://purl.org/dc/elements/1.1/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "exif": "http://ns.adobe.com/exif/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "tagger": "urn:action-tagger:xmp:1/",
@@ -49,6 +51,11 @@ HIERARCHICAL = qualified("lr:hierarchicalSubject")
 MISSPELLED = qualified("lr:HierarchicalSubject")
 """As some apps write it. digiKam and ExifTool read it unless the right spelling is there too."""
 TAGS_LIST = qualified("digiKam:TagsList")
+WINDOWS_LISTS = (
+    qualified("MicrosoftPhoto:LastKeywordXMP"),
+    "{http://ns.microsoft.com/photo/1.0}LastKeywordXMP",
+)
+"""One list, under both spellings of its namespace. digiKam prefers it to the hierarchical one."""
 REGIONS = qualified("Iptc4xmpExt:ImageRegion")
 REGION_ID = qualified("Iptc4xmpExt:rId")
 SEPARATORS = {HIERARCHICAL: "|", TAGS_LIST: "/"}
@@ -79,6 +86,7 @@ class Packet:
             raise XmpError("not XML")
         if self.root.getroottree().docinfo.internalDTD is not None:
             raise XmpError("it declares a DOCTYPE, which XMP does not allow")
+        self.is_damaged = recover and bool(parser.error_log.filter_from_errors())
         if recover:
             etree.strip_tags(self.root, etree.Entity)
         rdf = next(self.root.iter(RDF), None)
@@ -101,6 +109,10 @@ class Packet:
             for element in description.iterchildren(name):
                 return element
         return None
+
+    def by_name(self) -> dict[str, Element]:
+        """What `find` gives for each property, in one pass."""
+        return {element.tag: element for element in reversed(list(self.properties()))}
 
     def texts(self, name: str) -> list[str]:
         return [text_of(item) for item in items(self.find(name))]
@@ -139,7 +151,11 @@ def read_sidecar(path: Path) -> bytes:
         raise XmpError("not a regular file")
     if status.st_size > MAX_SIDECAR_BYTES:
         raise XmpError(f"larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MB for a sidecar")
-    return path.read_bytes()
+    data = path.read_bytes()
+    if not data.lstrip(b"\0"):
+        # Never filled in: an app may be saving it this moment, or a backup may hold what it lost.
+        raise XmpError("it is empty, as after a power cut. Restore or delete it")
+    return data
 
 
 def new_element(name: str, text: str | None = None, prefix: str | None = None) -> Element:
@@ -184,6 +200,12 @@ def region_id(region: Element) -> str:
         if found := text_of(element) if element.tag == REGION_ID else element.get(REGION_ID):
             return found
     return ""
+
+
+def is_blank(element: Element) -> bool:
+    return not any(
+        (it.text or "").strip() or set(it.keys()) - {LANGUAGE} for it in element.iter("*")
+    )
 
 
 def digest(element: Element | None) -> str:

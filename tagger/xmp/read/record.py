@@ -14,6 +14,7 @@ from tagger.xmp.read.packet import (
     REGIONS,
     SEPARATORS,
     TAGS_LIST,
+    WINDOWS_LISTS,
     Element,
     Packet,
     XmpError,
@@ -25,8 +26,17 @@ from tagger.xmp.read.packet import (
 )
 
 RECORD = qualified("tagger:Record")
-LISTS = {FLAT: "flat", HIERARCHICAL: "hierarchical", TAGS_LIST: "digikam", REGIONS: "regions"}
+LISTS = {
+    FLAT: "flat",
+    HIERARCHICAL: "hierarchical",
+    TAGS_LIST: "digikam",
+    WINDOWS_LISTS[0]: "windows",
+    WINDOWS_LISTS[1]: "windows2",
+    REGIONS: "regions",
+}
 """The lists that we add to, and their names in the record."""
+OPTIONAL_LISTS = (TAGS_LIST, *WINDOWS_LISTS)
+"""Added to only where the user has them, since apps then read them in place of the others."""
 
 
 @dataclass
@@ -48,7 +58,12 @@ class SidecarRecord:
     created: set[str] = field(default_factory=set)
     """The lists that we created."""
     copies: dict[str, str] = field(default_factory=dict)
-    """Each property that we copied from the user's own, with its digest at the time."""
+    """Each property that we copied from the user's own, with its digest at the time.
+
+    The digest is empty once the source has lost the value, so that the copy is the user's own.
+    """
+    sources: dict[str, int] = field(default_factory=dict)
+    """For a copy, how many places held its property at the time, if there were several."""
 
     def claimed(self, name: str) -> set[str]:
         return {key for claim in self.claims for key in claim.added.get(name, ())}
@@ -62,6 +77,8 @@ class SidecarRecord:
         created = sorted(LISTS[name] for name in self.created)
         copies = {LISTS.get(name, name): value for name, value in self.copies.items()}
         fields = {"added": claims, "made": self.made, "created": created, "seeds": copies}
+        if self.sources:
+            fields["sources"] = {LISTS.get(name, name): n for name, n in self.sources.items()}
         return json.dumps(fields, sort_keys=True, separators=(",", ":"))
 
 
@@ -81,22 +98,34 @@ def read_record(packet: Packet) -> SidecarRecord:
         ]
         created = {names[short] for short in fields["created"]}
         copies = {names.get(name, name): value for name, value in fields["seeds"].items()}
-        record = SidecarRecord(claims, fields["made"] is True, created, copies)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        sources = {names.get(name, name): int(n) for name, n in fields.get("sources", {}).items()}
+        record = SidecarRecord(claims, fields["made"] is True, created, copies, sources)
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise XmpError("its tagger:Record property is damaged") from error
+    # Version 0.1 copied these lists as plain properties, under their full names.
+    for name in fields["seeds"].keys() & WINDOWS_LISTS:
+        if copies[name] == digest(packet.find(name)):
+            copies[name] = users_digest(packet, record, name)
+            created.add(name)
     _claim_respelled(record, packet)
     _give_up_retyped(record, packet)
     return record
 
 
 def _claim_respelled(record: SidecarRecord, packet: Packet) -> None:
-    """digiKam and Immich copy our keywords into a TagsList when they start one."""
-    if listed := set(packet.texts(TAGS_LIST)):
-        for claim in record.claims:
-            spelled = (
-                spell(TAGS_LIST, key.split("|")) for key in claim.added.get(HIERARCHICAL, ())
-            )
-            claim.added.setdefault(TAGS_LIST, [key for key in spelled if key in listed])
+    """digiKam and Immich copy our keywords into the optional lists when they start them."""
+    for name in OPTIONAL_LISTS:
+        if listed := set(packet.texts(name)):
+            for claim in record.claims:
+                spelled = (spell(name, key.split("|")) for key in claim.added.get(HIERARCHICAL, ()))
+                claim.added.setdefault(name, [key for key in spelled if key in listed])
 
 
 def _give_up_retyped(record: SidecarRecord, packet: Packet) -> None:
@@ -110,10 +139,10 @@ def _give_up_retyped(record: SidecarRecord, packet: Packet) -> None:
 
 
 def spell(name: str, levels: Sequence[str]) -> str:
-    """A keyword as one of the three keyword lists holds it."""
+    """A keyword as one of the keyword lists holds it."""
     if name == FLAT:
         return levels[-1]
-    separator = SEPARATORS[name]
+    separator = SEPARATORS.get(name, "/")
     stand_in = "/" if separator == "|" else "|"
     return separator.join(level.replace(separator, stand_in) for level in levels)
 
@@ -140,13 +169,15 @@ def users_items(packet: Packet, record: SidecarRecord, name: str) -> dict[str, E
 
 
 def users_digest(packet: Packet, record: SidecarRecord, name: str) -> str:
-    if name in LISTS:
-        return digest_of(sorted(users_items(packet, record, name)))
-    return digest(packet.find(name))
+    return digest_of(sorted(users_items(packet, record, name)))
 
 
 def unedited_copies(packet: Packet, record: SidecarRecord) -> set[str]:
     """The lists and properties that are still as we copied them."""
+    found = packet.by_name() if record.copies else {}
     return {
-        name for name, value in record.copies.items() if users_digest(packet, record, name) == value
+        name
+        for name, copied in record.copies.items()
+        if copied
+        == (users_digest(packet, record, name) if name in LISTS else digest(found.get(name)))
     }

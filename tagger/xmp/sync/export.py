@@ -8,13 +8,23 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from operator import attrgetter
+from pathlib import Path
 
 import psutil
 from joblib import Parallel, delayed
 from sqlalchemy import ColumnElement
 
+from tagger.base.errors import TaggerError
+from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
-from tagger.catalog.files.exported import file_ids_where, load_written, placeholders, store_written
+from tagger.catalog.files.exported import (
+    file_ids_where,
+    load_rejected,
+    load_written,
+    placeholders,
+    store_written,
+)
+from tagger.catalog.files.roots import load_roots
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import tags_of
 from tagger.catalog.query.search import count
@@ -36,24 +46,44 @@ _by_path = attrgetter("path")
 
 
 def export_xmp(
+    catalog: Catalog, settings: Settings, query: Query, *, dry_run: bool = False, cores: int = 1
+) -> Outcome:
+    """Also puts back keywords of ours that have vanished."""
+    options = replace(_options(catalog, settings, "export"), dry_run=dry_run)
+    files = _in_path_order(catalog, settings, query)
+    return _sync(catalog, settings, files, options, _processes(catalog, query, cores))
+
+
+def remove_xmp(
     catalog: Catalog,
-    settings: Settings,
     query: Query,
     *,
-    remove: bool = False,
+    any_catalog: bool = False,
     dry_run: bool = False,
     cores: int = 1,
 ) -> Outcome:
-    """Also puts back keywords of ours that have vanished."""
-    files: Iterable[TaggedFile]
-    if query.depends_on_order:
-        files = sorted(_tagged_files(catalog, settings, query), key=_by_path)
-    else:
-        files = _tagged_files(catalog, settings, replace(query, sort="path"))
-    if remove:
-        files = (file._replace(keywords=(), regions_of=None) for file in files)
-    processes = min(cores, _MOST_PROCESSES, 1 + count(catalog, query) // _FILES_PER_PROCESS)
-    return _sync(catalog, settings, files, "remove" if remove else "export", dry_run, processes)
+    """Without a filter other than folders, it goes by what is on the disk, not in the catalog.
+
+    So it reaches the sidecars of files that were renamed, deleted, excluded or forgotten.
+    """
+    settings = catalog.settings
+    is_sweep = selects_whole_folders(query)
+    options = _options(catalog, settings, "sweep" if is_sweep else "remove")
+    options = replace(options, catalog_id=None if any_catalog else catalog.id, dry_run=dry_run)
+    roots = [root for root in options.roots if not Path(root).is_file()]
+    tops = [str(expanded(it).absolute()) for it in query.folders] or roots
+    if not tops and not count(catalog, Query(limit=1)):
+        raise TaggerError(f"The catalog {catalog.path} is empty. Name a folder with `--in FOLDER`.")
+    files = (
+        file._replace(keywords=(), regions_of=None)
+        for file in _in_path_order(catalog, settings, query)
+    )
+    processes = _processes(catalog, query, cores)
+    return _sync(catalog, settings, files, options, processes, tops if is_sweep else None)
+
+
+def selects_whole_folders(query: Query) -> bool:
+    return replace(query, folders=(), sort=None) == Query()
 
 
 def keep_current(
@@ -69,7 +99,10 @@ def keep_current(
         files = [file for file in _tagged_files_by_id(catalog, settings, ids) if file.is_stale]
     else:
         files = list(_tagged_files_by_id(catalog, settings, file_ids))
-    return _sync(catalog, settings, sorted(files, key=_by_path), "watch") if files else Outcome()
+    if not files:
+        return Outcome()
+    options = _options(catalog, settings, "watch")
+    return _sync(catalog, settings, sorted(files, key=_by_path), options)
 
 
 def note_vanished(catalog: Catalog, file_ids: Collection[int]) -> None:
@@ -82,30 +115,35 @@ def note_vanished(catalog: Catalog, file_ids: Collection[int]) -> None:
         for file in _tagged_files_by_id(catalog, settings, exported)
         if file.written
     )
-    _sync(catalog, settings, sorted(files, key=_by_path), "count")
+    _sync(catalog, settings, sorted(files, key=_by_path), _options(catalog, settings, "count"))
+
+
+def _options(catalog: Catalog, settings: Settings, mode: Mode) -> SyncOptions:
+    with catalog.read() as connection:
+        in_cloud = frozenset() if mode == "count" else placeholders(connection)
+        roots = tuple(root.path for root in load_roots(connection))
+    return SyncOptions(catalog.id, settings.xmp.naming, mode, False, in_cloud, roots)
+
+
+def _processes(catalog: Catalog, query: Query, cores: int) -> int:
+    return min(cores, _MOST_PROCESSES, 1 + count(catalog, query) // _FILES_PER_PROCESS)
 
 
 def _sync(
     catalog: Catalog,
     settings: Settings,
     files: Iterable[TaggedFile],
-    mode: Mode,
-    dry_run: bool = False,
+    options: SyncOptions,
     processes: int = 1,
+    sweep: Collection[str] | None = None,
 ) -> Outcome:
-    with catalog.read() as connection:
-        in_cloud = placeholders(connection) if mode in ("export", "watch") else frozenset()
-    options, total = (
-        SyncOptions(catalog.id, settings.xmp.naming, mode, dry_run, in_cloud),
-        Outcome(),
-    )
+    total = Outcome()
     work = partial(sync_batch, options, Regions(catalog.path, settings, catalog))
-    groups = groups_of(files, total.problems)
+    writes = options.mode != "count" and not options.dry_run
+    groups = groups_of(files, total.problems, tidy=writes, sweep=sweep)
     each = iter(lambda: list(islice(groups, _GROUPS_PER_BATCH)), [])
     for done, written in _run_batches(work, each, processes):
-        total.changes += done.changes
-        total.unchanged += done.unchanged
-        total.problems += done.problems
+        total.add(done)
         if written:
             with catalog.write() as connection:
                 store_written(connection, written)
@@ -141,6 +179,12 @@ def _exit_with_parent(parent_id: int) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def _in_path_order(catalog: Catalog, settings: Settings, query: Query) -> Iterable[TaggedFile]:
+    if query.depends_on_order:
+        return sorted(_tagged_files(catalog, settings, query), key=_by_path)
+    return _tagged_files(catalog, settings, replace(query, sort="path"))
+
+
 def _tagged_files(catalog: Catalog, settings: Settings, query: Query) -> Iterator[TaggedFile]:
     found = tags_of(catalog, query)
     root = xml_text(settings.keyword_root)
@@ -148,11 +192,21 @@ def _tagged_files(catalog: Catalog, settings: Settings, query: Query) -> Iterato
     while batch := list(islice(found, _FILES_PER_QUERY)):
         with catalog.read() as connection:
             written = load_written(connection, [match.file_id for match, _ in batch])
+            rejected = load_rejected(connection, settings, [match.picture_id for match, _ in batch])
         for match, tags in batch:
             keywords = tuple(sorted({levels(tag.action) for tag in tags}))
             boxes = match.picture_id if settings.xmp.regions else None
             id, path = match.file_id, match.path
-            yield TaggedFile(id, path, path.rpartition(os.sep)[2], keywords, boxes, written.get(id))
+            unwanted = {levels(it) for it in rejected.get(match.picture_id, ())} - {*keywords}
+            yield TaggedFile(
+                id,
+                path,
+                path.rpartition(os.sep)[2],
+                keywords,
+                boxes,
+                written.get(id),
+                tuple(unwanted),
+            )
 
 
 def _tagged_files_by_id(
