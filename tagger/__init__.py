@@ -14,17 +14,18 @@ _HOMES = {
     "Record": "tagger.catalog.records",
     "TaggerError": "tagger.base.errors",
     "analyse": "tagger.api",
+    "analyse_many": "tagger.api",
     "open_catalog": "tagger.catalog.database",
     "query": "tagger.api",
 }
 
 if TYPE_CHECKING:
-    from tagger.api import analyse, query
+    from tagger.api import analyse, analyse_many, query
     from tagger.base.errors import TaggerError
     from tagger.catalog.database import Catalog, open_catalog
     from tagger.catalog.records import Record
 
-__all__ = ["Catalog", "Record", "TaggerError", "analyse", "open_catalog", "query"]
+__all__ = ["Catalog", "Record", "TaggerError", "analyse", "analyse_many", "open_catalog", "query"]
 
 
 def __getattr__(name: str) -> object:

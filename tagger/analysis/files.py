@@ -10,9 +10,9 @@ from tagger.media.opening import open_media
 from tagger.vision.prepare import prepare_networks
 
 
-def analyse(file: Path | str, model: str | Path = "default") -> Analysis:
+def analyse(file: Path | str | bytes, model: str | Path = "default") -> Analysis:
     """The first call loads the networks, and later calls reuse them."""
-    media = open_media(Path(file))
+    media = open_media(file if isinstance(file, bytes) else Path(file))
     return _analyser(model).analyse(media)
 
 

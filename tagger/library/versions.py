@@ -5,13 +5,11 @@ from pathlib import Path
 
 import xxhash
 
-import tagger
-
 
 @cache
 def code_version() -> str:
     """A digest of tagger's source, whatever line ends it was checked out with."""
-    package = Path(tagger.__file__).parent
+    package = Path(__file__).parents[1]
     # An installed wheel has these two inside the package, and a clone has them beside it.
     sources = [
         path.read_bytes().replace(b"\r", b"")
