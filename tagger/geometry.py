@@ -41,6 +41,21 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return (self.x1 + self.x2) / 2, (self.y1 + self.y2) / 2
 
+    def as_stored(self, orientation: int) -> Box:
+        """From the upright picture to the pixels before their EXIF orientation turns them."""
+        x1, y1, x2, y2 = self
+        if orientation >= 5:
+            x1, y1, x2, y2 = y1, x1, y2, x2
+        if orientation in (2, 3, 7, 8):
+            x1, x2 = 1 - x2, 1 - x1
+        if orientation in (3, 4, 6, 7):
+            y1, y2 = 1 - y2, 1 - y1
+        return Box(x1, y1, x2, y2)
+
+    def upright(self, orientation: int) -> Box:
+        """Undoes `as_stored`."""
+        return self.as_stored({6: 8, 8: 6}.get(orientation, orientation))
+
     def overlap(self, other: Box) -> float:
         """The area that both boxes cover."""
         width = min(self.x2, other.x2) - max(self.x1, other.x1)

@@ -6,20 +6,33 @@ from datetime import datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from pytest import approx
 
-from tagger.media.iptc import legacy_fields
+from tagger.media.dates import Date
+from tagger.media.metadata import Embedded, SidecarMetadata
 from tagger.media.opening import open_media
-from tagger.xmp.read.user_metadata import UserMetadata, embedded_metadata, with_sidecars
+from tagger.media.partial_metadata import combined, from_legacy_fields, from_xmp
+from tagger.media.sidecars import read_sidecars
+from tagger.media.video.tags import VideoTags
+from tagger.xmp.read.user_metadata import embedded_metadata
 from tests.support.catalogs import photo
+from tests.support.pictures import exiftool
 from tests.support.sidecars import bag, embed, exiftool_read, export, library, xmp
+from tests.support.videos import paint
 
-EMBEDDED = UserMetadata(("Emma",), 2, datetime(2020, 5, 4, 18, 39), 52.0, 13.0)
+TAKEN = Date(datetime(2020, 5, 4, 18, 39), "exif")
+NOTHING = SidecarMetadata()
+
+
+def said_by(path):
+    """Of a photo that has a date and a position of its own."""
+    return read_sidecars(path.with_name("a.jpg"), [path.name], TAKEN, (52.0, 13.0))
 
 
 def corrected(folder, body="", attributes=""):
     (folder / "a.xmp").write_bytes(xmp(body, attributes))
-    return with_sidecars(EMBEDDED, [folder / "a.xmp"])
+    return said_by(folder / "a.xmp")
 
 
 def test_embedded_keywords_are_read_from_real_photos(data):
@@ -34,7 +47,7 @@ def test_embedded_keywords_are_read_from_real_photos(data):
 def test_real_sidecars_are_read_as_exiftool_reads_them(data):
     paths = sorted((data / "sidecars").glob("*.xmp"))
     for path, seen in zip(paths, exiftool_read(*paths), strict=True):
-        notes = with_sidecars(UserMetadata(), [path])
+        notes = read_sidecars(path, [path.name])
         assert set(seen.get("XMP-dc:Subject", ())) - {""} <= set(notes.keywords), path
         assert notes.rating == seen.get("XMP-xmp:Rating"), path
         if taken := seen.get("XMP-exif:DateTimeOriginal"):
@@ -52,7 +65,9 @@ def test_a_sidecar_adds_keywords_and_corrects_the_rest(tmp_path):
         'exif:GPSLatitude="33,27,36S" exif:GPSLongitude="70,39.6W"',
     )
     taken = datetime(1999, 12, 31, 23, 59, 58)
-    assert notes == UserMetadata(("Emma", "People", "Zoë"), 5, taken, -33.46, -70.66)
+    assert notes == SidecarMetadata(
+        ("People", "Zoë"), 5, None, None, taken, "sidecar", "second", -33.46, -70.66
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,26 +84,22 @@ def test_a_sidecar_adds_keywords_and_corrects_the_rest(tmp_path):
     ],
 )
 def test_vague_or_impossible_values_correct_nothing(tmp_path, attributes):
-    assert corrected(tmp_path, attributes=attributes) == EMBEDDED
+    assert corrected(tmp_path, attributes=attributes) == NOTHING
 
 
 def test_our_keywords_and_our_stale_copies_are_not_the_users(tmp_path):
     embed(tmp_path / "a.jpg", xmp(bag("dc:subject", "old"), 'xmp:Rating="1"'))
     library(tmp_path, "a.jpg")
     export("xmp")
-    assert with_sidecars(EMBEDDED, [tmp_path / "a.jpg.xmp"]) == EMBEDDED
+    assert said_by(tmp_path / "a.jpg.xmp") == NOTHING
 
 
 @given(st.integers(0, 600), st.binary(max_size=40))
 def test_damaged_blocks_raise_nothing_and_cost_no_other_blocks_keywords(cut, noise):
     iptc = b"\x1c\x02\x19\x00\x04Emma" + noise
     exif = b"II*\0\x08\0\0\0" + noise
-    assert (
-        "Emma"
-        in embedded_metadata(
-            xmp(bag("dc:subject", "a"))[:cut] + noise, legacy_fields(iptc, exif)
-        ).keywords
-    )
+    in_xmp = from_xmp(embedded_metadata(xmp(bag("dc:subject", "a"))[:cut] + noise), "xmp")
+    assert "Emma" in combined([in_xmp, from_legacy_fields(Embedded(exif, iptc=iptc))]).keywords
 
 
 @pytest.mark.parametrize("damage", [b"", b"["])
@@ -106,3 +117,54 @@ def test_our_record_in_a_developed_picture_hides_nothing_of_it(tmp_path, damage)
     assert ("Emma" in metadata.keywords, metadata.rating) == (True, 4)
     (seen,) = exiftool_read(tmp_path / "b.jpg.xmp")
     assert ("Emma" in seen["XMP-lr:HierarchicalSubject"], seen["XMP-xmp:Rating"]) == (True, 4)
+
+
+DIGIKAM = 'xmlns:d="http://www.digikam.org/ns/1.0/" d:ColorLabel'
+DARKTABLE = '<colorlabels xmlns="http://darktable.sf.net/"><rdf:Seq>{}</rdf:Seq></colorlabels>'
+
+
+@pytest.mark.parametrize(
+    ("body", "attributes", "labels"),
+    [
+        ("", 'xmp:Label="Green"', ("green",)),
+        ("", 'xmp:Label="Grün"', ("green",)),
+        ("", 'xmp:Label="To Do"', ("purple",)),
+        ("", 'xmp:Label="Client" photoshop:LabelColor="blue"', ("blue", "client")),
+        ("", f'{DIGIKAM}="2"', ("orange",)),
+        ("", f'{DIGIKAM}="6" xmp:Label="Purple"', ("purple",)),
+        ("", f'{DIGIKAM}="0"', ()),
+        (DARKTABLE.format("<rdf:li>0</rdf:li><rdf:li>3</rdf:li>"), "", ("red", "blue")),
+        ("", 'xmp:Rating="1"', None),
+    ],
+)
+def test_colour_labels_are_read_as_each_app_writes_them(tmp_path, body, attributes, labels):
+    assert corrected(tmp_path, body, attributes).labels == labels
+
+
+def test_faces_named_and_stars_given_in_windows_are_read(tmp_path):
+    Image.new("RGB", (8, 8)).save(path := tmp_path / "a.jpg")
+    faces = "-RegionInfoMP={Regions=[{PersonDisplayName=Zoë},{PersonDisplayName=Emma}]}"
+    exiftool(path, faces, "-XMP-microsoft:RatingPercent=75")
+    metadata = open_media(path).metadata
+    assert (metadata.keywords, metadata.rating) == (("Zoë", "Emma"), 4)
+
+
+@pytest.mark.parametrize(
+    "assignments",
+    [
+        ["-Microsoft:Category=Zoë", "-Microsoft:Category=Pony", "-SharedUserRating=75"],
+        ["-Keys:Keywords=Zoë, Pony", "-Keys:UserRating=4"],
+        ["-ItemList:Keyword=Zoë,Pony", "-UserData:UserRating=40"],
+    ],
+)
+def test_keywords_and_ratings_are_read_from_a_videos_own_atoms(tmp_path, assignments):
+    exiftool(video := paint(tmp_path / "a.mp4", 0.2), *assignments)
+    metadata = open_media(video).metadata
+    assert (metadata.keywords, metadata.rating) == (("Zoë", "Pony"), 4)
+
+
+@given(st.binary(max_size=40))
+def test_damaged_atoms_cost_no_other_tags(noise):
+    atoms = dict.fromkeys([b"Xtra", b"kywd", b"urat", b"date", b"CNTH"], noise)
+    tags = VideoTags("mov", {"keywords": "Pony", "make": "Acme"}, atoms)
+    assert ("Pony" in tags.annotations().keywords, tags.capture().camera) == (True, "Acme")

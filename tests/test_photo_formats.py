@@ -1,21 +1,26 @@
 import csv
 import io
 import random
+import struct
 from datetime import datetime
 
 import numpy as np
 import pillow_heif
 import pillow_jxl
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageOps
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from pytest import approx
+from skimage.color import rgb2lab
 
-from tagger.media.capture import Capture
+from tagger.media.dates import Date
+from tagger.media.errors import UnreadableError
 from tagger.media.exif import read_exif
 from tagger.media.formats.raw_metadata import raw_metadata
 from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media, read_embedded, read_picture
+from tagger.media.partial_metadata import PartialMetadata
 from tests.support.pictures import (
     SAVERS,
     astronaut,
@@ -27,6 +32,7 @@ from tests.support.pictures import (
     linear_dng,
     stored,
 )
+from tests.support.sidecars import xmp
 
 # Files without a DateTimeOriginal, whose date the table gives in its notes.
 OTHER_DATES = {
@@ -36,10 +42,16 @@ OTHER_DATES = {
     "jpeg-keywords-iptc-xmp.jpg": "2005:09:07 15:07:40",
     "livephoto.mov": "2026:03:23 15:57:19",
     "video-h264-gps.mp4": "2017:02:22 08:20:28",
-    "video-h264-portrait.mp4": "2023:09:22 16:35:02",
     "video-ipad-hevc-rot90.mov": "2023:09:22 18:34:05",
-    "video-sample.3gp": "2005:10:28 17:36:40",
-    "video-small.mkv": "2019:01:24 08:01:24",
+}
+# These are in UTC and have no position.
+OTHER_DATES |= {
+    name: f"{datetime.fromisoformat(time).astimezone():%Y:%m:%d %H:%M:%S}"
+    for name, time in {
+        "video-h264-portrait.mp4": "2023-09-22T16:35:02Z",
+        "video-sample.3gp": "2005-10-28T17:36:40Z",
+        "video-small.mkv": "2019-01-24T08:01:24Z",
+    }.items()
 }
 
 
@@ -59,9 +71,9 @@ def test_camera_and_phone_files_read_as_exiftool_reads_them(data):
             int(row["upright_height"]),
         )
         assert found.orientation == int(row["orientation"] or found.orientation), name
-        assert found.taken == (datetime.strptime(taken, "%Y:%m:%d %H:%M:%S") if taken else None), (
-            name
-        )
+        assert (found.taken and found.taken.replace(microsecond=0)) == (
+            datetime.strptime(taken, "%Y:%m:%d %H:%M:%S") if taken else None
+        ), name
         assert found.camera == (row["camera"] or None), name
         assert [found.latitude, found.longitude] == approx(position, abs=1e-5), name
         assert set(found.keywords) >= set(filter(None, row["embedded_keywords"].split("|"))), name
@@ -207,7 +219,9 @@ def test_cr3_metadata_is_gathered_from_its_separate_directories():
         box(b"CMT4", directory({1: "S", 2: (33, 30, 0), 3: "E", 4: (25, 45, 0)}, 0x8825)),
     )
     embedded, more = raw_metadata(box(b"ftyp", b"crx ") + box(b"moov", canon))
-    capture = Capture(datetime(2024, 7, 14, 10, 30), "Canon EOS R6", (-33.5, 25.75))
+    capture = PartialMetadata(
+        (Date(datetime(2024, 7, 14, 10, 30), "exif"),), "Canon EOS R6", (-33.5, 25.75)
+    )
     assert read_exif(embedded.exif, *more) == capture
 
 
@@ -284,3 +298,93 @@ def test_a_position_off_the_earth_is_left_out():
     exif = Image.Exif()
     exif.get_ifd(0x8825).update({1: "N", 2: (91.0, 0.0, 0.0), 3: "E", 4: (13.0, 0.0, 0.0)})
     assert open_media(encoded(astronaut(), "JPEG", exif=exif)).metadata.latitude is None
+
+
+def turning(orientation, more=""):
+    return xmp("", f'xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="{orientation}" {more}')
+
+
+@pytest.mark.parametrize("format", ["JPEG", "WEBP"])
+def test_an_orientation_given_only_in_xmp_is_applied(tmp_path, format):
+    for orientation in range(1, 9):
+        pixels = stored(astronaut().resize((128, 96)), orientation)
+        (path := tmp_path / "a.jpg").write_bytes(encoded(pixels, format))
+        (tmp_path / "a.xmp").write_bytes(turning(orientation))
+        for source in (path, encoded(pixels, format, xmp=turning(orientation))):
+            assert difference(open_media(source).image(480), astronaut()) < 14, orientation
+
+
+@pytest.mark.parametrize(
+    ("in_exif", "sidecar", "orientation"),
+    [
+        (1, turning(8), 8),
+        (6, turning(8), 8),
+        (6, turning(1), 6),
+        (6, turning(0), 6),
+        (1, turning(8, 'photoshop:SidecarForExtension="CR2"'), 1),
+        (1, turning(8, 't:ImageWidth="3000" t:ImageLength="4000"'), 1),
+    ],
+    ids=["turned", "turned on", "default", "invalid", "the RAW's", "pixels turned since"],
+)
+def test_a_sidecar_turns_a_photo_only_where_it_means_to(tmp_path, in_exif, sidecar, orientation):
+    data = encoded(astronaut(), "JPEG", exif=exif_for(in_exif), xmp=turning(3))
+    (tmp_path / "a.jpg").write_bytes(data)
+    (tmp_path / "a.xmp").write_bytes(sidecar)
+    assert open_media(tmp_path / "a.jpg").metadata.orientation == orientation
+
+
+def canon_jpeg(size, lists):
+    """`lists` are the maker note's, by tag. Their offsets count from the start of the EXIF."""
+
+    def exif_with(start):
+        table, values = struct.pack(">H", len(lists)), b""
+        for tag, numbers in lists.items():
+            kind, code = (4, "I") if tag == 0x0D else (3, "H")
+            at = start + 6 + 12 * len(lists) + len(values)
+            table += struct.pack(">HHII", tag, kind, len(numbers), at)
+            values += struct.pack(f">{len(numbers)}{code}", *numbers)
+        exif = Image.Exif()
+        exif.update({0x010F: "Canon", 0x0112: 1})
+        exif.get_ifd(0x8769)[0x927C] = note = table + bytes(4) + values
+        return exif.tobytes(), note
+
+    exif, note = exif_with(0)
+    return encoded(Image.new("RGB", size), "JPEG", exif=exif_with(exif.index(note) - 6)[0])
+
+
+@pytest.mark.parametrize(
+    ("lists", "tag", "orientation"),
+    [
+        ({0x0D: [0] * 24 + [270] + [0] * 146}, "270", 8),
+        ({0x0D: [0] * 23 + [90] + [0] * 114}, "90", 6),
+        ({0x04: [56] + [0] * 26 + [1]}, "Rotate 90 CW", 6),
+    ],
+)
+def test_a_canon_maker_note_turns_only_a_photo_that_is_as_the_camera_left_it(
+    tmp_path, lists, tag, orientation
+):
+    lists = lists | {0x12: [9, 1, 64, 48, 64, 48]}
+    (path := tmp_path / "a.jpg").write_bytes(canon_jpeg((64, 48), lists))
+    assert exiftool(path, "-s3", "-Canon:Rotation", "-Canon:AutoRotate").strip() == tag
+    assert open_media(path).metadata.orientation == orientation
+    assert open_media(canon_jpeg((48, 64), lists)).metadata.orientation == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("trailer", [b"\xff\xc0 video" + bytes(300), b"\xff\xd8\xff\xd9"])
+def test_a_jpeg_with_a_trailer_in_place_of_its_end_marker_is_whole(options, trailer):
+    data = encoded(astronaut(), "JPEG", quality=92, **options)[:-2]
+    assert difference(open_media(data + b"Panorama" + trailer).image(480), astronaut()) < 4
+    with pytest.raises(UnreadableError, match="cut off"):
+        open_media(data[: len(data) // 3] + trailer).image(480)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("photometric", ["cielab", "icclab"])
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "byteorder": ">"}])
+def test_lab_tiffs_come_out_in_their_colours(bits, photometric, options):
+    lab = rgb2lab(np.asarray(astronaut())) * [2.55, 1, 1]
+    lab[..., 1:] += 128 * (photometric == "icclab")
+    codes = (lab * 2 ** (bits - 8)).round().astype(int).astype(f"uint{bits}")
+    tifffile.imwrite(file := io.BytesIO(), codes, photometric=photometric, **options)
+    assert difference(open_media(file.getvalue()).image(480), astronaut()) < 4

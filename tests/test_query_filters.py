@@ -4,7 +4,6 @@ import unicodedata
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import PurePath
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from tagger.catalog.database import open_catalog
 from tagger.catalog.files.metadata import store_sidecar_metadata
 from tagger.catalog.query.criteria import Ranking
 from tagger.catalog.query.filters import FILTERS, parse_address, parse_query
+from tagger.media.metadata import SidecarMetadata
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings
 
@@ -143,7 +143,7 @@ def test_a_sidecar_corrects_the_date_and_position_and_adds_keywords():
         "a.jpg", taken="2001-01-01", latitude=1, longitude=1, keywords=["old"], rating=4
     )
     taken = embedded.analysis.metadata.taken.replace(year=2024)
-    sidecar = SimpleNamespace(taken=taken, latitude=0.0, longitude=5.0, keywords=["new"], rating=0)
+    sidecar = SidecarMetadata(("new",), 0, taken=taken, latitude=0.0, longitude=5.0)
     with make_catalog(embedded) as catalog:
         with catalog.write() as connection:
             store_sidecar_metadata(connection, 1, sidecar)

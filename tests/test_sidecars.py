@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tagger.catalog.files.exported import count_vanished
+from tagger.media.sidecars import read_sidecars
 from tagger.xmp.read.packet import HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
-from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
 from tagger.xmp.sync import batch, storage
 from tagger.xmp.sync import export as sync
 from tagger.xmp.sync.export import keep_current, note_vanished
@@ -210,7 +210,7 @@ def test_a_hierarchy_spelled_with_a_capital_is_not_hidden_by_ours(tmp_path):
     export("xmp", "--remove")
     assert sidecars(tmp_path) == ["beside.xmp"]
     assert read(tmp_path / "beside.xmp", HIERARCHICAL) == []
-    assert with_sidecars(UserMetadata(), [tmp_path / "beside.xmp"]).keywords == ("People", "Emma")
+    assert read_sidecars(tmp_path / "beside.jpg", ["beside.xmp"]).keywords == ("People", "Emma")
 
 
 def test_the_users_word_shows_in_a_new_hierarchy_though_spelled_like_ours(tmp_path):

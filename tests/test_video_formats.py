@@ -11,9 +11,10 @@ from pytest import approx
 from benchmarks.filming import film, silence
 from tagger.export.remux import clip_suffix, cut
 from tagger.media.errors import UnreadableError
+from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media, read_picture
 from tests.support.pictures import astronaut, difference, exiftool
-from tests.support.videos import camcorder_video, follow, paint, tagged
+from tests.support.videos import camcorder_video, follow, paint, painted, tagged
 
 
 def ten_bit(stream):
@@ -266,3 +267,24 @@ def test_a_wrong_call_to_a_library_is_not_blamed_on_the_file(tmp_path, monkeypat
     with pytest.raises(UnreadableError, match=r"a\.mp4: a fault in tagger .*TypeError") as refusal:
         open_media(video)
     assert not refusal.value.lasting
+
+
+@pytest.mark.parametrize("start", [5, 3600])
+@pytest.mark.parametrize("name", ["h264.mkv", "vp9.webm", "live.webm", "wmv2.wmv"])
+def test_a_video_has_its_true_length_whenever_its_clock_starts(tmp_path, name, start):
+    shots = [(start + time, image) for time, image in painted(12, (4, 9))]
+    video = film(tmp_path / name, shots, **KINDS[name] | {"sound": None})
+    assert open_media(video).metadata.duration == approx(12, abs=0.2)
+    timeline = follow(video)
+    assert (tagged(timeline), timeline.problem) == (approx([4, 9], abs=0.8), None)
+    reds = [read_picture(video, 64, time).getpixel((9, 9))[0] > 128 for time in (3.8, 4, 8.8, 9)]
+    assert reds == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "made_as"), [("A.VOB", "vob"), ("A.MOD", "vob"), ("A.TOD", "m2ts")]
+)
+def test_dvd_and_camcorder_files_are_videos(tmp_path, name, made_as):
+    video = paint(tmp_path / f"a.{made_as}", 4, (0, 4), **KINDS["mpeg2.mpg"] | {"sound": "ac3"})
+    assert kind_of(name) == "video"
+    assert tagged(follow(video.rename(tmp_path / name))) == approx([0, 4], abs=0.3)

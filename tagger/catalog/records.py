@@ -70,10 +70,15 @@ class Record:
     orientation: int
     duration: float | None
     taken: datetime | None
+    """Of a partial date, its first moment."""
+    taken_source: str | None
+    taken_precision: str | None
     camera: str | None
     latitude: float | None
     longitude: float | None
     rating: int | None
+    labels: tuple[str, ...]
+    description: str | None
     keywords: tuple[str, ...]
     tags: tuple[Tag, ...]
     """The most certain first."""
@@ -92,6 +97,12 @@ class Record:
         """Seconds that hold every segment. Never zero, so that it can be divided by."""
         return max(self.duration or 0.0, *(segment.end for segment in self.segments), 0.001)
 
+    @property
+    def taken_text(self) -> str:
+        """As much as is known, such as `1993` or `2020-10-18 14:23:11`. Empty if nothing is."""
+        length = {"year": 4, "month": 7, "day": 10, "minute": 16}.get(self.taken_precision or "")
+        return str(self.taken or "")[:length]
+
     def as_json(self) -> dict[str, Any]:
         return {
             "path": str(self.path),
@@ -100,10 +111,14 @@ class Record:
             "height": self.height,
             "duration": self.duration,
             "taken": self.taken and self.taken.isoformat(),
+            "taken_source": self.taken_source,
+            "taken_precision": self.taken_precision,
             "camera": self.camera,
             "latitude": self.latitude,
             "longitude": self.longitude,
             "rating": self.rating,
+            "labels": list(self.labels),
+            "description": self.description,
             "keywords": list(self.keywords),
             "tags": _tags(self.tags),
             "scores": dict(self.scores),

@@ -14,8 +14,9 @@ from tagger.settings import Settings
 _VIEWS = {
     "library": """
     SELECT files.id AS file_id, picture_id, CAST(path AS TEXT) AS path, kind, width, height,
-        duration, nullif(taken, '') AS taken, cameras.name AS camera, latitude, longitude,
-        rating, people
+        duration, nullif(substr(taken, 1, 19), '') AS taken, cameras.name AS camera,
+        latitude, longitude, rating, people, taken_source, taken_precision,
+        nullif(labels, '') AS labels, description
     FROM files JOIN pictures ON pictures.id = picture_id
     LEFT JOIN cameras ON cameras.id = camera_id WHERE NOT missing""",
     "library_tags": """

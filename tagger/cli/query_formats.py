@@ -100,7 +100,7 @@ def _cell(text: str) -> str:
 
 
 def _table_rows(record: Record) -> bytes:
-    taken = f"{record.taken:%Y-%m-%d %H:%M}" if record.taken else "-"
+    taken = record.taken_text[:16] or "-"
     tags = ", ".join(
         f"{tag.action} {'(you)' if tag.source == 'user' else f'{tag.score:.2f}'}"
         for tag in record.tags

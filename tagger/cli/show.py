@@ -65,16 +65,19 @@ def _lines(record: Record) -> Iterator[str]:
     facts = [
         f"{record.kind}, {record.width} x {record.height}",
         record.duration and clock(record.duration),
-        record.taken and str(record.taken),
+        record.taken_text + (f" ({record.taken_source})" if record.taken_source else ""),
         record.camera,
         record.latitude is not None and f"{record.latitude:.5f}, {record.longitude:.5f}",
         record.rating and f"rated {record.rating}",
+        ", ".join(record.labels),
     ]
     yield "  |  ".join(fact for fact in facts if fact)
     yield ""
     yield f"Tags:      {_tags(record.tags) or 'none'}"
     if record.keywords:
         yield f"Keywords:  {', '.join(record.keywords)}"
+    if record.description:
+        yield f"Caption:   {' '.join(record.description.split())}"
     if record.objects and record.kind == "photo":
         yield f"Objects:   {_counted(it.name for it in record.objects)}"
     for verdict in record.verdicts:

@@ -114,6 +114,8 @@ def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[lis
     small, large = pictures(record, time)
     name = escape(record.path.name)
     taken = f"{record.taken.day} {record.taken:%B %Y}" if record.taken else ""
+    if record.taken_precision in ("year", "month"):
+        taken = record.taken_text
     badge = f'<span class="length">{clock(record.duration)}</span>' if record.duration else ""
     return keywords, (
         f'<figure style="--aspect:{record.width / record.height:.3f}"'

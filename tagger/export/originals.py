@@ -14,6 +14,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Original, originals_showing
 from tagger.media.errors import UnreadableError, reading
 from tagger.media.opening import open_media
+from tagger.media.sidecars import usual_sidecars
 from tagger.xmp.naming import Sidecars
 from tagger.xmp.read.packet import Packet, XmpError, read_sidecar
 
@@ -32,7 +33,7 @@ def check_local(path: Path | str, placeholders: Collection[str]) -> None:
 
 def open_scanned(path: Path, identity: bytes, copy: Path | None = None) -> Photo | Video:
     """Opens an original, or a copy of it. Raises unless it shows the picture that was scanned."""
-    media = open_media(copy or path, str(path))
+    media = open_media(copy or path, str(path), usual_sidecars(path))
     if media.identity != identity:
         raise UnreadableError(str(path), _CHANGED)
     return media

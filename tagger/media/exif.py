@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 import exifread
-from PIL import ExifTags, Image
 
-from tagger.media.capture import Capture, camera_name, clock_time, position
+from tagger.media.dates import parse_date
+from tagger.media.partial_metadata import PartialMetadata, camera_name, position
 
 logging.getLogger("exifread").addHandler(logging.NullHandler())
 logging.getLogger("exifread").propagate = False
@@ -17,18 +17,7 @@ logging.getLogger("exifread").propagate = False
 Tags = Mapping[str, Any]
 
 
-def read_orientation(block: bytes | None) -> int:
-    """Read apart from the rest, so that damage elsewhere cannot leave a photo on its side."""
-    with suppress(Exception):
-        if block:
-            tags = Image.Exif()
-            tags.load(block)
-            if (orientation := tags[ExifTags.Base.Orientation]) in range(1, 9):
-                return int(orientation)
-    return 1
-
-
-def read_exif(*blocks: bytes | None) -> Capture:
+def read_exif(*blocks: bytes | None) -> PartialMetadata:
     """Earlier blocks win. Tags are matched by name, since RAW formats move them between IFDs."""
     tags: dict[str, Any] = {}
     for block in filter(None, blocks):
@@ -36,11 +25,12 @@ def read_exif(*blocks: bytes | None) -> Capture:
             found = exifread.process_file(io.BytesIO(block), details=False, extract_thumbnail=False)
             for name, tag in found.items():
                 tags.setdefault(name.rpartition(" ")[2], tag.values)
-    return Capture(
-        clock_time(_text(tags, "DateTimeOriginal")),
+    taken, fraction = _text(tags, "DateTimeOriginal"), _text(tags, "SubSecTimeOriginal").strip()
+    return PartialMetadata(
+        parse_date(f"{taken.rstrip()}.{fraction}" if fraction else taken, "exif")
+        + parse_date(_text(tags, "DateTimeDigitized"), "digitized"),
         camera_name(_text(tags, "Make"), _text(tags, "Model")),
         _position(tags),
-        clock_time(_text(tags, "DateTimeDigitized")),
     )
 
 

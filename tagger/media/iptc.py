@@ -30,6 +30,7 @@ _IPTC = {
     120: "dc:description",
     122: "photoshop:CaptionWriter",
 }
+_DATES = ((55, 60), (62, 63))
 _EXIF = {0x010E: "dc:description", 0x013B: "dc:creator", 0x8298: "dc:rights"}
 _WINDOWS = {
     0x9C9B: "dc:title",
@@ -46,7 +47,7 @@ _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.DOTALL)
 
 def legacy_fields(iptc: bytes | None, exif: bytes | None) -> dict[str, list[str]]:
     """Keywords add up. Elsewhere IPTC wins, as in the Metadata Working Group's guidelines."""
-    from_exif, from_iptc = _collect(_exif_fields(exif or b"")), _collect(_iptc_fields(iptc or b""))
+    from_exif, from_iptc = _collect(_exif_fields(exif or b"")), _collect(_iptc_fields(iptc))
     fields = from_exif | from_iptc
     if "dc:subject" in from_exif and "dc:subject" in from_iptc:
         fields["dc:subject"] += from_exif["dc:subject"]
@@ -69,15 +70,26 @@ def decode_text(value: bytes) -> str:
         return value.decode("cp1252", "replace")
 
 
-def _iptc_fields(block: bytes) -> Iterator[tuple[str, str]]:
+def iptc_dates(block: bytes | None) -> tuple[str, str]:
+    """When it was taken and when it was digitized, as written."""
+    found = dict(_datasets(block))
+    taken, digitized = (f"{found.get(day, '')} {found.get(time, '')}" for day, time in _DATES)
+    return taken, digitized
+
+
+def _iptc_fields(block: bytes | None) -> Iterator[tuple[str, str]]:
+    return ((_IPTC[number], text) for number, text in _datasets(block) if number in _IPTC)
+
+
+def _datasets(block: bytes | None) -> Iterator[tuple[int, str]]:
     # Pillow's `getiptcinfo` needs a whole picture, and drops every field if one is damaged.
     reader = IptcImageFile.__new__(IptcImageFile)
-    reader.fp = stream = io.BytesIO(block)
+    reader.fp = stream = io.BytesIO(block or b"")
     with suppress(SyntaxError, OSError, IndexError, struct.error):
         for tag, size in iter(reader.field, (None, 0)):
             value = stream.read(size)
-            if tag and tag[0] == 2 and tag[1] in _IPTC:
-                yield _IPTC[tag[1]], decode_text(value)
+            if tag and tag[0] == 2:
+                yield tag[1], decode_text(value)
 
 
 def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:

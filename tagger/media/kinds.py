@@ -18,7 +18,9 @@ RAW_EXTENSIONS = _extensions(
 PHOTO_EXTENSIONS = RAW_EXTENSIONS | _extensions(
     "avif bmp gif heic heif hif jfif jpe jpeg jpg jxl mpo png tif tiff webp"
 )
-VIDEO_EXTENSIONS = _extensions("3g2 3gp avi m2t m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv")
+VIDEO_EXTENSIONS = _extensions(
+    "3g2 3gp avi m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts tod vob webm wmv"
+)
 
 
 def kind_of(name: str | PurePath) -> Kind | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from tagger.media.dates import Date, Position, Precision, Source
 from tagger.media.kinds import Kind
 
 
@@ -15,13 +16,44 @@ class Metadata:
     orientation: int = 1
     """How the stored pixels are turned upright, numbered as in EXIF."""
     taken: datetime | None = None
-    """On the camera's clock, with no time zone."""
+    """Local time, with no time zone. Of a partial date, its first moment."""
     camera: str | None = None
     latitude: float | None = None
     longitude: float | None = None
     duration: float | None = None
     keywords: tuple[str, ...] = ()
     rating: int | None = None
+    labels: tuple[str, ...] = ()
+    """Colour labels, in lower case."""
+    description: str | None = None
+    taken_source: Source | None = None
+    taken_precision: Precision | None = None
+
+    @property
+    def date(self) -> Date | None:
+        source, precision = self.taken_source or "exif", self.taken_precision or "second"
+        return Date(self.taken, source, precision) if self.taken else None
+
+    @property
+    def position(self) -> Position | None:
+        known = self.latitude is not None and self.longitude is not None
+        return (self.latitude or 0, self.longitude or 0) if known else None
+
+
+@dataclass(frozen=True, slots=True)
+class SidecarMetadata:
+    """Keywords add to the file's own. The rest, where it is not None, replaces the file's own."""
+
+    keywords: tuple[str, ...] = ()
+    rating: int | None = None
+    labels: tuple[str, ...] | None = None
+    description: str | None = None
+    taken: datetime | None = None
+    taken_source: Source | None = None
+    taken_precision: Precision | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    orientation: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from tagger.media.formats.raw_metadata import raw_metadata, read_head
 from tagger.media.limits import MAX_PHOTO_BYTES
 from tagger.media.metadata import Embedded
 from tagger.media.photo import Photo
+from tagger.media.sidecars import turning_sidecar, usual_sidecars
 
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
@@ -22,8 +24,13 @@ if TYPE_CHECKING:
 _JPEG_HEAD_BYTES = 1 << 14
 
 
-def open_media(source: Path | bytes, name: str | None = None) -> Photo | Video:
-    """Reads identity and metadata. Raises `UnreadableError`, and nothing else, on a bad file."""
+def open_media(
+    source: Path | bytes, name: str | None = None, sidecars: Iterable[Path] | None = None
+) -> Photo | Video:
+    """Reads identity and metadata. Raises `UnreadableError`, and nothing else, on a bad file.
+
+    Of `sidecars`, only the orientation counts here. By default they are looked for beside a path.
+    """
     name = name or (str(source) if isinstance(source, Path) else "the picture")
     with reading(name):
         size, head = _size_and_head(source)
@@ -31,7 +38,9 @@ def open_media(source: Path | bytes, name: str | None = None) -> Photo | Video:
             raise FormatError("the file is empty")
         if container := video_container(head):
             return _open_video(name, source, container)
-        return Photo(name, source, size)
+        if sidecars is None:
+            sidecars = usual_sidecars(source) if isinstance(source, Path) else ()
+        return Photo(name, source, size, turning_sidecar(sidecars, name))
 
 
 def read_picture(source: Path | bytes, long_side: int, time: float | None = None) -> Image.Image:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from tagger.media.capture import with_capture
 from tagger.media.errors import FormatError, reading
-from tagger.media.exif import read_exif, read_orientation
+from tagger.media.exif import read_exif
 from tagger.media.formats.detect import read_encoded
 from tagger.media.formats.encoded import EncodedImage, digest_of
 from tagger.media.limits import (
@@ -21,7 +21,10 @@ from tagger.media.limits import (
     huge_picture_lock,
 )
 from tagger.media.metadata import Metadata
+from tagger.media.orientation import photo_orientation
+from tagger.media.partial_metadata import completed, from_legacy_fields, from_xmp
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels, turned_size, upright
+from tagger.xmp.read.user_metadata import UserMetadata, embedded_metadata
 
 
 def _wait_quietly() -> None:
@@ -29,7 +32,9 @@ def _wait_quietly() -> None:
 
 
 class Photo:
-    def __init__(self, name: str, source: Path | bytes, file_size: int) -> None:
+    def __init__(
+        self, name: str, source: Path | bytes, file_size: int, sidecar: UserMetadata | None
+    ) -> None:
         if file_size > MAX_PHOTO_BYTES:
             raise FormatError(
                 f"{file_size // 10**6} MB is past the limit of "
@@ -41,14 +46,28 @@ class Photo:
         with huge_picture_lock(_wait_quietly) if huge_file else nullcontext():
             encoded = read_encoded(source)
             _check_size(encoded, file_size)
-            self.metadata = _metadata(encoded)
+            self.metadata = _metadata(name, encoded, sidecar)
         self._digest, self._profile = encoded.digest, encoded.embedded.icc or b""
-        self.identity = digest_of(
-            [encoded.digest, repr((encoded.size, self.metadata.orientation)).encode()]
-        )
+        self._size = encoded.size
         self.huge = huge_file or encoded.memory > HUGE_DECODING_BYTES
         # A huge file is read again once the lock is held, or every waiting worker would hold one.
         self._encoded = None if huge_file else encoded
+
+    @property
+    def identity(self) -> bytes:
+        return self._identity(self.metadata.orientation)
+
+    def turned_identities(self) -> dict[int, bytes]:
+        """What its identity would be in each orientation."""
+        return {orientation: self._identity(orientation) for orientation in range(1, 9)}
+
+    def _identity(self, orientation: int) -> bytes:
+        return digest_of([self._digest, repr((self._size, orientation)).encode()])
+
+    def turn(self, orientation: int) -> None:
+        """To the orientation that a scan found, which may have come from a sidecar."""
+        width, height = turned_size(*self._size, orientation)
+        self.metadata = replace(self.metadata, width=width, height=height, orientation=orientation)
 
     def image(self, long_side: int, on_wait: Callable[[], None] = _wait_quietly) -> Image.Image:
         """Upright RGB from the cheapest decode with at least that long side. Never enlarged."""
@@ -79,9 +98,10 @@ def _check_size(encoded: EncodedImage, file_size: int) -> None:
         )
 
 
-def _metadata(encoded: EncodedImage) -> Metadata:
-    orientation = encoded.orientation or read_orientation(encoded.embedded.exif)
+def _metadata(name: str, encoded: EncodedImage, sidecar: UserMetadata | None) -> Metadata:
+    embedded = encoded.embedded
+    xmp = embedded_metadata(embedded.xmp)
+    orientation = photo_orientation(encoded, xmp, sidecar)
     picture = Metadata("photo", *turned_size(*encoded.size, orientation), orientation)
-    return with_capture(
-        picture, read_exif(encoded.embedded.exif, *encoded.more_exif), encoded.embedded
-    )
+    exif = read_exif(embedded.exif, *encoded.more_exif)
+    return completed(picture, name, [exif, from_xmp(xmp, "xmp"), from_legacy_fields(embedded)])

@@ -14,6 +14,7 @@ from tagger.catalog.files.shots import shot_columns
 from tagger.catalog.storage.sql import at_or_beneath, batches
 from tagger.catalog.storage.tables import files, folders
 from tagger.catalog.tags.verdicts import spread_verdicts
+from tagger.media.dates import Date, Position
 from tagger.media.kinds import kind_of
 
 
@@ -46,11 +47,19 @@ class KnownFile:
     id: int
     state: FileState
     missing: bool
-    embedded_taken: datetime | None
+    date: Date | None
+    position: Position | None
+    """Both as the file itself gives them."""
+    sidecar_orientation: int | None
 
 
 _STATE = [files.c[name] for name in FileState.__slots__]
-_KNOWN = select(*_STATE, files.c.id, files.c.missing, files.c.embedded_taken)
+_OWN = ("taken", "taken_source", "taken_precision", "latitude", "longitude")
+_KNOWN = select(
+    *_STATE,
+    *files.c["id", "missing", "sidecar_orientation"],
+    *(files.c[f"embedded_{name}"] for name in _OWN),
+)
 _UPDATE = update(files).where(files.c.id == bindparam("file_id"))
 
 
@@ -101,10 +110,15 @@ def files_stamped_like(connection: Connection, states: Sequence[FileState]) -> l
 
 
 def _known(connection: Connection, where: ColumnElement[bool]) -> list[KnownFile]:
-    return [
-        KnownFile(id_, FileState(*state), missing, taken and datetime.fromisoformat(taken))
-        for *state, id_, missing, taken in connection.execute(_KNOWN.where(where))
-    ]
+    known = []
+    for row in connection.execute(_KNOWN.where(where)):
+        *state, id_, missing, turned, taken, source, precision, latitude, longitude = row
+        date = taken and Date(
+            datetime.fromisoformat(taken), source or "exif", precision or "second"
+        )
+        position = None if latitude is None else (latitude, longitude)
+        known.append(KnownFile(id_, FileState(*state), missing, date, position, turned))
+    return known
 
 
 def add_files(

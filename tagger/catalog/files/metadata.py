@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
@@ -12,21 +10,7 @@ from tagger.catalog.storage.tables import cameras, file_keywords, files, keyword
 from tagger.catalog.tags.verdicts import spread_verdicts
 
 if TYPE_CHECKING:
-    from tagger.media.metadata import Metadata
-
-
-class Annotations(Protocol):
-    @property
-    def keywords(self) -> Collection[str]: ...
-    @property
-    def rating(self) -> int | None: ...
-    @property
-    def taken(self) -> datetime | None: ...
-    @property
-    def latitude(self) -> float | None: ...
-    @property
-    def longitude(self) -> float | None: ...
-
+    from tagger.media.metadata import Metadata, SidecarMetadata
 
 _UPDATE_FILE = update(files).where(files.c.id == bindparam("file_id"))
 _DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
@@ -37,7 +21,7 @@ def store_metadata(
     file_id: int,
     picture_id: int,
     metadata: Metadata,
-    sidecar: Annotations | None = None,
+    sidecar: SidecarMetadata | None = None,
 ) -> None:
     row = {
         "file_id": file_id,
@@ -59,25 +43,30 @@ def store_metadata(
 
 
 def store_sidecar_metadata(
-    connection: Connection, file_id: int, sidecar: Annotations | None
+    connection: Connection, file_id: int, sidecar: SidecarMetadata | None
 ) -> None:
     connection.execute(_UPDATE_FILE, {"file_id": file_id} | _columns("sidecar", sidecar))
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
 
 
-def _columns(origin: str, said: Annotations | None) -> dict[str, Any]:
-    taken = said.taken if said else None
-    return {
-        f"{origin}_taken": taken and taken.replace(tzinfo=None).isoformat(timespec="seconds"),
-        f"{origin}_latitude": said and said.latitude,
-        f"{origin}_longitude": said and said.longitude,
-        f"{origin}_rating": said and said.rating,
-    }
+def _columns(origin: str, said: Metadata | SidecarMetadata | None) -> dict[str, Any]:
+    names = ["taken_source", "taken_precision", "latitude", "longitude", "rating"]
+    names += ["orientation"] if origin == "sidecar" else []
+    values = {name: said and getattr(said, name) for name in names}
+    # With any fraction of a second, which puts a burst in order.
+    values["taken"] = said and said.taken and said.taken.replace(tzinfo=None).isoformat()
+    values["labels"] = None if not said or said.labels is None else "\n".join(said.labels)
+    values["description"] = said and said.description and _storable(said.description)
+    return {f"{origin}_{name}": value for name, value in values.items()}
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _add_keywords(
-    connection: Connection, file_id: int, said: Annotations | None, in_sidecar: bool
+    connection: Connection, file_id: int, said: Metadata | SidecarMetadata | None, in_sidecar: bool
 ) -> None:
     if said and said.keywords:
         ids = {_name_id(connection, keywords, name) for name in said.keywords}
@@ -86,6 +75,6 @@ def _add_keywords(
 
 
 def _name_id(connection: Connection, table: Table, name: str) -> int:
-    name = name.encode(errors="replace").decode()
+    name = _storable(name)
     found = connection.scalar(select(table.c.id).where(table.c.name == name))
     return int(found or connection.execute(insert(table), {"name": name}).lastrowid)

@@ -27,6 +27,11 @@ def shot_columns(path: str | PurePath) -> dict[str, Any]:
 def paired(one: FromClause, other: FromClause) -> ColumnElement[bool]:
     """Whether two rows of `files` are forms of one shot. A name alone does not prove it."""
     a, b = one.c, other.c
+    # A date that comes from the name is the same in both, and proves nothing.
+    a_taken, b_taken = (
+        case((it.embedded_taken_source == "file_name", None), else_=it.embedded_taken)
+        for it in (a, b)
+    )
     days_apart = func.abs(func.julianday(a.embedded_taken) - func.julianday(b.embedded_taken))
     same_day = func.coalesce(days_apart, 0) <= TIME_ZONE_DAYS
     is_short = func.coalesce(a.duration, b.duration) <= LIVE_PHOTO_SECONDS
@@ -36,7 +41,7 @@ def paired(one: FromClause, other: FromClause) -> ColumnElement[bool]:
         & case(
             (a.kind != b.kind, is_short & same_day),
             (a.raw != b.raw, same_day),
-            else_=a.embedded_taken == b.embedded_taken,
+            else_=func.substr(a_taken, 1, 19) == func.substr(b_taken, 1, 19),
         )
     )
 

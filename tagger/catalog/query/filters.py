@@ -13,7 +13,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, FromClause, and_, exists, func, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    and_,
+    exists,
+    func,
+    literal_column,
+    or_,
+    select,
+    tuple_,
+)
 
 from tagger.actions.vocabulary import plain_name
 from tagger.base.errors import UsageError
@@ -36,6 +46,7 @@ from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
 from tagger.catalog.tags.thresholds import TagCondition, TagRules
 from tagger.scene import OBJECTS
+from tagger.xmp.read.labels import LABEL_COLOURS, label_name
 
 Sort = Literal["score", "taken", "path", "doubt"]
 Kind = Literal["photo", "video"]
@@ -113,6 +124,20 @@ def _taken(after: datetime | None, before: datetime | None, context: Context) ->
 def _with_keyword(text: str, context: Context) -> Criterion:
     ids = names.keyword_ids(context.connection, text)
     return related(tables.file_keywords.c.file_id, lambda it: it.c.keyword_id.in_(ids), "id")
+
+
+def _labelled(group: tuple[str, ...]) -> Criterion:
+    def test(file: FromClause) -> ColumnElement[bool]:
+        lines = "\n" + file.c.labels + "\n"
+        has_one = or_(*(func.instr(lines, f"\n{label}\n") > 0 for label in group))
+        return (file.c.labels != literal_column("''")) & has_one  # as the index has it
+
+    other = files.alias()
+    return Criterion(test, select(other.c.id).where(test(other)), "id", cost=2)
+
+
+def _described(text: str, context: Context) -> Iterator[Criterion]:
+    yield among("id", names.described_ids(context.connection, text))
 
 
 def _rated(stars: int, _: Context) -> Iterator[Criterion]:
@@ -263,6 +288,26 @@ class Query:
         choices=lambda _: "12345",
         label="Rating",
         where=_rated,
+    ).field()
+    labels: Groups = Filter(
+        flag="--label",
+        metavar="COLOUR",
+        help="You gave it this colour label. Repeat for all, or red,green for either.",
+        parse=lambda value: tuple(label_name(it) for it in options.names(value)),
+        repeats=True,
+        choices=lambda _: LABEL_COLOURS,
+        label="Colour label",
+        where=lambda groups, _: map(_labelled, groups),
+        unknown=lambda groups, it: [names.unknown_label(it, group) for group in groups],
+    ).field()
+    description: str | None = Filter(
+        flag="--description",
+        metavar="TEXT",
+        help="Your description of it has these words.",
+        parse=options.text,
+        label="Description",
+        example="birthday",
+        where=_described,
     ).field()
     camera: str | None = Filter(
         flag="--camera",

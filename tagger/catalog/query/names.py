@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, literal_column, or_, select
 
 from tagger.base.paths import expanded
 from tagger.catalog.files.lookup import path_variants
@@ -23,8 +23,18 @@ _SUGGESTIONS = 3
 
 def keyword_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
     """Of the keywords that hold these whole words."""
-    words = re.compile(rf"(?<!\w){re.escape(_folded(text))}(?!\w)")
-    return _ids(connection, keywords, words.search)
+    return _ids(connection, keywords, _whole_words(text).search)
+
+
+def described_ids(connection: Connection, text: str) -> list[int]:
+    """Of the files whose description holds these whole words."""
+    words, described = _whole_words(text), files.c.description.is_not(None)
+    rows = connection.execute(select(files.c.id, files.c.description).where(described))
+    return [id_ for id_, description in rows if words.search(_folded(description))]
+
+
+def _whole_words(text: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(_folded(text))}(?!\w)")
 
 
 def camera_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
@@ -47,6 +57,17 @@ def unknown_keyword(connection: Connection, text: str) -> str | None:
         return None
     hint = _hint(_near_misses(text, connection.scalars(used.distinct())))
     return f"No file has the keyword {text!r}.{hint}"
+
+
+def unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
+    lists = (
+        select(files.c.labels).distinct().where(files.c.labels != literal_column("''"), _IS_LISTED)
+    )
+    used = {label for lines in connection.scalars(lists) for label in lines.split("\n")}
+    if used.intersection(labels):
+        return None
+    hint = f" There are {', '.join(sorted(used))}." if used else ""
+    return f"No file has the label {' or '.join(map(repr, labels))}.{hint}"
 
 
 def unknown_camera(connection: Connection, text: str) -> str | None:

@@ -26,7 +26,10 @@ from tagger.catalog.tags.thresholds import TagRules, load_rules
 
 FIRST_BATCH, LATER_BATCHES = 50, 400
 
-_SHOWN = ("kind", "width", "height", "orientation", "duration", "latitude", "longitude", "rating")
+_SHOWN = (
+    *("kind", "width", "height", "orientation", "duration", "latitude", "longitude", "rating"),
+    *("taken_source", "taken_precision", "description"),
+)
 
 
 def records(
@@ -63,7 +66,9 @@ def _records(
     connection: Connection, batch: Sequence[Match], rules: TagRules, people: bool
 ) -> Iterator[Record]:
     ids = [match.file_id for match in batch]
-    details = select(files.c.id, files.c.taken, cameras.c.name, *(files.c[it] for it in _SHOWN))
+    details = select(
+        *files.c["id", "taken", "labels"], cameras.c.name, *(files.c[it] for it in _SHOWN)
+    )
     details = details.outerjoin(cameras).where(files.c.id.in_(ids))
     rows = {row[0]: row[1:] for row in connection.execute(details).all()}
     words = defaultdict(set)
@@ -75,7 +80,7 @@ def _records(
 
     for match in batch:
         picture = pictures[match.picture_id]
-        taken, camera, *shown = rows[match.file_id]
+        taken, labels, camera, *shown = rows[match.file_id]
         levels = apply_verdicts(picture, broader)
         tags = rules.tags(levels.file, picture.model_id)
         yield Record(
@@ -83,7 +88,8 @@ def _records(
             picture_id=match.picture_id,
             identity=picture.identity,
             path=Path(match.path),
-            taken=datetime.fromisoformat(taken) if taken else None,
+            taken=datetime.fromisoformat(taken).replace(microsecond=0) if taken else None,
+            labels=tuple(labels.split("\n")) if labels else (),
             camera=camera,
             **dict(zip(_SHOWN, shown, strict=True)),
             keywords=tuple(sorted(words[match.file_id])),

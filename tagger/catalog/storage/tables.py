@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "people"
+REVISION = "date_sources"
 
 
 class FilePath(TypeDecorator[str]):
@@ -248,6 +248,17 @@ files = Table(
         Column(name, kind, Computed(f"coalesce(sidecar_{name}, embedded_{name})", persisted=True))
         for name, kind in (("latitude", Float), ("longitude", Float), ("rating", Integer))
     ),
+    *(
+        column
+        for name in ("taken_source", "taken_precision", "labels", "description")  # a label a line
+        for column in (
+            Column(f"embedded_{name}", Text),
+            Column(f"sidecar_{name}", Text),
+            Column(name, Text, Computed(f"coalesce(sidecar_{name}, embedded_{name})", False)),
+        )
+    ),
+    Column("sidecar_orientation", Integer),  # when it changes, the photo is read again
+    Index("files_labelled", "labels", sqlite_where=text("labels != ''")),
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
     Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),

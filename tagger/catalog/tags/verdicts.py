@@ -1,7 +1,7 @@
 """The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
 
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -160,6 +160,36 @@ def spread_verdicts(connection: Connection, file_id: int) -> None:
             copies = [every[given] | {"picture_id": partner} for given in lacking]
             connection.execute(insert(verdicts), copies)
             retag(connection, [partner])
+
+
+_JUDGED_AS = (
+    select(files.c.picture_id, files.c.orientation, tables.pictures.c.identity)
+    .join(tables.pictures)
+    .where(files.c.id == bindparam("file_id"))
+    .where(exists().where(verdicts.c.picture_id == files.c.picture_id))
+)
+
+
+def turn_verdicts(
+    connection: Connection,
+    file_id: int,
+    picture_id: int,
+    orientation: int,
+    identities: Mapping[int, bytes],
+) -> None:
+    """Where a file's photo has only been turned, gives its new picture the old one's verdicts.
+
+    `identities` are those that the photo would have in each orientation.
+    """
+    old = connection.execute(_JUDGED_AS, {"file_id": file_id}).first()
+    if not old or old.picture_id == picture_id or identities.get(old.orientation) != old.identity:
+        return
+    held = {row["given"] for row in _rows(connection, picture_id)}
+    for row in _rows(connection, old.picture_id):
+        if row["given"] not in held:
+            box = row["box"] and Box(*row["box"]).as_stored(old.orientation).upright(orientation)
+            connection.execute(insert(verdicts), row | {"picture_id": picture_id, "box": box})
+    retag(connection, [picture_id])
 
 
 def judged_scenes(connection: Connection, action: str | None = None) -> Iterator[JudgedScene]:

@@ -19,6 +19,7 @@ from tagger.library.discovery.listing import affects_listing
 from tagger.library.discovery.scheduler import WalkScheduler
 from tagger.library.discovery.skip_rules import is_within
 from tagger.library.discovery.volumes import Volumes, absence_of
+from tagger.media.takeout import is_json
 from tagger.xmp.naming import is_sidecar
 
 # Not opening and closing: reading a photo must not look like a change.
@@ -103,7 +104,7 @@ class FileEvents(events.FileSystemEventHandler, logging.Handler):
             elif name == IGNORE_MARKER:
                 self._walks.hint(folder, deep=True)
             elif not event.is_directory and affects_listing(name):
-                self._walks.hint(folder, deep=False, urgent=not is_sidecar(name))
+                self._walks.hint(folder, deep=False, urgent=not (is_sidecar(name) or is_json(name)))
             elif event.is_synthetic or name.startswith("."):
                 continue
             elif event.is_directory or event.event_type in ("created", "deleted", "moved"):

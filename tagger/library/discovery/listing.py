@@ -14,12 +14,14 @@ from tagger.export.manifest import FLAT_MANIFEST, skipped_names
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.skip_rules import SkipRules
 from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
+from tagger.media.takeout import SUFFIX as TAKEOUT
+from tagger.media.takeout import TakeoutNames
 from tagger.xmp.naming import SUFFIX as SIDECAR
 from tagger.xmp.naming import Sidecars
 
 _STUBS = (".icloud", ".nextcloud")  # stand in for a file that is only in the cloud
 _MEDIA = PHOTO_EXTENSIONS | VIDEO_EXTENSIONS
-_WANTED = _MEDIA | {SIDECAR}
+_WANTED = _MEDIA | {SIDECAR, TAKEOUT}
 
 # Name, size, mtime, ctime and whether it is a placeholder. A plain tuple: rescans make millions.
 # The ctime gives away an edit that kept the size and put the mtime back.
@@ -43,7 +45,11 @@ class Listing:
             return {}
         by_name = {entry[0]: entry for entry in self.sidecars}
         pairs = Sidecars(entry[0] for entry in self.media + self.sidecars)
-        return {name: [by_name[found] for found in pairs.of(name)] for name, *_ in self.media}
+        takeout = TakeoutNames(by_name)
+        return {
+            name: [by_name[found] for found in takeout.of(name) + pairs.of(name)]
+            for name, *_ in self.media
+        }
 
 
 def digest_of(entries: Iterable[Entry]) -> int:
@@ -83,7 +89,7 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
                     if suffix in _WANTED:
                         info = entry.stat()
                         absent = is_placeholder(info, counts_blocks)
-                        (listing.sidecars if suffix == SIDECAR else listing.media).append(
+                        (listing.media if suffix in _MEDIA else listing.sidecars).append(
                             (name, info.st_size, info.st_mtime_ns, info.st_ctime_ns, absent)
                         )
                     elif suffix in _STUBS and kind_of(meant := name[: -len(suffix)].lstrip(".")):

@@ -24,7 +24,8 @@ from tagger.library.discovery.listing import Listing, digest_of, list_folder, st
 from tagger.library.discovery.skip_rules import SkipRules, is_within
 from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
 from tagger.library.workers.protocol import FolderChanged
-from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
+from tagger.media.metadata import SidecarMetadata
+from tagger.media.sidecars import read_sidecars
 
 _EMPTY = Listing().digest()
 
@@ -219,6 +220,7 @@ def _file_states(folder: str, listing: Listing) -> list[FileState]:
     sidecars = listing.sidecars_by_owner()
     # For a moment, a cloud file and its stub can both exist. The file wins.
     entries = {entry[0]: entry for entry in sorted(listing.media, key=lambda entry: not entry[4])}
+    # Ids follow names, and so put in order the frames of a burst that share one second.
     return [
         FileState(
             prefix + name,
@@ -230,7 +232,7 @@ def _file_states(folder: str, listing: Listing) -> list[FileState]:
             "/".join(sidecar[0] for sidecar in sidecars.get(name, ()) if not sidecar[4]),
             digest_of(sidecars[name]) if sidecars.get(name) else 0,
         )
-        for name, size, mtime_ns, ctime_ns, placeholder in entries.values()
+        for name, size, mtime_ns, ctime_ns, placeholder in sorted(entries.values())
     ]
 
 
@@ -243,7 +245,7 @@ class _Changes:
     moved: list[tuple[KnownFile, FileState]] = field(default_factory=list)
     updated: dict[int, tuple[FileState, int | None]] = field(default_factory=dict)
     replaced: list[int] = field(default_factory=list)
-    notes: dict[int, UserMetadata | None] = field(default_factory=dict)
+    notes: dict[int, SidecarMetadata | None] = field(default_factory=dict)
     gone: list[int] = field(default_factory=list)
 
     def compare_all(
@@ -274,7 +276,9 @@ class _Changes:
         is_read_anyway = is_edited and not state.placeholder
         is_evicted = state.sidecar_stamp and not state.sidecar_names
         if state.sidecar_stamp != file.state.sidecar_stamp and not (is_read_anyway or is_evicted):
-            self.notes[file.id] = _read_notes(file, state)
+            self.notes[file.id] = notes = _read_notes(file, state)
+            if (notes and notes.orientation) != file.sidecar_orientation:
+                self.updated[file.id] = state, self._due(state)
 
     def _due(self, state: FileState) -> int | None:
         if state.placeholder:
@@ -302,8 +306,6 @@ def _move_key(state: FileState) -> tuple[str, tuple[int, int, int]]:
     return state.path.rpartition(os.sep)[2], state.stamp
 
 
-def _read_notes(file: KnownFile, state: FileState) -> UserMetadata | None:
-    if not state.sidecar_names:
-        return None
-    sidecars = map(Path(state.path).with_name, state.sidecar_names.split("/"))
-    return with_sidecars(UserMetadata(taken=file.embedded_taken), sidecars)
+def _read_notes(file: KnownFile, state: FileState) -> SidecarMetadata | None:
+    names = state.sidecar_names.split("/") if state.sidecar_names else []
+    return read_sidecars(Path(state.path), names, file.date, file.position)

@@ -206,7 +206,8 @@ class RemoteWorker:
                 except UnreadableError as error:
                     self._deliver(failure(file.order, error))
                 else:
-                    yield replace(file.order, sidecars=(), data=data, analyse=True)
+                    sent = replace(file.order, sidecars=(), data=data, analyse=True)
+                    yield replace(sent, orientation=file.media.metadata.orientation)
 
     def _pass_on(self, answers: list[Message]) -> list[Open]:
         """Keeps back those about files that the worker does not see, and gives their orders."""

@@ -17,9 +17,8 @@ from tagger.vision.version import VISION_VERSION
 if TYPE_CHECKING:
     from tagger.actions.model import ActionModel
     from tagger.analysis.results import Analysis
-    from tagger.media.metadata import Metadata
+    from tagger.media.metadata import Metadata, SidecarMetadata
     from tagger.vision.networks import Networks
-    from tagger.xmp.read.user_metadata import UserMetadata
 
 FILES_PER_WORKER = 4
 
@@ -63,6 +62,8 @@ class Open:
     """Their names."""
     data: bytes | None = None
     """The content, for a worker that is not to read the path."""
+    orientation: int | None = None
+    """Goes with `data`, since it may have come from a sidecar."""
     analyse: bool = False
     """Analyse it whatever it is, without waiting to be told."""
     fingerprint: int | None = None
@@ -93,7 +94,9 @@ class Opened:
     file_id: int
     identity: bytes
     metadata: Metadata
-    notes: UserMetadata | None
+    notes: SidecarMetadata | None
+    turned_identities: dict[int, bytes]
+    """A photo's, in each orientation."""
     """What its sidecars say."""
 
 

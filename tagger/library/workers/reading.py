@@ -21,7 +21,7 @@ from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
-from tagger.xmp.read.user_metadata import UserMetadata, with_sidecars
+from tagger.media.sidecars import read_sidecars
 
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
@@ -52,18 +52,19 @@ def open_file(
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024] and not order.analyse:
                 return OwnDrawing(order.file_id)
-            media = open_media(source, order.path)
-            notes = None
-            if order.sidecars:
-                embedded = UserMetadata(taken=media.metadata.taken)
-                notes = with_sidecars(embedded, map(path.with_name, order.sidecars))
+            media = open_media(source, order.path, [path.with_name(it) for it in order.sidecars])
+            if order.orientation and isinstance(media, Photo):
+                media.turn(order.orientation)
+            notes = read_sidecars(
+                path, order.sidecars, media.metadata.date, media.metadata.position
+            )
     except Exception as error:
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
-    return OpenFile(
-        order, source, media, Opened(order.file_id, media.identity, media.metadata, notes)
-    )
+    turned = media.turned_identities() if isinstance(media, Photo) else {}
+    opened = Opened(order.file_id, media.identity, media.metadata, notes, turned)
+    return OpenFile(order, source, media, opened)
 
 
 def fingerprint(order: Open) -> int:

@@ -2,18 +2,30 @@
 
 import struct
 from collections.abc import Iterator
+from typing import BinaryIO
 
 
 def boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """Each box's type and body. The body of a box that is cut off comes short."""
     at = 0
-    while header := box_header(bytes(data[at : at + 16]), len(data) - at):
+    while header := _header(bytes(data[at : at + 16]), len(data) - at):
         kind, body, size = header
         yield kind, data[at + body : at + size]
         at += size
 
 
-def box_header(head: bytes, remaining: int) -> tuple[bytes, int, int] | None:
+def boxes_in_file(file: BinaryIO, at: int, end: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each box's type, and where its body starts and says that it ends. No body is read."""
+    while at < end:
+        file.seek(at)
+        if not (header := _header(file.read(16), end - at)):
+            return
+        kind, body, size = header
+        yield kind, at + body, at + size
+        at += size
+
+
+def _header(head: bytes, remaining: int) -> tuple[bytes, int, int] | None:
     """The type, the header's length and the whole length of the box that starts with `head`."""
     if len(head) < 8:
         return None

@@ -20,6 +20,7 @@ _FILLS = (128, (128, 128, 128))
 
 SIGNATURE = b"\xff\xd8\xff"
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
+_ANY_MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")  # but those that lie within a scan
 _START_OF_SCAN, _APP0, _ADOBE = 0xDA, 0xE0, 0xEE
 _EXIF = b"Exif\0"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
@@ -32,23 +33,48 @@ def read_jpeg(data: bytes) -> EncodedImage:
     if not (header := read_header(data)):
         raise FormatError(CUT_OFF)
     end = _end_of_image(data, header.scan)
-    if end is None:
-        refuse_zero_padding(data)
     # The decoder sees no metadata, so none can trip it.
     bare = b"".join([b"\xff\xd8", header.tables, memoryview(data)[header.scan : end]])
     opened = JpegImageFile(io.BytesIO(bare))
+    first_scan = 2 + len(header.tables)
+    if end is None and _end_of_scans(bare, first_scan, opened) is None:
+        refuse_zero_padding(data)
 
     def decode(long_side: int) -> Image.Image:
-        image = JpegImageFile(io.BytesIO(bare))
-        image.decodermaxblock = len(bare)  # near the end of each block, libjpeg takes a slow path
-        factor = min(reduction(image.size, long_side), *image.size)
-        image.draft(None, (image.width // factor, image.height // factor))
-        # Where the data stops at a marker, libjpeg fills the rest with grey and carries on.
-        if image.getpixel((image.width - 1, image.height - 1)) in _FILLS and not _is_whole(bare):
-            raise FormatError(CUT_OFF)
-        return reduced(image, long_side)
+        try:
+            return _decode(bare, long_side)
+        except OSError:
+            # Some phones leave out the end marker, and the decoder then trips over their trailer.
+            stop = _end_of_scans(bare, first_scan, opened)
+            if stop is None or not _is_whole(closed := bare[:stop] + b"\xff\xd9"):
+                raise
+            return _decode(closed, long_side)
 
     return EncodedImage(opened.size, digest_of([bare]), decode, _memory(opened), header.embedded)
+
+
+def _decode(jpeg: bytes, long_side: int) -> Image.Image:
+    image = JpegImageFile(io.BytesIO(jpeg))
+    image.decodermaxblock = len(jpeg)  # near the end of each block, libjpeg takes a slow path
+    factor = min(reduction(image.size, long_side), *image.size)
+    image.draft(None, (image.width // factor, image.height // factor))
+    # Where the data stops at a marker, libjpeg fills the rest with grey and carries on.
+    if image.getpixel((image.width - 1, image.height - 1)) in _FILLS and not _is_whole(jpeg):
+        raise FormatError(CUT_OFF)
+    return reduced(image, long_side)
+
+
+def _end_of_scans(jpeg: bytes, at: int, image: JpegImageFile) -> int | None:
+    """Where the first marker after the last scan is. None if the data stops before one."""
+    lacking = 64 * len(image.layer)  # coefficients that no scan has given in full yet
+    while found := _ANY_MARKER.search(jpeg, at):
+        if lacking <= 0:
+            return found.start()
+        at = found.end() + int.from_bytes(jpeg[found.end() : found.end() + 2])
+        if found[0][1] == _START_OF_SCAN and found.end() + 6 < at <= len(jpeg):
+            first, last, bits = jpeg[at - 3 : at] if image.info.get("progressive") else (0, 63, 0)
+            lacking -= 0 if bits & 15 else jpeg[found.end() + 2] * (last - first + 1)
+    return None
 
 
 def _end_of_image(data: bytes, start: int) -> int | None:
@@ -64,7 +90,7 @@ def _end_of_image(data: bytes, start: int) -> int | None:
 
 
 def _is_whole(jpeg: bytes) -> bool:
-    import av
+    import av  # slow to import, and seldom needed
 
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options = {"err_detect": "explode", "lowres": "3"}

@@ -3,8 +3,10 @@
 import io
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
+import numpy as np
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 from PIL.ExifTags import Base as Tag
@@ -15,13 +17,26 @@ from tagger.media.formats.raw_metadata import tiff_metadata
 from tagger.media.pixels import reduced, reduced_in_bands
 
 _RAW_MARKS = (b"CR\x02", b"IIII", b"MMMM")  # Canon and Phase One
-_RGB = 2
+_RGB, _CIE_LAB, _ICC_LAB = 2, 8, 9
+
+
+class _TiffFile(Tiff.TiffImageFile):
+    """Pillow opens only one kind of Lab. This opens all as RGB, with the channels unconverted."""
+
+    def _setup(self) -> None:
+        colours = self.tag_v2.get(Tag.PhotometricInterpretation)
+        is_lab = colours in (_CIE_LAB, _ICC_LAB)
+        if is_lab:
+            self.tag_v2[Tag.PhotometricInterpretation] = _RGB
+        super()._setup()
+        if is_lab:
+            self.tag_v2[Tag.PhotometricInterpretation] = colours
 
 
 def is_plain_tiff(data: bytes) -> bool:
     """Most RAW files are TIFFs too, and LibRaw takes some true TIFFs for RAW."""
     with suppress(Exception):
-        tags = Tiff.TiffImageFile(io.BytesIO(data)).tag_v2
+        tags = _TiffFile(io.BytesIO(data)).tag_v2
         return not _is_thumbnail(data, tags) and Tag.SubIFDs not in tags
     return False
 
@@ -32,7 +47,7 @@ def _is_thumbnail(data: bytes, tags: Tiff.ImageFileDirectory_v2) -> bool:
 
 
 def read_tiff(data: bytes) -> EncodedImage:
-    header = Tiff.TiffImageFile(io.BytesIO(data))
+    header = _TiffFile(io.BytesIO(data))
     tags = header.tag_v2
     if _is_thumbnail(data, tags):
         raise FormatError("this RAW file is cut off, damaged or of a kind that LibRaw cannot read")
@@ -56,8 +71,10 @@ def read_tiff(data: bytes) -> EncodedImage:
     def decode(long_side: int) -> Image.Image:
         if row_bytes:
             return reduced_in_bands((width, height), band, long_side)
-        image = Tiff.TiffImageFile(io.BytesIO(data))
+        image = _TiffFile(io.BytesIO(data))
         _leave_as_stored(image)
+        if (colours := tags.get(Tag.PhotometricInterpretation)) in (_CIE_LAB, _ICC_LAB):
+            return reduced_in_bands((width, height), partial(_lab_band, image, colours), long_side)
         return reduced(image, long_side)
 
     coded = (memoryview(data)[start : start + length] for start, length in strips)
@@ -72,6 +89,13 @@ def read_tiff(data: bytes) -> EncodedImage:
         memory,
         replace(tiff_metadata(data), icc=tags.get(Tiff.ICCPROFILE)),
     )
+
+
+def _lab_band(image: Image.Image, colours: int, top: int, bottom: int) -> Image.Image:
+    lab = np.array(image.crop((0, top, image.width, bottom)))[..., :3]
+    if colours == _ICC_LAB:  # its a and b count from 128, where CIE's are signed
+        lab[..., 1:] ^= 128
+    return Image.frombytes("LAB", (image.width, bottom - top), lab.tobytes())
 
 
 def _bytes_of_a_plain_row(image: Tiff.TiffImageFile) -> int:

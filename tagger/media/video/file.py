@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -13,21 +15,27 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from tagger.base.timecode import clock
-from tagger.media.capture import with_capture
-from tagger.media.errors import FormatError, reading
+from tagger.media.errors import FormatError, UnreadableError, reading
 from tagger.media.formats.encoded import digest_of
 from tagger.media.frames import frame_image
 from tagger.media.metadata import Embedded, Metadata
+from tagger.media.partial_metadata import completed, from_xmp
 from tagger.media.pixels import turned_size, upright
+from tagger.media.video.atoms import read_user_data
 from tagger.media.video.camcorder import read_avchd_log
 from tagger.media.video.demuxer import TOLERANCE, Demuxer, Packet, open_binary, open_demuxer
 from tagger.media.video.fingerprint import read_fingerprint
 from tagger.media.video.sampling import Sampler
-from tagger.media.video.tags import read_capture
+from tagger.media.video.tags import VideoTags
+from tagger.xmp.read.user_metadata import embedded_metadata
 
 _PACKETS_TO_FIRST_FRAME = 1000
 _COVER_SECONDS = 2.5
 _MISSING_SECONDS = 1.5
+_LATE_SECONDS = 0.5
+_HEADER_BYTES, _TAIL_BYTES = 1 << 20, (1 << 20, 1 << 25)
+_CLUSTER = b"\x1fC\xb6u"
+_CLUSTER_START = re.compile(_CLUSTER + rb".{1,14}\xe7[\x81-\x88]", re.DOTALL)  # then its time
 # By the signs of a, b, c and d in the display matrix.
 _ORIENTATIONS = {
     (-1, 0, 0, 1): 2,
@@ -48,6 +56,7 @@ class Video:
         self._scaler = VideoReformatter()
         with open_binary(source) as file:
             self._fingerprint = read_fingerprint(file, container_format)
+            atoms = read_user_data(file) if container_format == "mov" else {}
         if not self._fingerprint.has_index:
             raise FormatError("the video has no index: it is cut off or still being written")
         with self.demuxer() as demuxer:
@@ -57,15 +66,51 @@ class Video:
             frame = next(_frames(demuxer, chain(first, packets)), None)
             if frame is None:
                 raise FormatError("no picture in it can be decoded: it is damaged or cut off")
-            capture = read_avchd_log(bytes(first[0])) or read_capture(tags)
+            log = read_avchd_log(bytes(first[0]))
             self._pixel_shape = float(demuxer.stream.sample_aspect_ratio or 1)
             orientation = _orientation(frame)
             size = turned_size(round(frame.width * self._pixel_shape), frame.height, orientation)
-            picture = Metadata("video", *size, orientation, duration=_duration(demuxer))
+            declared = _declared_duration(demuxer)
+            picture = Metadata(
+                "video", *size, orientation, duration=self._length(demuxer, declared)
+            )
         self.embedded = Embedded(xmp=tags.get("xmp", "").encode() or None)
-        self.metadata = with_capture(picture, capture, self.embedded)
-        shape = size, orientation, round(picture.duration or 0, 1)
+        own = VideoTags(container_format, tags, atoms)
+        xmp = from_xmp(embedded_metadata(self.embedded.xmp), "xmp")
+        self.metadata = completed(picture, name, [log, own.capture(), xmp, own.annotations()])
+        shape = size, orientation, round(declared or 0, 1)
         self.identity = digest_of([self._fingerprint.digest, repr(shape).encode()])
+
+    def _length(self, demuxer: Demuxer, declared: float | None) -> float | None:
+        """Matroska and ASF may declare when they end, not how long they are, or nothing at all."""
+        start = demuxer.origin
+        if self.container_format not in ("matroska", "asf") or (declared and start < _LATE_SECONDS):
+            return declared
+        end = self._matroska_end() if self.container_format == "matroska" else None
+        if not declared:
+            return end and end - start
+        is_length = declared <= start or declared < (end or 0) - _LATE_SECONDS
+        return declared if is_length else declared - start
+
+    def _matroska_end(self) -> float | None:
+        """From the header and the last clusters alone, which together are a file that plays."""
+        with open_binary(self._source) as file:
+            header = file.read(_HEADER_BYTES).partition(_CLUSTER)[0]
+            size = file.seek(0, os.SEEK_END)
+            for length in _TAIL_BYTES:
+                file.seek(max(size - length, 0))
+                if tail := _CLUSTER_START.search(data := file.read()):
+                    break
+            else:
+                return None
+        shortened = header + data[tail.start() :]
+        with suppress(UnreadableError), open_demuxer(self.name, shortened, "matroska") as demuxer:
+            ends = (
+                ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
+                for packet in demuxer.packets()
+            )
+            return max(ends, default=None)
+        return None
 
     def demuxer(self) -> AbstractContextManager[Demuxer]:
         return open_demuxer(self.name, self._source, self.container_format)
@@ -132,8 +177,8 @@ def _orientation(frame: av.VideoFrame) -> int:
     return _ORIENTATIONS.get(signs, 1)
 
 
-def _duration(demuxer: Demuxer) -> float | None:
-    """As the file declares it. For a cut-off AVI, FFmpeg would estimate what is left."""
+def _declared_duration(demuxer: Demuxer) -> float | None:
+    """For a cut-off AVI, FFmpeg would estimate what is left."""
     if demuxer.container.format.name == "avi" and demuxer.stream.frames:
         return demuxer.stream.frames * float(demuxer.stream.time_base or 0)
     return (demuxer.container.duration or 0) / av.time_base or None

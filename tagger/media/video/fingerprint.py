@@ -2,9 +2,10 @@
 
 import os
 from dataclasses import dataclass
+from itertools import islice
 from typing import BinaryIO
 
-from tagger.media.formats.boxes import box_header
+from tagger.media.formats.boxes import boxes_in_file
 from tagger.media.formats.encoded import digest_of
 
 _SAMPLES = 16
@@ -26,17 +27,12 @@ def read_fingerprint(file: BinaryIO, container_format: str) -> Fingerprint:
         ragged = container_format == "mpegts" and bool(size % 188 and size % 192)
         return Fingerprint(_sampled(file, 0, size), ragged)
     # Metadata editors rewrite the other boxes, and move this one, but leave its content.
-    start = end = at = 0
+    start = end = 0
     kinds: list[bytes] = []
-    while at < size and len(kinds) < _MAX_BOXES:
-        file.seek(at)
-        if not (header := box_header(file.read(16), size - at)):
-            break
-        kind, body, length = header
+    for kind, body, stop in islice(boxes_in_file(file, 0, size), _MAX_BOXES):
         kinds.append(kind)
-        if kind == b"mdat" and length > body:
-            start, end = start or at + body, at + length
-        at += length
+        if kind == b"mdat" and stop > body:
+            start, end = start or body, stop
     if b"moof" in kinds or len(kinds) == _MAX_BOXES:  # written in fragments, up to the end
         return Fingerprint(_sampled(file, start, size), end > size)
     return Fingerprint(_sampled(file, start, min(end, size)), end > size, b"moov" in kinds)

@@ -1,23 +1,22 @@
-"""The keywords, rating, date and position that the user gave a photo, in it or beside it."""
+"""What the user and their apps have said of a photo in one XMP packet, in it or beside it."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+from tagger.xmp.read.labels import DARKTABLE_COLOURS, DIGIKAM_COLOURS, label_name
 from tagger.xmp.read.packet import (
     FLAT,
     MISSPELLED,
     SEPARATORS,
+    Element,
     Packet,
-    XmpError,
     embedded_packet,
+    items,
     qualified,
     read_sidecar,
     text_of,
@@ -30,9 +29,15 @@ from tagger.xmp.read.record import (
     users_items,
 )
 
-_DATE = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?)?)?")
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
-_FACE_NAME = qualified("mwg-rs:Name")
+_WINDOWS = "{http://ns.microsoft.com/photo/"
+# Lists of faces, with the field that names each. Windows has spelled its namespaces several ways.
+_FACE_NAMES = {
+    qualified("mwg-rs:Regions"): qualified("mwg-rs:Name"),
+    _WINDOWS + "1.2/}RegionInfo": "}PersonDisplayName",
+}
+_WINDOWS_RATINGS = (_WINDOWS + "1.0/}Rating", _WINDOWS + "1.0}Rating")
+_DARKTABLE_LABELS = "{http://darktable.sf.net/}colorlabels"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,35 +46,53 @@ class UserMetadata:
     """Flat ones, each level of hierarchical ones, and the names of people. None of ours."""
     rating: int | None = None
     """Stars, or -1 for a rejected photo."""
-    taken: datetime | None = None
-    latitude: float | None = None
-    longitude: float | None = None
+    labels: tuple[str, ...] | None = None
+    """Empty where the packet says that there is none."""
+    description: str = ""
+    taken: tuple[str, ...] = ()
+    """As written, the most trusted first."""
+    digitized: str = ""
+    """When a print was scanned or an edit begun."""
+    position: tuple[float, float] | None = None
+    orientation: int | None = None
+    is_portrait: bool | None = None
+    """The shape of the stored pixels to which `orientation` applies."""
+    for_extension: str = ""
+    """Of the file that a sidecar is meant for, where it says."""
 
 
-def embedded_metadata(xmp: bytes | None, legacy: Mapping[str, list[str]]) -> UserMetadata:
-    """`legacy` has the file's IPTC and EXIF fields, under their XMP names."""
-    rating = _rating(legacy.get("xmp:Rating", [""])[0])
-    known = UserMetadata(_unique(legacy.get("dc:subject", ())), rating)
+def embedded_metadata(xmp: bytes | None) -> UserMetadata:
     packet = embedded_packet(xmp)
     # darktable copies our record into the pictures it exports. All in a photo is the user's.
-    return _overlaid(known, packet, SidecarRecord()) if packet else known
+    return _read(packet, SidecarRecord()) if packet else UserMetadata()
 
 
-def with_sidecars(embedded: UserMetadata, sidecars: Iterable[Path]) -> UserMetadata:
-    """Keywords add up, and otherwise the last sidecar wins. Unreadable ones say nothing."""
-    known = embedded
-    for path in sidecars:
-        with suppress(OSError, XmpError):
-            packet = Packet(read_sidecar(path))
-            known = _overlaid(known, packet, read_record(packet))
-    return known
+def sidecar_metadata(path: Path) -> UserMetadata:
+    """Without what tagger added or copied. Raises `OSError` or `XmpError`."""
+    packet = Packet(read_sidecar(path))
+    return _read(packet, read_record(packet))
 
 
-def _overlaid(known: UserMetadata, packet: Packet, record: SidecarRecord) -> UserMetadata:
+def stars(text: str) -> int | None:
+    return int(float(text)) if re.fullmatch(r"(-1|[0-5])(\.\d+)?", text) else None
+
+
+def stars_of_percent(text: str) -> int | None:
+    """Windows writes 1, 25, 50, 75 and 99 for one to five stars."""
+    if not re.fullmatch(r"\d\d?|100", text, re.ASCII):
+        return None
+    return int(text) and (int(text) + 12) // 25 + 1
+
+
+def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     copies = unedited_copies(packet, record)
 
-    def own(name: str) -> str:
-        return "" if qualified(name) in copies else packet.text(qualified(name))
+    def find(name: str) -> Element | None:
+        name = name if name.startswith("{") else qualified(name)
+        return None if name in copies else packet.find(name)
+
+    def own(*names: str) -> str:
+        return next((text_of(item) for name in names for item in items(find(name))), "")
 
     keywords = [
         level
@@ -79,58 +102,60 @@ def _overlaid(known: UserMetadata, packet: Packet, record: SidecarRecord) -> Use
         for level in levels_of(name, key)
     ]
     keywords += (level for key in packet.texts(MISSPELLED) for level in key.split("|"))
-    if qualified("Iptc4xmpExt:PersonInImage") not in copies:
-        keywords += packet.texts(qualified("Iptc4xmpExt:PersonInImage"))
-    faces = packet.find(qualified("mwg-rs:Regions"))
-    if faces is not None and faces.tag not in copies:
-        for face in faces.iter("*"):
-            keywords.append(text_of(face) if face.tag == _FACE_NAME else face.get(_FACE_NAME, ""))
-
-    taken = _date(own("exif:DateTimeOriginal"), known.taken)
-    taken = taken or _date(own("photoshop:DateCreated"), known.taken)
-    # CreateDate is when a print was scanned or an edit begun, so it corrects nothing.
-    taken = taken or known.taken or _date(own("xmp:CreateDate"), None)
-    rating = _rating(own("xmp:Rating"))
-    known = replace(
-        known,
-        keywords=_unique((*known.keywords, *keywords)),
-        rating=known.rating if rating is None else rating,
-        taken=taken,
+    keywords += map(text_of, items(find("Iptc4xmpExt:PersonInImage")))
+    for name, field in _FACE_NAMES.items():
+        keywords += _face_names(find(name), field)
+    rating, orientation = stars(own("xmp:Rating")), own("tiff:Orientation")
+    return UserMetadata(
+        keywords=tuple(filter(None, keywords)),
+        rating=stars_of_percent(own(*_WINDOWS_RATINGS)) if rating is None else rating,
+        labels=_labels(find),
+        description=own("dc:description"),
+        taken=(own("exif:DateTimeOriginal"), own("photoshop:DateCreated")),
+        digitized=own("xmp:CreateDate", "exif:DateTimeDigitized"),
+        position=_position(packet) if own("exif:GPSLatitude", "exif:GPSLongitude") else None,
+        orientation=int(orientation) if re.fullmatch("[1-8]", orientation) else None,
+        is_portrait=_is_portrait(
+            own("tiff:ImageWidth", "exif:PixelXDimension"),
+            own("tiff:ImageLength", "exif:PixelYDimension"),
+        ),
+        for_extension=own("photoshop:SidecarForExtension")
+        or own("crs:RawFileName").rpartition(".")[2],
     )
 
-    axes = ("exif:GPSLatitude", "exif:GPSLongitude")
-    if any(map(own, axes)):
-        latitude, longitude = (
-            _degrees(packet.text(qualified(axis)), packet.text(qualified(f"{axis}Ref")))
-            for axis in axes
-        )
-        is_set = latitude is not None and longitude is not None and (latitude or longitude)
-        if is_set and abs(latitude or 0) <= 90 and abs(longitude or 0) <= 180:
-            known = replace(known, latitude=latitude, longitude=longitude)
-    return known
+
+def _face_names(faces: Element | None, field: str) -> Iterator[str]:
+    for element in () if faces is None else faces.iter("*"):
+        if element.tag.endswith(field):
+            yield text_of(element)
+        yield from (str(text) for name, text in element.items() if str(name).endswith(field))
 
 
-def _unique(keywords: Iterable[str]) -> tuple[str, ...]:
-    words = (unicodedata.normalize("NFC", " ".join(keyword.split())) for keyword in keywords)
-    return tuple(dict.fromkeys(filter(None, words)))
-
-
-def _rating(text: str) -> int | None:
-    return int(float(text)) if re.fullmatch(r"(-1|[0-5])(\.\d+)?", text) else None
-
-
-def _date(text: str, known: datetime | None) -> datetime | None:
-    """The clock time, whatever its zone. A bare year or day that agrees corrects nothing."""
-    if not (match := _DATE.match(text)):
+def _labels(find: Callable[[str], Element | None]) -> tuple[str, ...] | None:
+    names = ("photoshop:LabelColor", "xmp:Label", "digiKam:ColorLabel", _DARKTABLE_LABELS)
+    found = [find(name) for name in names]
+    if all(element is None for element in found):
         return None
-    numbers = tuple(int(number) for number in match.groups() if number)
-    if known and known.timetuple()[: len(numbers)] == numbers:
-        return known
-    year, month, day, hour, minute, second = numbers + (1, 1, 1, 0, 0, 0)[len(numbers) :]
-    try:
-        return datetime(year, month, day, hour, minute, second)
-    except ValueError:
-        return None
+    colours, texts, digikam, darktable = ([text_of(item) for item in items(it)] for it in found)
+    labels = [
+        *map(label_name, colours + texts),
+        *map(DIGIKAM_COLOURS.get, digikam),
+        *map(DARKTABLE_COLOURS.get, darktable),
+    ]
+    return tuple(dict.fromkeys(it for it in labels if it and it != "none"))
+
+
+def _is_portrait(width: str, height: str) -> bool | None:
+    is_known = width != height and all(re.fullmatch(r"\d{1,9}", it) for it in (width, height))
+    return int(width) < int(height) if is_known else None
+
+
+def _position(packet: Packet) -> tuple[float, float] | None:
+    latitude, longitude = (
+        _degrees(packet.text(qualified(axis)), packet.text(qualified(f"{axis}Ref")))
+        for axis in ("exif:GPSLatitude", "exif:GPSLongitude")
+    )
+    return None if latitude is None or longitude is None else (latitude, longitude)
 
 
 def _degrees(text: str, reference: str) -> float | None:

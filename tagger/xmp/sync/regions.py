@@ -46,21 +46,9 @@ def _regions_of(record: Record, settings: Settings) -> list[Element]:
         return []
     extension = xml_text(record.path.suffix[1:].lower())
     return [
-        _region(f"tagger-{extension}-{key}", name, stored_box(box.clipped(), record.orientation))
+        _region(f"tagger-{extension}-{key}", name, box.clipped().as_stored(record.orientation))
         for key, name, box in _boxes(record, settings)
     ]
-
-
-def stored_box(box: Box, orientation: int) -> Box:
-    """From the upright picture to the pixels as stored, before the EXIF orientation turns them."""
-    x1, y1, x2, y2 = box
-    if orientation >= 5:
-        x1, y1, x2, y2 = y1, x1, y2, x2
-    if orientation in (2, 3, 7, 8):
-        x1, x2 = 1 - x2, 1 - x1
-    if orientation in (3, 4, 6, 7):
-        y1, y2 = 1 - y2, 1 - y1
-    return Box(x1, y1, x2, y2)
 
 
 def _boxes(record: Record, settings: Settings) -> Iterator[tuple[str, str, Box]]:

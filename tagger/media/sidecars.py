@@ -1,0 +1,71 @@
+"""What a file's sidecars say of it: XMP files, and Google Takeout's JSON."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC
+from pathlib import Path
+
+from tagger.media.dates import Date, Position, best_date
+from tagger.media.metadata import SidecarMetadata
+from tagger.media.partial_metadata import combined, date_fields, from_xmp
+from tagger.media.takeout import is_json, read_takeout
+from tagger.xmp.read.packet import XmpError
+from tagger.xmp.read.user_metadata import UserMetadata, sidecar_metadata
+
+
+def read_sidecars(
+    file: Path, names: Sequence[str], date: Date | None = None, position: Position | None = None
+) -> SidecarMetadata | None:
+    """`date` and `position` are the file's own. The result has a date only if it is a better one.
+
+    Keywords add up. Otherwise the last XMP file wins, and Takeout's JSON fills the gaps.
+    """
+    if not names:
+        return None
+    paths = [file.with_name(name) for name in names]
+    xmps = list(_read_xmps(paths))
+    takeout = read_takeout((it for it in paths if is_json(it.name)), file.name)
+    found = combined([*(from_xmp(xmp, "sidecar") for xmp in xmps), takeout])
+    own = date
+    if date and date.source == "video_utc" and found.position and not position:
+        with suppress(OSError, OverflowError):  # it was made local by this machine's zone
+            own = replace(date, time=date.time.astimezone(UTC))
+    best = best_date([*filter(None, [own]), *found.dates], found.position or position)
+    latitude, longitude = found.position or (None, None)
+    turned = _turning(xmps, file.name)
+    return SidecarMetadata(
+        keywords=tuple(found.keywords),
+        rating=found.rating,
+        labels=found.labels,
+        description=found.description,
+        latitude=latitude,
+        longitude=longitude,
+        orientation=turned.orientation if turned else None,
+        **date_fields(None if best == date else best),
+    )
+
+
+def usual_sidecars(file: Path) -> list[Path]:
+    """Where apps put a file's XMP, in the order of a scan, for want of its folder's listing."""
+    bases = [file.stem, *(file.stem + it for it in (file.suffix.lower(), file.suffix))]
+    return [file.with_name(base + it) for base in dict.fromkeys(bases) for it in (".XMP", ".xmp")]
+
+
+def turning_sidecar(sidecars: Iterable[Path], name: str) -> UserMetadata | None:
+    """The one, if any, that turns the photo called `name`."""
+    return _turning(_read_xmps(sidecars), name)
+
+
+def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:
+    """Many apps write 1 without looking. A RAW's sidecar does not speak for its developed JPEG."""
+    extension = name.rpartition(".")[2].lower()
+    own = (it for it in xmps if it.for_extension.lower() in ("", extension))
+    return next((it for it in own if it.orientation not in (None, 1)), None)
+
+
+def _read_xmps(paths: Iterable[Path]) -> Iterator[UserMetadata]:
+    """The last first. Unreadable ones say nothing."""
+    for path in reversed([it for it in paths if not is_json(it.name)]):
+        with suppress(OSError, XmpError):
+            yield sidecar_metadata(path)
