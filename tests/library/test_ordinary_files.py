@@ -43,10 +43,10 @@ def test_a_sidecar_that_turns_a_photo_has_it_analysed_again_and_its_verdicts_fol
     assert tagger("confirm", "smoking", path).exit_code == 0
     sql("UPDATE verdicts SET box = '[0, 0, 0.5, 0.25]'")
     put(library / "a.jpg.xmp", xmp("", 'xmp:Rating="3"'))
-    assert scan(library).analysed == 0
+    assert scan(library).outcomes["analysed"] == 0
 
     put(library / "a.jpg.xmp", xmp("", 'xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="6"'))
-    assert scan(library).analysed == 1
+    assert scan(library).outcomes["analysed"] == 1
     (record,) = json_records()
     assert (record["width"], record["height"]) == read_picture(path, 512).size == (512, 510)
     shown = "FROM files JOIN pictures ON pictures.id = files.picture_id WHERE NOT missing"
@@ -55,7 +55,7 @@ def test_a_sidecar_that_turns_a_photo_has_it_analysed_again_and_its_verdicts_fol
     assert sql(boxes) == [("[0.75, 0, 1, 0.5]",)]
 
     (library / "a.jpg.xmp").unlink()
-    assert scan(library).analysed == 0
+    assert scan(library).outcomes["analysed"] == 0
     assert json_records()[0]["width"] == 510
 
 
