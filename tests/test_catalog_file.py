@@ -134,18 +134,6 @@ def test_a_catalog_that_cannot_be_written_whole_is_not_left_half_made(path):
     assert [it.name for it in path.parent.iterdir() if it.stat().st_size] == []
 
 
-def test_a_backup_replaces_only_an_earlier_backup(path, tmp_path):
-    notes, other = tmp_path / "notes.txt", make_catalog(path=tmp_path / "other.sqlite").path
-    notes.write_text("mine")
-    with make_catalog(photo("a.jpg")) as catalog:
-        for _ in range(2):
-            catalog.backup(tmp_path / "copy")
-        for precious in (notes, other, path, tmp_path):
-            with pytest.raises(CatalogError, match="no backup of this catalog"):
-                catalog.backup(precious)
-    assert tagger("--catalog", tmp_path / "copy", "query").lines == ["/photos/a.jpg"]
-
-
 numbers = st.floats(-2, 2, width=32)
 boxes = st.builds(Box, numbers, numbers, numbers, numbers)
 parts = st.builds(Part, boxes.map(lambda box: Line(*box)), boxes, numbers)

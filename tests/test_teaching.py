@@ -11,6 +11,7 @@ from PIL import Image
 from benchmarks.filming import film
 from tagger.actions.features import GIST, TOKEN
 from tagger.catalog.database import open_catalog
+from tagger.catalog.storage.backup import back_up
 from tagger.catalog.storage.packing import pack_scene
 from tagger.scene import Scene
 from tagger.teaching.kernel import coherence
@@ -42,7 +43,7 @@ def scanned(data, tmp_path_factory):
 def library(scanned):
     folder, catalog = scanned
     with open_catalog(catalog) as original:
-        original.backup(Path(os.environ["TAGGER_CATALOG"]))
+        back_up(original.path, Path(os.environ["TAGGER_CATALOG"]))
     return folder
 
 

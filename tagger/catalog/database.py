@@ -1,16 +1,22 @@
 """Opening a catalog, and transactions on it."""
 
-import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Engine, select
+from sqlalchemy.exc import DBAPIError
 
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.connections import connected, copy_catalog, is_catalog, make_engine
+from tagger.catalog.storage.connections import (
+    connected,
+    is_catalog,
+    lacks_room_for_index,
+    make_engine,
+    make_reading_engine,
+)
 from tagger.catalog.storage.errors import NO_CATALOG, CatalogError, explain_errors
 from tagger.catalog.storage.location import catalog_path, refuse_network_share
 from tagger.catalog.storage.upgrade import create_or_upgrade, is_unwritten
@@ -38,39 +44,31 @@ class Catalog:
             value = select(tables.properties.c.value).where(tables.properties.c.name == "id")
             return str(connection.scalar(value))
 
-    def read(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
         """One snapshot, which writers neither change nor block."""
-        return self._transaction("BEGIN")
+        with explain_errors(self.path), self._reader() as connection:
+            yield connection
 
-    def write(self, durable: bool = False) -> AbstractContextManager[Connection]:
+    def _reader(self) -> Connection:
+        try:
+            return _begun(self._engine)
+        except DBAPIError as error:
+            if not lacks_room_for_index(error.orig):
+                raise
+        self.close()
+        return _begun(make_reading_engine(self.path))
+
+    @contextmanager
+    def write(self, durable: bool = False) -> Iterator[Connection]:
         """All of it is stored, or none. Keep it short: other writers wait.
 
         A power cut may undo the last writes, which a scan redoes. What the user made is `durable`.
         """
-        synchronous = "FULL" if durable else "NORMAL"
-        return self._transaction(f"PRAGMA synchronous = {synchronous}", "BEGIN IMMEDIATE")
-
-    @contextmanager
-    def _transaction(self, *begin: str) -> Iterator[Connection]:
         with explain_errors(self.path), self._engine.begin() as connection:
-            for statement in begin:
-                connection.exec_driver_sql(statement)
+            connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-
-    def backup(self, target: Path) -> None:
-        """Replaces nothing but an earlier backup of this catalog."""
-        target = Path(os.path.realpath(target))
-        if target.exists():
-            in_use = Path(f"{target}-wal").exists()
-            if in_use or target.samefile(self.path) or not self._is_copied_in(target):
-                raise CatalogError(f"{target}: this exists, and is no backup of this catalog")
-        copy_catalog(self.path, target)
-
-    def _is_copied_in(self, path: Path) -> bool:
-        if not is_catalog(path):
-            return False
-        with Catalog(path) as other:
-            return other.id == self.id
 
     def close(self) -> None:
         self._engine.dispose()
@@ -80,6 +78,17 @@ class Catalog:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _begun(engine: Engine) -> Connection:
+    connection = engine.connect()
+    try:
+        connection.exec_driver_sql("BEGIN")
+        connection.exec_driver_sql("PRAGMA schema_version").all()  # takes the snapshot
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def open_catalog(path: Path | str | None = None, settings: Settings | None = None) -> Catalog:

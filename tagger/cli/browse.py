@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tagger.base.paths import cache_folder
 from tagger.cli.printing import say
+from tagger.web.thumbnails import thumbnail_folder
 
 
 def browse(
@@ -25,7 +25,7 @@ def browse(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_catalog() as catalog:
-        page = PageServer(catalog, cache_folder() / "thumbnails", port)
+        page = PageServer(catalog, thumbnail_folder(), port)
         print(page.address, flush=True)
         say("Open that address on this machine. Ctrl-C stops the page.")
         if not no_open:

@@ -1,19 +1,15 @@
-"""`status`, `forget` and `backup`."""
+"""`tagger status`."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tagger.base.errors import TaggerError, is_program_fault
-from tagger.base.paths import expanded
-from tagger.catalog.storage.location import catalog_path
-from tagger.cli.printing import plural, safe, say
-from tagger.cli.scan import named_path
+from tagger.base.errors import is_program_fault
+from tagger.cli.printing import plural, safe
 
 if TYPE_CHECKING:
     from tagger.library.status import Status
@@ -34,36 +30,6 @@ def status(
         print(json.dumps(_as_json(now), indent=2))
     else:
         print(*map(safe, _as_lines(now)), sep="\n")
-
-
-def forget(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", parser=named_path)],
-    purge: Annotated[bool, typer.Option("--purge", help="Drop your verdicts on them too.")] = False,
-) -> None:
-    """Drop files or folders from the catalog. The files themselves are never touched."""
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.files.forget import forget
-
-    with open_catalog() as catalog:
-        forgotten = forget(catalog, paths, purge)
-    say(f"Forgot {plural(forgotten.files, 'file')}.")
-    if forgotten.verdicts_kept:
-        say(f"Kept {plural(forgotten.verdicts_kept, 'verdict')} on their pictures.")
-    if forgotten.verdicts_dropped:
-        say(f"Dropped {plural(forgotten.verdicts_dropped, 'verdict')}.")
-    for path in forgotten.returning:
-        say(f"{path} is inside a scanned folder. Exclude it, or the next scan will add it again.")
-
-
-def backup(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
-    """Write a consistent copy of the catalog, also while a watcher runs."""
-    from tagger.catalog.database import open_catalog
-
-    if not catalog_path().exists():
-        raise TaggerError(f"{catalog_path()}: there is no catalog to back up yet")
-    with open_catalog() as catalog:
-        catalog.backup(expanded(file))
-    say(f"Backed up the catalog to {file}")
 
 
 def _as_json(now: "Status") -> dict[str, Any]:

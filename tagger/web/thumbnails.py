@@ -2,17 +2,30 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
 from tagger.base.atomic import PRIVATE, replacing
+from tagger.base.paths import cache_folder
 
 # Just under an eighth, a quarter and a half of a 12 MP photo, which JPEG decodes cheaply.
 LONG_SIDES = {"tile": 500, "cover": 1000, "large": 2000}
 CACHE_BYTES = 500_000_000
 # Trimming lists the whole cache, so it makes room for many more at once.
 TRIMMED_SHARE = 0.8
+
+
+def thumbnail_folder() -> Path:
+    return cache_folder() / "thumbnails"
+
+
+def remove_thumbnails(identities: Collection[bytes]) -> None:
+    """Each key starts with its picture's identity."""
+    starts = {identity.hex() for identity in identities}
+    for path in thumbnail_folder().glob("*.jpg") if starts else ():
+        if path.name.partition("-")[0] in starts:
+            path.unlink(missing_ok=True)
 
 
 class ThumbnailCache:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
 from tagger.catalog.storage.tables import excludes
+from tagger.catalog.storage.user_data import delete_user_rows
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -29,4 +30,5 @@ def add_excludes(connection: Connection, added: Iterable[Exclude]) -> None:
 
 def remove_excludes(connection: Connection, removed: Iterable[Exclude]) -> None:
     for exclude in removed:
-        connection.execute(delete(excludes).filter_by(**asdict(exclude)))
+        same = (excludes.c[name] == value for name, value in asdict(exclude).items())
+        delete_user_rows(connection, excludes, *same)

@@ -25,6 +25,7 @@ from tagger.catalog.storage.packing import (
 )
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import models, pictures
+from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import index_rows, reindex
 from tagger.catalog.views import refresh_views
 from tagger.scene import Scene
@@ -181,7 +182,7 @@ def delete_unused_pictures(
             pictures.c.id.in_(batch), ~exists().where(tables.files.c.picture_id == pictures.c.id)
         )
         if purge:
-            connection.execute(delete(verdicts).where(verdicts.c.picture_id.in_(unused)))
+            delete_user_rows(connection, verdicts, verdicts.c.picture_id.in_(unused))
         unjudged = ~exists().where(verdicts.c.picture_id == pictures.c.id)
         ids = connection.scalars(unused.where(unjudged)).all()
         connection.execute(delete(pictures).where(pictures.c.id.in_(ids)))

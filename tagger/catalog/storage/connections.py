@@ -1,4 +1,4 @@
-"""Connections to one SQLite file, and copies of it."""
+"""Connections to one SQLite file."""
 
 import os
 import sqlite3
@@ -7,36 +7,70 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
 
-from tagger.base.atomic import PRIVATE, replacing
-from tagger.catalog.storage.errors import CatalogError, explain_errors
+from tagger.base.atomic import PRIVATE
 from tagger.catalog.storage.functions import FUNCTIONS
 from tagger.catalog.storage.tables import APPLICATION_ID
 
 LOCK_TIMEOUT = 30.0
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
     """Transactions are begun by hand, and the file is never created here."""
     connection = sqlite3.connect(
-        f"{file_uri(path)}?mode=rw",
+        f"{file_uri(path)}?{options}",
         uri=True,
         timeout=LOCK_TIMEOUT,
         isolation_level=None,
         check_same_thread=False,
     )
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")  # so that a sort needs no room on the disk
     connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
     for function in FUNCTIONS:
         connection.create_function(function.__name__, -1, function, deterministic=True)
     return connection
 
 
+def connect_to_read(path: Path) -> sqlite3.Connection:
+    """Works on a full disk too, where SQLite cannot make its index of the write-ahead log.
+
+    SQLite keeps that index in memory if its file may only be read. The file has to exist.
+    """
+    connection = None
+    try:
+        connection = connect(path)
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.OperationalError as error:
+        if connection:
+            connection.close()
+        if not lacks_room_for_index(error):
+            raise
+        Path(f"{path}-shm").touch(PRIVATE)
+        return connect(path, "mode=ro&readonly_shm=1")
+    return connection
+
+
+def lacks_room_for_index(error: BaseException | None) -> bool:
+    codes = sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE
+    return getattr(error, "sqlite_errorcode", None) in codes
+
+
+def connect_unlocked(path: Path, mode: str = "ro") -> sqlite3.Connection:
+    """For a file that nobody else uses. It may lie on a network share, where locks often fail."""
+    return connect(path, f"mode={mode}&{'immutable' if mode == 'ro' else 'nolock'}=1")
+
+
 def make_engine(path: Path) -> Engine:
     return create_engine(
         "sqlite://", creator=lambda: connect(path), poolclass=QueuePool, max_overflow=-1
     )
+
+
+def make_reading_engine(path: Path) -> Engine:
+    """For a full disk. It keeps no connection, since one would keep this process from writing."""
+    return create_engine("sqlite://", creator=lambda: connect_to_read(path), poolclass=NullPool)
 
 
 @contextmanager
@@ -67,17 +101,3 @@ def is_catalog(path: Path) -> bool:
             return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
         except sqlite3.DatabaseError:
             return False
-
-
-def copy_catalog(source: Path, target: Path) -> None:
-    """A consistent copy, whoever is writing meanwhile."""
-    try:
-        with (
-            explain_errors(target),
-            replacing(target, mode=PRIVATE, durable=True) as draft,
-            closing(connect(source)) as original,
-            closing(connect(draft)) as copy,
-        ):
-            original.backup(copy)
-    except OSError as error:
-        raise CatalogError(f"{target}: cannot write the copy: {error.strerror}") from error

@@ -19,6 +19,7 @@ class CatalogBusyError(CatalogError):
 
 
 NO_CATALOG = "this is not a tagger catalog, so it was left alone"
+DAMAGED = "the catalog is damaged. Restore a backup, or move it away and scan"
 
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "another program has locked the catalog. Close it and try again",
@@ -26,7 +27,7 @@ _CAUSES = {
     sqlite3.SQLITE_IOERR: "the disk failed to read or write the catalog. Is it full?",
     sqlite3.SQLITE_READONLY: "the catalog or its folder is read-only",
     sqlite3.SQLITE_CANTOPEN: "the catalog cannot be opened. Check its permissions and its folder's",
-    sqlite3.SQLITE_CORRUPT: "the catalog is damaged. Restore a backup, or move it away and scan",
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
     sqlite3.SQLITE_NOTADB: NO_CATALOG,
 }
 
@@ -37,7 +38,8 @@ def explain_errors(path: Path) -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        code = getattr(cause, "sqlite_errorcode", 0)
+        code = sqlite3.SQLITE_FULL if code == sqlite3.SQLITE_IOERR_SHMSIZE else code & 0xFF
         if code not in _CAUSES:
             raise
         kind = CatalogBusyError if code == sqlite3.SQLITE_BUSY else CatalogError

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "date_sources"
+REVISION = "removals"
 
 
 class FilePath(TypeDecorator[str]):
@@ -334,6 +334,15 @@ taught_scores = Table(
         index=True,
     ),
     Column("scores", LargeBinary, nullable=False),  # person by person, through all moments
+    sqlite_with_rowid=False,
+)
+
+# Each time that a verdict or the like was taken back. See `user_data.py`.
+removals = Table(
+    "removals",
+    metadata,
+    Column("item", LargeBinary, primary_key=True),
+    Column("time", Integer, primary_key=True),
     sqlite_with_rowid=False,
 )
 

@@ -10,7 +10,8 @@ from sqlalchemy import insert
 
 from tagger.base.atomic import PRIVATE, replacing
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.connections import connect, connected, copy_catalog
+from tagger.catalog.storage.backup import TargetRefusedError, back_up
+from tagger.catalog.storage.connections import connect, connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
 
 if TYPE_CHECKING:
@@ -64,11 +65,10 @@ def _upgrade(path: Path) -> None:
     revision = _revision(path)
     if revision == tables.REVISION:
         return
-    copy = path.with_name(f"{path.name}.{revision}.backup")
-    copy_catalog(path, copy)
+    copy = _keep_copy(path, revision)
     try:
         with explain_errors(path):
-            migrate(path)
+            _migrate(path)
     except Exception as error:
         cause = str(error).removeprefix(f"{path}: ").partition("\n")[0]
         raise CatalogError(
@@ -76,7 +76,17 @@ def _upgrade(path: Path) -> None:
         ) from error
 
 
-def migrate(path: Path) -> None:
+def _keep_copy(path: Path, revision: str, number: int = 1) -> Path:
+    """A restored backup is upgraded too, and its copy must not replace that of a later state."""
+    copy = path.with_name(f"{path.name}.{revision}{f'.{number}' if number > 1 else ''}.backup")
+    try:
+        back_up(path, copy)
+    except TargetRefusedError:
+        return _keep_copy(path, revision, number + 1)
+    return copy
+
+
+def _migrate(path: Path) -> None:
     """All revisions run in one transaction, so a failure changes nothing."""
     # Alembic is imported only for an upgrade, since it would double every command's start-up.
     from alembic import command

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.catalog.storage.sql import batches, unindexed
@@ -21,6 +21,7 @@ from tagger.catalog.storage.tables import (
     taught_scores,
     verdicts,
 )
+from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag, store_taught_scores
 from tagger.catalog.tags.thresholds import TagCondition
 from tagger.catalog.views import refresh_views
@@ -72,7 +73,8 @@ def update_taught(connection: Connection, action: TaughtAction) -> None:
 def remove_taught(connection: Connection, name: str) -> int:
     """Its verdicts are kept, with no effect until it is taught again. Returns their number."""
     store_taught_scores(connection, name, {}, replace_all=True)
-    connection.execute(delete(taught_actions).where(taught_actions.c.name == name))
+    delete_user_rows(connection, taught_examples, taught_examples.c.action == name)
+    delete_user_rows(connection, taught_actions, taught_actions.c.name == name)
     refresh_views(connection)
     judged = _judged(connection, name)
     retag(connection, judged | _scored_by_models(connection, name))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
+from sqlalchemy import Connection, bindparam, exists, func, insert, select
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
@@ -17,6 +17,7 @@ from tagger.catalog.records import Verdict
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import files, verdicts
+from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag
 from tagger.catalog.tags.overrides import judged_people
 from tagger.catalog.tags.thresholds import load_rules
@@ -137,7 +138,7 @@ def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, An
     for batch in batches(times):
         stale = verdicts.c.given.in_(batch)
         rows += [row._asdict() for row in connection.execute(select(*_COLUMNS).where(stale))]
-        connection.execute(delete(verdicts).where(stale))
+        delete_user_rows(connection, verdicts, stale)
     return rows
 
 
