@@ -227,6 +227,7 @@ def test_a_video_keeps_its_identity_through_metadata_edits_but_not_a_turn(tmp_pa
     assert (after.metadata.latitude, after.metadata.longitude) == (48.5, -3.25)
     exiftool(video, "-Rotation=90")
     assert open_media(video).identity != before.identity
+    assert open_media(video).turned_identities() == before.turned_identities()
     assert open_media(paint(tmp_path / name, 3, (1, 2))).identity != before.identity
 
 

@@ -17,7 +17,7 @@ from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.pictures.store import rescore_picture, store_picture
 from tagger.catalog.tags.taught import load_taught
-from tagger.catalog.tags.verdicts import turn_verdicts
+from tagger.catalog.tags.turned import follow_turn
 from tagger.library.context import ScanContext
 from tagger.library.reports import Finished
 from tagger.library.versions import reader_version
@@ -131,7 +131,8 @@ class Recorder:
                 rescore_picture(connection, stored.id, self._model)
                 self._tag_taught_actions(connection, [stored.id])
             orientation = answer.metadata.orientation
-            turn_verdicts(connection, job.id, stored.id, orientation, answer.turned_identities)
+            if follow_turn(connection, job.id, stored.id, orientation, answer.turned_identities):
+                self._tag_taught_actions(connection, [stored.id])
             store_metadata(connection, job.id, stored.id, answer.metadata, answer.notes)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, or_, select, update
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
@@ -63,6 +63,7 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
         for batch in batches(picture_ids):  # or rows of their earlier paths would keep them in use
             connection.execute(delete(files).where(files.c.picture_id.in_(batch), files.c.missing))
         _drop_unused_names(connection)
+        picture_ids |= _unused_with_same_verdicts(connection, picture_ids) if purge else set()
         before, given = _identities(connection, picture_ids), _judged(connection, picture_ids)
         delete_unused_pictures(connection, picture_ids, purge)
         kept = _judged(connection, picture_ids)
@@ -130,6 +131,15 @@ def _drop_place(connection: Connection, place: str) -> Sequence[int | None]:
     parent = folders.c.path == str(Path(place).parent)
     connection.execute(update(folders).where(parent).values(listing=None))
     return dropped
+
+
+def _unused_with_same_verdicts(connection: Connection, picture_ids: Collection[int]) -> set[int]:
+    """A photo that has been turned leaves its earlier picture behind, with the same verdicts."""
+    own = verdicts.alias()
+    shown = [exists().where(files.c.picture_id == it.c.picture_id) for it in (own, verdicts)]
+    same = select(verdicts.c.picture_id).where(verdicts.c.given == own.c.given, ~or_(*shown))
+    chosen = (same.where(own.c.picture_id.in_(batch)) for batch in batches(picture_ids))
+    return {picture_id for statement in chosen for picture_id in connection.scalars(statement)}
 
 
 def _drop_unused_names(connection: Connection) -> None:

@@ -1,7 +1,7 @@
 """The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
 
 import time
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -96,8 +96,11 @@ def give_verdicts(
             covered = shot_of(connection, match.picture_id) | {it["picture_id"] for it in stale}
             touched |= covered
             if confirmed is not None:
-                row = {"action": action, "confirmed": confirmed, "box": box, "time": moment}
-                rows = [row | {"picture_id": it, "given": given} for it in covered]
+                # A picture that shared the earlier verdict may show the person turned.
+                boxes = {it["picture_id"]: it["box"] for it in stale if box and it["box"]}
+                boxes[match.picture_id] = box
+                row = {"action": action, "confirmed": confirmed, "time": moment, "given": given}
+                rows = [row | {"picture_id": it, "box": boxes.get(it, box)} for it in covered]
                 connection.execute(insert(verdicts), rows)
                 added.append(given)
             changed += confirmed is not None or bool(replaced)
@@ -109,7 +112,7 @@ def _subject(
     connection: Connection, match: Match, action: str, person: int | None
 ) -> tuple[Box | None, float | None, list[dict[str, Any]]]:
     """The box and time of who is judged, and the earlier verdicts on them."""
-    rows = _rows(connection, match.picture_id, action)
+    rows = verdict_rows(connection, match.picture_id, action)
     if person is None:
         return None, None, rows
     people = _people(scenes_of(connection, [match.picture_id]).get(match.picture_id, []))
@@ -154,43 +157,13 @@ def spread_verdicts(connection: Connection, file_id: int) -> None:
     picture_id = connection.scalar(_PICTURE_AMONG_JUDGED, {"file_id": file_id})
     if picture_id is None:
         return
-    held = {it: _rows(connection, it) for it in shot_of(connection, picture_id)}
+    held = {it: verdict_rows(connection, it) for it in shot_of(connection, picture_id)}
     every = {row["given"]: row for rows in held.values() for row in rows}
     for partner, rows in held.items():
         if lacking := every.keys() - {row["given"] for row in rows}:
             copies = [every[given] | {"picture_id": partner} for given in lacking]
             connection.execute(insert(verdicts), copies)
             retag(connection, [partner])
-
-
-_JUDGED_AS = (
-    select(files.c.picture_id, files.c.orientation, tables.pictures.c.identity)
-    .join(tables.pictures)
-    .where(files.c.id == bindparam("file_id"))
-    .where(exists().where(verdicts.c.picture_id == files.c.picture_id))
-)
-
-
-def turn_verdicts(
-    connection: Connection,
-    file_id: int,
-    picture_id: int,
-    orientation: int,
-    identities: Mapping[int, bytes],
-) -> None:
-    """Where a file's photo has only been turned, gives its new picture the old one's verdicts.
-
-    `identities` are those that the photo would have in each orientation.
-    """
-    old = connection.execute(_JUDGED_AS, {"file_id": file_id}).first()
-    if not old or old.picture_id == picture_id or identities.get(old.orientation) != old.identity:
-        return
-    held = {row["given"] for row in _rows(connection, picture_id)}
-    for row in _rows(connection, old.picture_id):
-        if row["given"] not in held:
-            box = row["box"] and Box(*row["box"]).as_stored(old.orientation).upright(orientation)
-            connection.execute(insert(verdicts), row | {"picture_id": picture_id, "box": box})
-    retag(connection, [picture_id])
 
 
 def judged_scenes(connection: Connection, action: str | None = None) -> Iterator[JudgedScene]:
@@ -206,7 +179,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
         scenes = scenes_of(connection, batch)
         chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
         for picture_id, name, vision in connection.execute(chosen).all():
-            for verdict in map(_verdict, _rows(connection, picture_id, action)):
+            for verdict in map(_verdict, verdict_rows(connection, picture_id, action)):
                 for moment, scene in scenes.get(picture_id, []):
                     people = judged_people(verdict, _people([(moment, scene)]))
                     if people or verdict.box is None:
@@ -215,7 +188,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
                         yield JudgedScene(picture_id, name, *said, scene, person, vision, moment)
 
 
-def _rows(
+def verdict_rows(
     connection: Connection, picture_id: int, action: str | None = None
 ) -> list[dict[str, Any]]:
     own = select(*_COLUMNS).where(verdicts.c.picture_id == picture_id).order_by(verdicts.c.given)

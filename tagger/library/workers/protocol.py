@@ -95,9 +95,9 @@ class Opened:
     identity: bytes
     metadata: Metadata
     notes: SidecarMetadata | None
-    turned_identities: dict[int, bytes]
-    """A photo's, in each orientation."""
     """What its sidecars say."""
+    turned_identities: dict[int, bytes]
+    """Its identity in each orientation."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,7 +62,7 @@ def open_file(
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
-    turned = media.turned_identities() if isinstance(media, Photo) else {}
+    turned = media.turned_identities()
     opened = Opened(order.file_id, media.identity, media.metadata, notes, turned)
     return OpenFile(order, source, media, opened)
 

@@ -78,8 +78,13 @@ class Video:
         own = VideoTags(container_format, tags, atoms)
         xmp = from_xmp(embedded_metadata(self.embedded.xmp), "xmp")
         self.metadata = completed(picture, name, [log, own.capture(), xmp, own.annotations()])
-        shape = size, orientation, round(declared or 0, 1)
-        self.identity = digest_of([self._fingerprint.digest, repr(shape).encode()])
+        self._stored_size, self._seconds = turned_size(*size, orientation), round(declared or 0, 1)
+        self.identity = self.turned_identities()[orientation]
+
+    def turned_identities(self) -> dict[int, bytes]:
+        """What its identity would be in each orientation."""
+        shapes = ((turned_size(*self._stored_size, it), it, self._seconds) for it in range(1, 9))
+        return {it[1]: digest_of([self._fingerprint.digest, repr(it).encode()]) for it in shapes}
 
     def _length(self, demuxer: Demuxer, declared: float | None) -> float | None:
         """Matroska and ASF may declare when they end, not how long they are, or nothing at all."""
