@@ -25,6 +25,7 @@ from tests.support.sidecars import (
     library,
     read,
     reject,
+    rewrite,
     save_described,
     sidecars,
     snapshot,
@@ -140,6 +141,16 @@ def test_two_sidecars_of_a_stripped_photo_do_not_rely_on_each_other(tmp_path):
         export("xmp", *options)
     assert_described(tmp_path / "a.jpg.xmp")
     assert_described(tmp_path / "a.xmp")
+
+
+def test_a_value_that_an_app_appended_beside_our_copy_is_an_edit(tmp_path):
+    save_described(tmp_path / "a.jpg")
+    library(tmp_path, "a.jpg")
+    export("xmp")
+    second = '<rdf:Description xmlns:a="http://ns.adobe.com/xap/1.0/" a:Rating="5"/>'
+    rewrite(tmp_path / "a.jpg.xmp", "</rdf:RDF>", f"{second}</rdf:RDF>")
+    export("xmp", "--remove")
+    assert b'Rating="5"' in (tmp_path / "a.jpg.xmp").read_bytes()
 
 
 def test_a_dngs_undone_edit_leaves_its_sidecar(tmp_path):

@@ -108,7 +108,7 @@ class _Before:
         is_disposable = (
             record.made
             and copies == record.copies.keys()
-            and all(it.tag == RECORD or it.tag in copies for it in packet.properties())
+            and Counter(it.tag for it in packet.properties()) <= Counter({RECORD, *copies})
             and not packet.root.xpath("//comment()")
         )
         return cls(record, copies, present, users, levels, is_disposable)

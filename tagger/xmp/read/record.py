@@ -174,7 +174,7 @@ def users_digest(packet: Packet, record: SidecarRecord, name: str) -> str:
 
 def unedited_copies(packet: Packet, record: SidecarRecord) -> set[str]:
     """The lists and properties that are still as we copied them."""
-    found = packet.by_name() if record.copies else {}
+    found = packet.by_name() if record.copies.keys() - LISTS.keys() else {}
     return {
         name
         for name, copied in record.copies.items()
