@@ -160,6 +160,9 @@ def summary_lines(summary: Summary | None, is_stopped: bool) -> list[str]:
         )
     if summary.placeholders:
         lines.append(f"{plural(summary.placeholders, 'cloud placeholder')} left unopened.")
+    if summary.unreadable_sidecars:
+        sidecars = plural(summary.unreadable_sidecars, "sidecar")
+        lines.append(f"{sidecars} could not be read: see `tagger status`.")
     if summary.failed:
         lines.append(f"{plural(summary.failed, 'file')} could not be read: see `tagger status`.")
     if summary.faults:

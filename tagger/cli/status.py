@@ -74,6 +74,7 @@ def _as_lines(now: "Status") -> Iterator[str]:
         "Folders offline": now.offline,
         "Failed": [it for it in now.failed if not is_program_fault(it.reason)],
         "Not read through a fault in tagger, and tried again by each scan": faults,
+        "Unreadable sidecars, whose last keywords and ratings still count": now.unreadable_sidecars,
     }
     for title, problems in sections.items():
         if problems:

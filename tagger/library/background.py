@@ -94,6 +94,7 @@ class Maintenance:
             self._is_untidy = True
             task = self._write_sidecars if self._context.options.xmp else self._check_sidecars
             self._tasks.add(partial(task, file_ids))
+            self._tasks.add(self._report_unreadable_sidecars)
 
     def tags_changed(self) -> None:
         self._sidecars_may_lag = True
@@ -162,7 +163,15 @@ class Maintenance:
             self._catalog, self._context.settings, file_ids, where=self._scope.where
         )
         self._summary.sidecars += len(outcome.changes)
-        for problem in outcome.problems:
+        self._report_once(outcome.problems)
+
+    def _report_unreadable_sidecars(self) -> None:
+        with self._catalog.read() as connection:
+            unreadable = overview.unreadable_sidecars(connection, self._scope)
+        self._report_once([f"{it.path}: {it.reason}" for it in unreadable])
+
+    def _report_once(self, problems: Collection[str]) -> None:
+        for problem in problems:
             if problem not in self._reported:
                 self._reported.add(problem)
                 self._context.inbox.put(Notice(problem))

@@ -54,6 +54,7 @@ class Summary:
     placeholders: int = 0
     """Those that have never been on this disk, and so have no tags."""
     sidecars: int = 0
+    unreadable_sidecars: int = 0
     seconds: float = 0.0
 
 

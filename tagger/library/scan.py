@@ -49,5 +49,6 @@ def scan(
             summary.waiting = backlog.count_waiting(connection, scope)
             summary.gone = overview.count_gone(connection, scope, began)
             summary.failed = overview.count_failed(connection, scope)
+            summary.unreadable_sidecars = len(overview.unreadable_sidecars(connection, scope))
     summary.seconds = time.monotonic() - clock
     return summary

@@ -42,6 +42,7 @@ class Status:
     """Pictures tagged by an earlier model."""
     vanished_keywords: int
     failed: tuple[Problem, ...]
+    unreadable_sidecars: tuple[Problem, ...]
 
 
 def offline_reasons(connection: Connection) -> dict[str, str]:
@@ -77,4 +78,5 @@ def status(catalog: Catalog) -> Status:
             overview.count_outdated(connection, model, VISION_VERSION),
             count_vanished(connection),
             tuple(overview.failed_files(connection)),
+            tuple(overview.unreadable_sidecars(connection)),
         )

@@ -1,6 +1,6 @@
 """A file's metadata, parsed and unparsed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from tagger.media.dates import Date, Position, Precision, Source
@@ -54,6 +54,8 @@ class SidecarMetadata:
     latitude: float | None = None
     longitude: float | None = None
     orientation: int | None = None
+    problems: dict[str, str] = field(default_factory=dict, compare=False)
+    """By name, why each sidecar that is left out could not be read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,8 +24,9 @@ def read_sidecars(
     if not names:
         return None
     paths = [file.with_name(name) for name in names]
-    xmps = list(_read_xmps(paths))
-    takeout = read_takeout((it for it in paths if is_json(it.name)), file.name)
+    problems: dict[str, str] = {}
+    xmps = list(_read_xmps(paths, problems))
+    takeout = read_takeout((it for it in paths if is_json(it.name)), file.name, problems)
     found = combined([*(from_xmp(xmp, "sidecar") for xmp in xmps), takeout])
     own = date
     if date and date.source == "video_utc" and found.position and not position:
@@ -42,6 +43,7 @@ def read_sidecars(
         latitude=latitude,
         longitude=longitude,
         orientation=turned.orientation if turned else None,
+        problems=problems,
         **date_fields(None if best == date else best),
     )
 
@@ -54,7 +56,7 @@ def usual_sidecars(file: Path) -> list[Path]:
 
 def turning_sidecar(sidecars: Iterable[Path], name: str) -> UserMetadata | None:
     """The one, if any, that turns the photo called `name`."""
-    return _turning(_read_xmps(sidecars), name)
+    return _turning(_read_xmps(sidecars, {}), name)
 
 
 def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:
@@ -64,8 +66,12 @@ def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:
     return next((it for it in own if it.orientation not in (None, 1)), None)
 
 
-def _read_xmps(paths: Iterable[Path]) -> Iterator[UserMetadata]:
-    """The last first. Unreadable ones say nothing."""
+def _read_xmps(paths: Iterable[Path], problems: dict[str, str]) -> Iterator[UserMetadata]:
+    """The last first."""
     for path in reversed([it for it in paths if not is_json(it.name)]):
-        with suppress(OSError, XmpError):
+        try:
             yield sidecar_metadata(path)
+        except OSError as error:
+            problems[path.name] = str(error.strerror)
+        except XmpError as error:
+            problems[path.name] = str(error)

@@ -101,12 +101,13 @@ def _originals(stem: str, is_cut: bool) -> Iterator[tuple[str, str]]:
             yield _split_number(original)
 
 
-def read_takeout(paths: Iterable[Path], name: str) -> PartialMetadata:
+def read_takeout(paths: Iterable[Path], name: str, problems: dict[str, str]) -> PartialMetadata:
     """From the first that is Takeout's and describes the file `name`. Others say nothing."""
     for path in paths:
         try:
             fields = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_BYTES else None
-        except (OSError, ValueError, RecursionError):
+        except (OSError, ValueError, RecursionError) as error:
+            problems[path.name] = getattr(error, "strerror", None) or f"not valid JSON: {error}"
             continue
         if _is_takeout(fields) and not _is_of_another(_text(fields, "title"), name):
             people = _field(fields, "people")

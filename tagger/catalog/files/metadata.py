@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, delete, insert, literal, select, update
 
-from tagger.catalog.storage.tables import cameras, file_keywords, files, keywords
+from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
 from tagger.catalog.tags.verdicts import spread_verdicts
 
 if TYPE_CHECKING:
     from tagger.media.metadata import Metadata, SidecarMetadata
 
+_MATCHES_NO_LISTING = -1
 _UPDATE_FILE = update(files).where(files.c.id == bindparam("file_id"))
 _DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
 
@@ -23,6 +26,7 @@ def store_metadata(
     metadata: Metadata,
     sidecar: SidecarMetadata | None = None,
 ) -> None:
+    sidecar = _with_last_read(connection, file_id, sidecar)
     row = {
         "file_id": file_id,
         "picture_id": picture_id,
@@ -45,9 +49,31 @@ def store_metadata(
 def store_sidecar_metadata(
     connection: Connection, file_id: int, sidecar: SidecarMetadata | None
 ) -> None:
+    sidecar = _with_last_read(connection, file_id, sidecar)
     connection.execute(_UPDATE_FILE, {"file_id": file_id} | _columns("sidecar", sidecar))
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
+
+
+def _with_last_read(
+    connection: Connection, file_id: int, sidecar: SidecarMetadata | None
+) -> SidecarMetadata | None:
+    """While a sidecar cannot be read, what it last said stands, and each scan tries it again."""
+    if not sidecar or not sidecar.problems:
+        return sidecar
+    retry = update(files).where(files.c.id == file_id).values(sidecar_stamp=_MATCHES_NO_LISTING)
+    if not (row := connection.execute(retry.returning(files)).first()):
+        return sidecar
+    connection.execute(update(folders).where(folders.c.id == row.folder_id).values(listing=None))
+    words = select(keywords.c.name).join(file_keywords).where(file_keywords.c.in_sidecar)
+    known = connection.scalars(words.where(file_keywords.c.file_id == file_id))
+    names = ["taken_source", "taken_precision", "latitude", "longitude", "rating", "description"]
+    last = {name: getattr(row, f"sidecar_{name}") for name in names}
+    last["taken"] = row.sidecar_taken and datetime.fromisoformat(row.sidecar_taken)
+    last["labels"] = None if row.sidecar_labels is None else tuple(row.sidecar_labels.splitlines())
+    # The unreadable one may be the one that wins, so the others only fill the gaps.
+    last = {name: value for name, value in last.items() if value is not None}
+    return replace(sidecar, keywords=(*known, *sidecar.keywords), **last)
 
 
 def _columns(origin: str, said: Metadata | SidecarMetadata | None) -> dict[str, Any]:
@@ -58,6 +84,8 @@ def _columns(origin: str, said: Metadata | SidecarMetadata | None) -> dict[str, 
     values["taken"] = said and said.taken and said.taken.replace(tzinfo=None).isoformat()
     values["labels"] = None if not said or said.labels is None else "\n".join(said.labels)
     values["description"] = said and said.description and _storable(said.description)
+    if origin == "sidecar":
+        values["problems"] = getattr(said, "problems", None) or None
     return {f"{origin}_{name}": value for name, value in values.items()}
 
 
@@ -69,9 +97,11 @@ def _add_keywords(
     connection: Connection, file_id: int, said: Metadata | SidecarMetadata | None, in_sidecar: bool
 ) -> None:
     if said and said.keywords:
-        ids = {_name_id(connection, keywords, name) for name in said.keywords}
-        rows = [{"file_id": file_id, "keyword_id": id_, "in_sidecar": in_sidecar} for id_ in ids]
-        connection.execute(insert(file_keywords), rows)
+        names = [{"name": name} for name in dict.fromkeys(map(_storable, said.keywords))]
+        connection.execute(insert(keywords).prefix_with("OR IGNORE"), names)
+        row = select(literal(file_id), keywords.c.id, literal(in_sidecar))
+        row = row.where(keywords.c.name == bindparam("name"))
+        connection.execute(insert(file_keywords).from_select(list(file_keywords.c), row), names)
 
 
 def _name_id(connection: Connection, table: Table, name: str) -> int:

@@ -81,6 +81,18 @@ def failed_files(connection: Connection) -> list[Problem]:
     return [Problem(*row) for row in sorted(map(tuple, rows))]
 
 
+def unreadable_sidecars(connection: Connection, scope: Scope | None = None) -> list[Problem]:
+    rows = select(files.c.path, files.c.sidecar_problems).where(
+        files.c.sidecar_problems.is_not(None), ~files.c.missing, scope.holds if scope else true()
+    )
+    reasons = {
+        str(Path(path).with_name(name)): reason
+        for path, problems in connection.execute(rows)
+        for name, reason in problems.items()
+    }
+    return [Problem(*item) for item in sorted(reasons.items())]
+
+
 def listed_folders(connection: Connection) -> list[Path]:
     """Those that hold listed files, and those above them as far as a scanned folder."""
     tops = [Path(path) for path in connection.scalars(select(roots.c.path))]

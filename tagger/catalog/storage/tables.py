@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "removals"
+REVISION = "sidecar_problems"
 
 
 class FilePath(TypeDecorator[str]):
@@ -258,9 +258,13 @@ files = Table(
         )
     ),
     Column("sidecar_orientation", Integer),  # when it changes, the photo is read again
+    Column("sidecar_problems", JSON(none_as_null=True)),  # by name, why each was unreadable
     Index("files_labelled", "labels", sqlite_where=text("labels != ''")),
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
+    Index(
+        "files_with_sidecar_problems", "missing", sqlite_where=text("sidecar_problems IS NOT NULL")
+    ),
     Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),
     Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
     Index("files_by_picture", "picture_id", "missing"),
