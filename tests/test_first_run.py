@@ -7,22 +7,19 @@ import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 
-from tagger.vision.published import DINOV2, SIGLIP, WEIGHTS_FILE
+from tagger.vision.published import DINOV2, SIGLIP, WEIGHTS_FILE, fetch
 from tests.support.cli import COMMAND, json_records
+from tests.support.console import OWN_CONSOLE, press_ctrl_c
+from tests.support.library import eventually, put
 from tests.support.pictures import astronaut
 
 
 @pytest.fixture(scope="module")
 def published():
-    return {
-        each: Path(hf_hub_download(each.repository, WEIGHTS_FILE, revision=each.revision))
-        for each in (DINOV2, SIGLIP)
-    }
+    return {each: fetch(each) for each in (DINOV2, SIGLIP)}
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +80,13 @@ def scan(tmp_path):
             "HF_HUB_ETAG_TIMEOUT": "20",
         }
         command = [*COMMAND, *before, "scan", *options, tmp_path / "astronaut.jpg"]
-        return subprocess.Popen(command, env=os.environ | fresh, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command,
+            env=os.environ | fresh,
+            stderr=subprocess.PIPE,
+            text=True,
+            creationflags=OWN_CONSOLE,
+        )
 
     return start
 
@@ -110,14 +113,29 @@ def test_two_first_runs_at_once_download_each_network_once(hub, scan, tmp_path):
     assert len(json_records()[0]["people"]) == 1
 
 
-def test_a_first_run_that_was_killed_leaves_nothing_broken(hub, scan):
-    killed = scan(hub.server_port)
-    assert hub.halfway.wait(120)
-    killed.kill()
-    killed.communicate()
+def test_an_interrupted_download_leaves_nothing_behind(hub, scan, tmp_path):
+    for interrupt in (press_ctrl_c, subprocess.Popen.kill):
+        hub.halfway.clear()
+        process = scan(hub.server_port)
+        assert hub.halfway.wait(120)
+        interrupt(process)
+        assert "goes on" not in finished(process)[1]
+        eventually(lambda: not [it for it in (tmp_path / "hub").rglob("*") if it.is_file()], 10)
     hub.proceed.set()
     assert finished(scan(hub.server_port))[0] == 0
     assert len(json_records()[0]["people"]) == 1
+
+
+def test_what_the_hubs_client_stranded_is_removed_unless_it_is_still_written(
+    published, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    repository = tmp_path / "models--facebook--dinov2-small"
+    put(repository / "snapshots" / DINOV2.revision / WEIGHTS_FILE, published[DINOV2].read_bytes())
+    old, new = (put(repository / f"blobs/{DINOV2.sha256}.{it}.incomplete", b"x") for it in "12")
+    os.utime(old, (0, 0))
+    fetch(DINOV2)
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_with_no_network_the_error_says_how_to_supply_a_folder(scan, no_hub, published, tmp_path):

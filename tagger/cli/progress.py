@@ -136,7 +136,7 @@ class Display:
 
 def summary_lines(summary: Summary | None, is_stopped: bool) -> list[str]:
     if summary is None:
-        return ["Stopped. The next scan goes on from here."]
+        return ["Stopped. What was finished is kept, and the next scan starts the rest again."]
     analysed, recognised = summary.outcomes["analysed"], summary.outcomes["recognised"]
     unreadable = summary.outcomes["unreadable"]
     counts = {
