@@ -1,5 +1,8 @@
 """Failures that users are told about in plain words."""
 
+import shlex
+import sys
+
 _PROGRAM_FAULT = "a fault in tagger or one of its libraries"
 
 
@@ -18,3 +21,11 @@ def program_fault(error: BaseException) -> str:
 
 def is_program_fault(reason: str | None) -> bool:
     return _PROGRAM_FAULT in (reason or "")
+
+
+def install_command(*packages: str) -> str:
+    """What to type, in any folder, to add an extra's packages to the Python that runs tagger."""
+    words = [sys.executable, "-m", "pip", "install", "--upgrade", *packages]
+    if sys.platform == "win32":
+        return " ".join(f'"{word}"' if " " in word else word for word in words)
+    return shlex.join(words)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, install_command
 from tagger.export.marks import IGNORE_MARKER
 from tagger.export.overlay import draw_scene
 from tagger.media.opening import read_picture
@@ -41,7 +41,7 @@ class Mistake(NamedTuple):
 def prepare_report(folder: Path) -> None:
     """Fails before any long work, and keeps scans away from the pictures."""
     if not find_spec("matplotlib"):
-        raise TaggerError("Reports need matplotlib: pip install 'action-tagger[plots]'")
+        raise TaggerError(f"Reports need Matplotlib. Run: {install_command('matplotlib')}")
     claim_folder(folder, MISTAKES_FILE)
     (folder / IGNORE_MARKER).touch()
 

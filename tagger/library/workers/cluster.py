@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 from tagger.actions.manifest import SHIPPED_MODELS, model_folder
-from tagger.base.errors import TaggerError, program_fault
+from tagger.base.errors import TaggerError, install_command, program_fault
 from tagger.library.context import ScanContext
 from tagger.library.reports import Notice
 from tagger.library.versions import code_version, reader_version
@@ -238,7 +238,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise TaggerError("--cluster needs Dask: install tagger with its `cluster` extra") from None
+        raise TaggerError(f"--cluster needs Dask. Run: {install_command('distributed')}") from None
     for name in ("distributed", "distributed.client"):  # their tracebacks are not for users
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:

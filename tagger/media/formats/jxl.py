@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from PIL import Image
 
+from tagger.base.errors import install_command
 from tagger.media.errors import CUT_OFF, FormatError
 from tagger.media.formats.boxes import boxes
 from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block
@@ -21,7 +22,8 @@ def read_jxl(data: bytes) -> EncodedImage:
         import brotli
         from pillow_jxl.JpegXLImagePlugin import JXLImageFile
     except ImportError:
-        raise ImportError("JPEG XL needs an extra: install action-tagger[jxl]") from None
+        command = install_command("brotli", "pillow-jxl-plugin")
+        raise ImportError(f"JPEG XL needs an extra. Run: {command}") from None
     parts = [(b"jxlc", memoryview(data))] if data[0] == 0xFF else list(boxes(memoryview(data)))
     stream = b"".join(
         body[4:] if kind == b"jxlp" else body for kind, body in parts if kind in (b"jxlc", b"jxlp")
