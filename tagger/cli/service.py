@@ -34,7 +34,7 @@ def service(
     arguments += [] if xmp is None else ["--xmp" if xmp else "--no-xmp"]
     arguments += [f"--workers={workers}"] if workers else []
     arguments += [f"--exclude={pattern}" for pattern in excludes or ()]
-    unit = services.describe_service(manager or services.own_manager(), arguments)
+    unit = services.describe_service(manager, arguments)
     if install:
         services.install(unit)
         say(f"Installed {unit.path}. `tagger status` shows whether the watcher runs.")

@@ -4,6 +4,7 @@ import os
 import plistlib
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ _UNIT = "tagger.service"
 _LABEL = "tagger.watch"
 _MARK = "Written by tagger service"
 _PASSED_ON = ("TAGGER_CACHE", "TAGGER_WEIGHTS", "HF_HOME")
+_STOP_SECONDS = 30  # launchd kills after 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,30 +30,31 @@ class Service:
     text: str
     start: tuple[tuple[str, ...], ...]
     stop: tuple[str, ...]
+    is_loaded: tuple[str, ...] = ()
+    """A command that succeeds until the service has ended, where `stop` does not wait for that."""
 
 
-def own_manager() -> Manager:
-    if sys.platform == "win32":
+def describe_service(manager: Manager | None, watch_arguments: Sequence[str]) -> Service:
+    """It uses this interpreter, catalog and settings, whatever the system's environment holds."""
+    arguments = ["-P", "-m", "tagger", "--catalog", str(catalog_path()), "watch", *watch_arguments]
+    if sys.platform == "win32" and not manager:
+        windowless = Path(sys.executable).with_name("pythonw.exe")
         raise TaggerError(
             "Windows has neither systemd nor launchd. In Task Scheduler, run this at logon: "
-            f'"{Path(sys.executable).with_name("pythonw.exe")}" -m tagger watch'
+            + subprocess.list2cmdline([windowless, *arguments])
         )
-    return "launchd" if sys.platform == "darwin" else "systemd"
-
-
-def describe_service(manager: Manager, watch_arguments: Sequence[str]) -> Service:
-    """It uses this interpreter, catalog and settings, whatever the system's environment holds."""
-    command = [sys.executable, "-P", "-m", "tagger", "--catalog", str(catalog_path())]
-    command += ["watch", *watch_arguments]
+    manager = manager or ("launchd" if sys.platform == "darwin" else "systemd")
     paths = {name: Path(os.environ[name]) for name in _PASSED_ON if os.environ.get(name)}
     paths[SETTINGS_VARIABLE] = settings_path()
     environment = {name: str(expanded(path).absolute()) for name, path in paths.items()}
-    return (_systemd if manager == "systemd" else _launchd)(command, environment)
+    return (_systemd if manager == "systemd" else _launchd)(
+        [sys.executable, *arguments], environment
+    )
 
 
 def install(service: Service) -> None:
     if _is_installed(service):
-        _run(service.stop)
+        _stop(service)
     service.path.parent.mkdir(parents=True, exist_ok=True)
     service.path.write_text(service.text, encoding="utf-8")
     for command in service.start:
@@ -64,8 +67,17 @@ def install(service: Service) -> None:
 def remove(service: Service) -> None:
     if not _is_installed(service):
         raise TaggerError(f"{service.path}: no service is installed")
-    _run(service.stop)  # which fails if it was not running
+    _stop(service)
     service.path.unlink()
+
+
+def _stop(service: Service) -> None:
+    _run(service.stop)  # which fails if it was not running
+    deadline = time.monotonic() + _STOP_SECONDS
+    while service.is_loaded and not _run(service.is_loaded):
+        if time.monotonic() > deadline:
+            raise TaggerError(f"`{' '.join(service.stop)}` did not stop the service")
+        time.sleep(0.2)
 
 
 def _is_installed(service: Service) -> bool:
@@ -136,5 +148,9 @@ def _launchd(command: Sequence[str], environment: Mapping[str, str]) -> Service:
         text = plistlib.dumps(agent).decode()
     except ValueError as error:
         raise TaggerError(f"launchd cannot be given one of these paths: {error}") from error
-    start = ("launchctl", "load", "-w", str(path))
-    return Service(path, text, (start,), ("launchctl", "unload", str(path)))
+    # Not `load` and `unload`, which exit with 0 when they fail.
+    domain = f"gui/{0 if sys.platform == 'win32' else os.getuid()}"
+    target = f"{domain}/{_LABEL}"
+    start = (("launchctl", "enable", target), ("launchctl", "bootstrap", domain, str(path)))
+    stop, is_loaded = ("launchctl", "bootout", target), ("launchctl", "print", target)
+    return Service(path, text, start, stop, is_loaded)

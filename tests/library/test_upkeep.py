@@ -116,3 +116,33 @@ def test_a_service_is_installed_and_removed_but_a_users_own_unit_is_left(tmp_pat
     unit.write_text("my own")
     assert tagger(*service, "--install").exit_code == tagger(*service, "--remove").exit_code == 1
     assert unit.read_text() == "my own"
+
+
+# As the real one, it needs a moment to unload an agent, and refuses to load it until then.
+LAUNCHCTL = b"""#!/bin/sh
+case $1 in
+bootstrap) test -e "$0.loaded" && echo "Bootstrap failed: 5" >&2 && exit 5; touch "$0.loaded";;
+bootout) (sleep 0.5; rm "$0.loaded") >/dev/null 2>&1 & ;;
+print) test -e "$0.loaded";;
+esac
+"""
+
+
+def test_a_launchd_agent_is_replaced_once_the_old_one_has_gone(tmp_path, monkeypatch):
+    launchctl = put(tmp_path / "bin" / "launchctl", LAUNCHCTL)
+    launchctl.chmod(0o755)
+    monkeypatch.setenv("PATH", str(launchctl.parent), prepend=os.pathsep)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    service, loaded = (
+        ("service", tmp_path, "--manager", "launchd"),
+        launchctl.with_suffix(".loaded"),
+    )
+
+    assert [tagger(*service, "--install").exit_code for _ in range(2)] == [0, 0]
+    assert loaded.exists()
+    assert tagger(*service, "--remove").exit_code == 0
+    assert not loaded.exists()
+
+    loaded.touch()
+    refused = tagger(*service, "--install")
+    assert (refused.exit_code, "Bootstrap failed: 5" in refused.stderr) == (1, True)
