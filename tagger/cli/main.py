@@ -110,8 +110,14 @@ def _tagger(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and walks make many objects, and next to no garbage
+    words = sys.argv[1:]
+    if sys.platform == "win32":
+        from tagger.cli import windows
+
+        windows.prepare_streams()
+        words = list(windows.expand_wildcards(words))
     try:
-        app(prog_name="tagger")
+        app(words, prog_name="tagger")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
