@@ -149,7 +149,9 @@ def _launchd(command: Sequence[str], environment: Mapping[str, str]) -> Service:
     except ValueError as error:
         raise TaggerError(f"launchd cannot be given one of these paths: {error}") from error
     # Not `load` and `unload`, which exit with 0 when they fail.
-    domain = f"gui/{0 if sys.platform == 'win32' else os.getuid()}"
+    domain = (
+        f"gui/{getattr(os, 'getuid', int)()}"  # Windows has no user ids, but may print the agent
+    )
     target = f"{domain}/{_LABEL}"
     start = (("launchctl", "enable", target), ("launchctl", "bootstrap", domain, str(path)))
     stop, is_loaded = ("launchctl", "bootout", target), ("launchctl", "print", target)

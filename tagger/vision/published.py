@@ -107,7 +107,7 @@ def _cached(wanted: Published) -> Path:
 def _download(wanted: Published, file: IO[bytes]) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     url = hf_hub_url(wanted.repository, wanted.file, revision=wanted.revision)
     try:
