@@ -10,7 +10,7 @@ from alembic import op
 from sqlalchemy import Column, Float, ForeignKey, Integer, LargeBinary, Text, text
 
 revision = "embeddings"
-down_revision = "people"
+down_revision = "sidecar_problems"
 
 _DINOV2_PICTURE_BYTES = 768
 _UNCROPPED_PERSON_BYTES = 384

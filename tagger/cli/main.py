@@ -31,8 +31,8 @@ COMMANDS = {
     "teach": ("tagger.cli.teach:teach", "Teach a new action from examples."),
     "actions": ("tagger.cli.actions:actions", "List the actions, and how many files show each."),
     "status": ("tagger.cli.status:status", "Show folders, counts and files that failed."),
-    "forget": ("tagger.cli.status:forget", "Drop files or folders from the catalog."),
-    "backup": ("tagger.cli.status:backup", "Write a copy of the catalog."),
+    "forget": ("tagger.cli.maintenance:forget", "Drop files or folders from the catalog."),
+    "backup": ("tagger.cli.maintenance:backup", "Write a copy of the catalog."),
     "service": ("tagger.cli.service:service", "Run the watcher at every login."),
     "train": ("tagger.cli.training:train", "Train an action model."),
     "evaluate": ("tagger.cli.training:evaluate", "Measure a model on labelled photos."),
@@ -110,8 +110,14 @@ def _tagger(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and walks make many objects, and next to no garbage
+    words = sys.argv[1:]
+    if sys.platform == "win32":
+        from tagger.cli import windows
+
+        windows.prepare_streams()
+        words = list(windows.expand_wildcards(words))
     try:
-        app(prog_name="tagger")
+        app(words, prog_name="tagger")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

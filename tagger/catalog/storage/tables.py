@@ -272,8 +272,23 @@ files = Table(
         Column(name, kind, Computed(f"coalesce(sidecar_{name}, embedded_{name})", persisted=True))
         for name, kind in (("latitude", Float), ("longitude", Float), ("rating", Integer))
     ),
+    *(
+        column
+        for name in ("taken_source", "taken_precision", "labels", "description")  # a label a line
+        for column in (
+            Column(f"embedded_{name}", Text),
+            Column(f"sidecar_{name}", Text),
+            Column(name, Text, Computed(f"coalesce(sidecar_{name}, embedded_{name})", False)),
+        )
+    ),
+    Column("sidecar_orientation", Integer),  # when it changes, the photo is read again
+    Column("sidecar_problems", JSON(none_as_null=True)),  # by name, why each was unreadable
+    Index("files_labelled", "labels", sqlite_where=text("labels != ''")),
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
+    Index(
+        "files_with_sidecar_problems", "missing", sqlite_where=text("sidecar_problems IS NOT NULL")
+    ),
     Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),
     Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
     Index("files_by_picture", "picture_id", "missing"),
@@ -347,6 +362,15 @@ taught_scores = Table(
         index=True,
     ),
     Column("scores", LargeBinary, nullable=False),  # person by person, through all moments
+    sqlite_with_rowid=False,
+)
+
+# Each time that a verdict or the like was taken back. See `user_data.py`.
+removals = Table(
+    "removals",
+    metadata,
+    Column("item", LargeBinary, primary_key=True),
+    Column("time", Integer, primary_key=True),
     sqlite_with_rowid=False,
 )
 

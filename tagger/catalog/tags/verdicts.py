@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
+from sqlalchemy import Connection, bindparam, exists, func, insert, select
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
@@ -17,6 +17,7 @@ from tagger.catalog.records import Verdict
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import files, verdicts
+from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag
 from tagger.catalog.tags.overrides import judged_people
 from tagger.catalog.tags.thresholds import load_rules
@@ -95,8 +96,11 @@ def give_verdicts(
             covered = shot_of(connection, match.picture_id) | {it["picture_id"] for it in stale}
             touched |= covered
             if confirmed is not None:
-                row = {"action": action, "confirmed": confirmed, "box": box, "time": moment}
-                rows = [row | {"picture_id": it, "given": given} for it in covered]
+                # A picture that shared the earlier verdict may show the person turned.
+                boxes = {it["picture_id"]: it["box"] for it in stale if box and it["box"]}
+                boxes[match.picture_id] = box
+                row = {"action": action, "confirmed": confirmed, "time": moment, "given": given}
+                rows = [row | {"picture_id": it, "box": boxes.get(it, box)} for it in covered]
                 connection.execute(insert(verdicts), rows)
                 added.append(given)
             changed += confirmed is not None or bool(replaced)
@@ -108,7 +112,7 @@ def _subject(
     connection: Connection, match: Match, action: str, person: int | None
 ) -> tuple[Box | None, float | None, list[dict[str, Any]]]:
     """The box and time of who is judged, and the earlier verdicts on them."""
-    rows = _rows(connection, match.picture_id, action)
+    rows = verdict_rows(connection, match.picture_id, action)
     if person is None:
         return None, None, rows
     people = _people(scenes_of(connection, [match.picture_id]).get(match.picture_id, []))
@@ -138,7 +142,7 @@ def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, An
     for batch in batches(times):
         stale = verdicts.c.given.in_(batch)
         rows += [row._asdict() for row in connection.execute(select(*_COLUMNS).where(stale))]
-        connection.execute(delete(verdicts).where(stale))
+        delete_user_rows(connection, verdicts, stale)
     return rows
 
 
@@ -154,7 +158,7 @@ def spread_verdicts(connection: Connection, file_id: int) -> None:
     picture_id = connection.scalar(_PICTURE_AMONG_JUDGED, {"file_id": file_id})
     if picture_id is None:
         return
-    held = {it: _rows(connection, it) for it in shot_of(connection, picture_id)}
+    held = {it: verdict_rows(connection, it) for it in shot_of(connection, picture_id)}
     every = {row["given"]: row for rows in held.values() for row in rows}
     for partner, rows in held.items():
         if lacking := every.keys() - {row["given"] for row in rows}:
@@ -176,7 +180,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
         scenes = scenes_of(connection, batch)
         chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
         for picture_id, name, vision in connection.execute(chosen).all():
-            given = [_verdict(row) for row in _rows(connection, picture_id, action)]
+            given = [_verdict(row) for row in verdict_rows(connection, picture_id, action)]
             for verdict in given:
                 for moment, scene in scenes.get(picture_id, []):
                     people = judged_people(verdict, _people([(moment, scene)]), given)
@@ -186,7 +190,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
                         yield JudgedScene(picture_id, name, *said, scene, person, vision, moment)
 
 
-def _rows(
+def verdict_rows(
     connection: Connection, picture_id: int, action: str | None = None
 ) -> list[dict[str, Any]]:
     own = select(*_COLUMNS).where(verdicts.c.picture_id == picture_id).order_by(verdicts.c.given)

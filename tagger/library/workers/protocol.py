@@ -17,9 +17,8 @@ from tagger.vision.version import VISION_VERSION
 if TYPE_CHECKING:
     from tagger.actions.model import ActionModel
     from tagger.analysis.results import Analysis
-    from tagger.media.metadata import Metadata
+    from tagger.media.metadata import Metadata, SidecarMetadata
     from tagger.vision.networks import Networks
-    from tagger.xmp.read.user_metadata import UserMetadata
 
 FILES_PER_WORKER = 4
 
@@ -61,6 +60,14 @@ class Open:
     mtime_ns: int
     sidecars: tuple[str, ...]
     """Their names."""
+    data: bytes | None = None
+    """The content, for a worker that is not to read the path."""
+    orientation: int | None = None
+    """Goes with `data`, since it may have come from a sidecar."""
+    analyse: bool = False
+    """Analyse it whatever it is, without waiting to be told."""
+    fingerprint: int | None = None
+    """What the main process sees of the file. A worker that sees otherwise answers `Changed`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +94,10 @@ class Opened:
     file_id: int
     identity: bytes
     metadata: Metadata
-    notes: UserMetadata | None
+    notes: SidecarMetadata | None
     """What its sidecars say."""
+    turned_identities: dict[int, bytes]
+    """Its identity in each orientation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +135,18 @@ class OwnDrawing:
 
 
 @dataclass(frozen=True, slots=True)
+class Declined:
+    """A cluster's worker does not see this video, and a video is too large to send."""
+
+    file_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """A cluster's worker has its networks, and is ready for files."""
+
+
+@dataclass(frozen=True, slots=True)
 class Started:
     """Sent once the worker runs, and again once it has its networks."""
 
@@ -139,7 +160,7 @@ class Exited:
 
 
 Order = Load | Open | Analyse | Drop
-Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing
+Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing | Declined
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +173,7 @@ class FolderChanged:
     """Files that have moved, or whose sidecars have changed."""
 
 
-Message = Answer | Fetched | Started | Exited
+Message = Answer | Fetched | Joined | Started | Exited
 
 
 class Worker(Protocol):
