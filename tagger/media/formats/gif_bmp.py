@@ -18,7 +18,7 @@ def read_gif(data: bytes) -> EncodedImage:
     start = end = header.tile[0].offset
     while end < len(data) and data[end]:
         end += data[end] + 1
-    palette = header.palette.tobytes() if header.palette else b""
+    palette = bytes(header.palette.palette) if header.palette else b""
     xmp = _GIF_XMP.search(data)
     return EncodedImage(
         header.size,
