@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tagger.media.dates import date_in_name, parse_date
+from tagger.media.dates import best_date, date_in_name, parse_date
 from tagger.media.opening import open_media
 from tagger.media.sidecars import read_sidecars
+from tagger.media.video.tags import VideoTags
 from tests.support.catalogs import make_catalog, photo
 from tests.support.cli import found, json_records, tagger
 from tests.support.pictures import encoded, exiftool
@@ -144,6 +145,7 @@ def test_each_source_gives_way_to_the_next(tmp_path, suffix):
         ("VID_20220830_203205.mp4", {}, "2022-08-30 20:32:05", "file_name"),
         ("VID_20190101_120000.mp4", {}, "2022-08-31 09:32:06", "video_utc"),
         ("a.mov", {"make": "Acme"}, "2022-08-31 00:32:06", "video_clock"),
+        ("a.mp4", NEW_YORK | {"date": "2016-03-25T11:46:00Z"}, "2016-03-25 07:46:00", "video"),
         ("a.mp4", {"date": "1987"}, "1987-01-01 00:00:00", "video"),
     ],
 )
@@ -168,6 +170,22 @@ def test_a_videos_own_local_time_outranks_that_of_its_container(tmp_path, tag):
     video = paint(tmp_path / "a.mp4", 0.2, tags=UTC_TAG)
     exiftool(video, f"-{tag}=2016:03:25 11:46:00+01:00")
     assert dated(open_media(video).metadata) == ("2016-03-25 11:46:00", "video", "second")
+
+
+def test_a_cameras_own_atoms_give_its_local_time(in_tokyo):
+    def taken(atoms):
+        found = VideoTags("mov", UTC_TAG, atoms).capture()
+        return str(best_date(found.dates, None).time)
+
+    assert (
+        taken({b"CNTH": b"\0\0\0\0CNDA" + jpeg({ORIGINAL: "2022:08:31 02:32:06"})})
+        == "2022-08-31 02:32:06"
+    )
+    assert (
+        taken({b"NCDT": b"NCTG\0\0\0\x12\0\x02\0\x142022:08:31 02:32:06\0"})
+        == "2022-08-31 02:32:06"
+    )
+    assert taken({b"FIRM": b"HD7.01"}) == "2022-08-31 00:32:06"
 
 
 def test_sub_seconds_put_a_burst_in_order():

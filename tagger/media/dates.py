@@ -159,8 +159,8 @@ def _replaces_utc(clock: Date, utc: Date, position: Position | None) -> bool:
         return True  # only a person writes these, and Google Photos does not read them
     if clock.precision == "day" or apart > _ZONES_APART:
         return False
-    if clock.source == "file_name":  # a video is named as it starts, and dated as it ends
-        return position is None
+    if not position or clock.source == "file_name":
+        return not position
     # Any other difference than whole time zones is a correction made in Google Photos.
     return (apart.total_seconds() + _CLOCK_SLACK) % _QUARTER_HOUR <= 2 * _CLOCK_SLACK
 

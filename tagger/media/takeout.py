@@ -141,20 +141,21 @@ def _text(fields: Any, name: str) -> str:
     return value if isinstance(value := _field(fields, name), str) else ""
 
 
-def _number(fields: Any, group: str, name: str) -> float:
+def _number(fields: Any, group: str, name: str) -> float | None:
     try:
         return float(_field(_field(fields, group), name))
     except (TypeError, ValueError, OverflowError):
-        return 0
+        return None
 
 
 def _dates(fields: Any) -> tuple[Date, ...]:
-    taken = _number(fields, "photoTakenTime", "timestamp")
-    uploaded = _number(fields, "creationTime", "timestamp")
+    taken = _number(fields, "photoTakenTime", "timestamp") or 0
+    uploaded = _number(fields, "creationTime", "timestamp") or 0
     # Where Google Photos knows no date, it gives that of the upload.
     is_known = taken and abs(taken - uploaded) > _UPLOAD_SECONDS
     return from_unix_time(taken or uploaded, "takeout" if is_known else "upload")
 
 
 def _position(fields: Any, group: str) -> Position | None:
-    return position(_number(fields, group, "latitude"), _number(fields, group, "longitude"))
+    latitude, longitude = (_number(fields, group, axis) for axis in ("latitude", "longitude"))
+    return None if latitude is None or longitude is None else position(latitude, longitude)

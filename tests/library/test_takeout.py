@@ -152,11 +152,22 @@ def test_takeout_corrects_a_date_but_not_the_cameras_time_zone(tmp_path, own, is
     assert said.taken == (datetime(2017, 2, 3, 13) if is_replaced else None)
 
 
+def test_without_a_position_the_cameras_clock_stays_though_it_is_some_seconds_off(tmp_path):
+    own = Date(datetime(2017, 2, 3, 21, 0, 17), "video")
+    names = [takeout(tmp_path / "a.mov.json", place=NOWHERE).name]
+    assert read_sidecars(tmp_path / "a.mov", names, own).taken is None
+
+
 def test_the_date_of_the_upload_is_the_last_resort(tmp_path):
     names = [takeout(tmp_path / "a.jpg.json", NOON + 900 * DAY).name]
     named = Date(datetime(2015, 1, 1), "file_name", "day")
     assert read_sidecars(tmp_path / "a.jpg", names, named).taken is None
     assert read_sidecars(tmp_path / "a.jpg", names).taken_source == "upload"
+
+
+def test_half_a_position_is_none(tmp_path):
+    names = [takeout(tmp_path / "a.jpg.json", place=PARIS | {"latitude": None}).name]
+    assert read_sidecars(tmp_path / "a.jpg", names).longitude is None
 
 
 VALUES = st.recursive(

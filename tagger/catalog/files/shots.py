@@ -32,7 +32,7 @@ def paired(one: FromClause, other: FromClause) -> ColumnElement[bool]:
         case((it.embedded_taken_source == "file_name", None), else_=it.embedded_taken)
         for it in (a, b)
     )
-    days_apart = func.abs(func.julianday(a.embedded_taken) - func.julianday(b.embedded_taken))
+    days_apart = func.abs(func.julianday(a_taken) - func.julianday(b_taken))
     same_day = func.coalesce(days_apart, 0) <= TIME_ZONE_DAYS
     is_short = func.coalesce(a.duration, b.duration) <= LIVE_PHOTO_SECONDS
     return (

@@ -19,6 +19,7 @@ _UTC_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
 _UNSET_CLOCKS = (datetime(1904, 1, 1), datetime(1970, 1, 1))
 # Canon, Leica and Panasonic keep a JPEG thumbnail with a photo's EXIF in these.
 _EXIF_ATOMS = (b"CNTH", b"LEIC", b"PANA")
+_EXIF_DATE = re.compile(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d")  # amid Nikon's and Fujifilm's own tags
 _CAMERA_ATOMS = {
     *_EXIF_ATOMS,
     *(b"CNCV", b"DcMD", b"FFMV", b"FIRM", b"GoPr", b"MVTG", b"NCDT", b"PENT", b"QVMI", b"TAGS"),
@@ -38,7 +39,12 @@ class VideoTags:
         """When, where and with what it was recorded."""
         texts = [decode_text(self._atoms.get(it, b"")) for it in (b"date", b"IDIT")]
         texts += map(self._first, (_APPLE + "creationdate", "date_recorded", "date"))
-        dates = [date for text in texts for date in parse_date(text, "video")]
+        in_atoms = (_EXIF_DATE.search(self._atoms.get(it, b"")) for it in (b"NCDT", b"MVTG"))
+        texts += (found[0].decode() for found in in_atoms if found)
+        dates: list[Date] = []
+        for text in texts:
+            written = parse_date(text, "video")
+            dates += in_utc(written) if text.rstrip("\0").endswith("Z") else written
         in_tags = PartialMetadata(
             (*dates, *self._created()),
             camera_name(
