@@ -60,13 +60,17 @@ class TakeoutNames:
             return []
         stem, dot, extension = _folded(name).rpartition(".")
         originals = list(_originals(stem, is_cut=len(name) > _CUT))
-        for base, number in [(stem, ""), _split_number(stem), *originals]:
+        # Numbered forms come first, since cutting a long name would drop its number.
+        forms = sorted([(stem, ""), _split_number(stem), *originals], key=lambda it: not it[1])
+        for base, number in forms:
             full = base + dot + extension
             for key in (full, full[:_CUT], _cut_as_bytes(full), base):
                 alike = self._by_name.get(_without_mark(key), {})
                 if number in alike:
                     is_unsure = key not in (full, base) and not number and len(alike) <= _MOST_ALIKE
-                    return [it for n in (alike if is_unsure else [number]) for it in alike[n]]
+                    return [
+                        it for n in (sorted(alike) if is_unsure else [number]) for it in alike[n]
+                    ]
         # An edit may be saved in another format, and a Live Photo's clip has no JSON of its own.
         borrowers = [(stem, ""), _split_number(stem)] if kind_of(name) == "video" else originals
         return next((self._by_stem[it] for it in borrowers if it in self._by_stem), [])
@@ -126,11 +130,9 @@ def _is_takeout(fields: Any) -> bool:
 
 def _is_of_another(title: str, name: str) -> bool:
     """Whether the title and the name differ only after the place where the JSON's name was cut."""
-    # Google replaces some punctuation in names.
-    title, name = (re.sub(r"\W", "_", _folded(it).rpartition(".")[0]) for it in (title, name))
-    length = min(len(title), len(name))
-    differs = title[:_CUT] == name[:_CUT] and title[:length] != name[:length]
-    return differs and len(name) > _CUT + len("(99)")  # a name that was cut too may be numbered
+    stems = (_split_number(_folded(it).rpartition(".")[0])[0] for it in (title, name))
+    title, name = (re.sub(r"\W", "_", it) for it in stems)  # Google replaces some punctuation
+    return title[:_CUT] == name[:_CUT] and not (title.startswith(name) or name.startswith(title))
 
 
 def _field(fields: Any, name: str) -> Any:

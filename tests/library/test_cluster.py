@@ -29,6 +29,7 @@ from tests.support.library import (
     status,
     with_site_module,
 )
+from tests.support.sidecars import xmp
 
 OLDER_VERSION = "import tagger.vision.version as it; it.VISION_VERSION = 'older'"
 RATED = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -157,11 +158,21 @@ def test_a_worker_with_other_files_at_those_paths_is_sent_the_right_ones(dask, l
     shutil.copystat(library / "decoy.jpg", put(mirror / "decoy.jpg", jpeg(11).ljust(size, b"\0")))
     put(sidecar, RATED % 5 + b"\n")
     put(library / "absent.jpg", 13)
+    put(library / "turned.jpg", 15)
+    put(
+        library / "turned.xmp", xmp("", 'xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="6"')
+    )
     put(library / "cut.jpg", jpeg(14)[:9000])
     put_video(library / "absent.mkv", 2)
     dask.add_worker(prefix=in_namespace('mount --bind "$1" "$2"', mirror, library))
     scan(library, cluster=dask.address)
-    assert listed(library) == {"decoy.jpg": 10, "same.jpg": 12, "absent.jpg": 13, "absent.mkv": 320}
+    assert listed(library) == {
+        "decoy.jpg": 10,
+        "same.jpg": 12,
+        "absent.jpg": 13,
+        "absent.mkv": 320,
+        "turned.jpg": 0,
+    }
     assert (found("--rating", 5), list(failures())) == (["same.jpg"], ["cut.jpg"])
 
 

@@ -75,6 +75,18 @@ def test_no_file_takes_the_json_of_another(name):
     assert TakeoutNames(["IMG_1.jpg.supplemental-metadata.json"]).of(name) == []
 
 
+@pytest.mark.parametrize("cut", [47, None])
+def test_long_names_that_are_alike_each_get_their_own_json(tmp_path, cut):
+    titles = [LONG, LONG, f"{LONG[:46]}X too"]
+    jsons = [
+        takeout(tmp_path / f"{LONG[:46]}{number}.json", NOON + day * DAY, title=f"{title}.jpg").name
+        for day, (number, title) in enumerate(zip(["", "(1)", "(2)"], titles, strict=True))
+    ]
+    names = [f"{LONG[:cut]}.jpg", f"{LONG[:cut]}(1).jpg", f"{titles[2][:cut]}.jpg"]
+    days = [read_sidecars(tmp_path / it, TakeoutNames(jsons).of(it)).taken.day for it in names]
+    assert days == [3, 4, 5]
+
+
 def test_a_takeout_folder_answers_date_place_and_keyword_queries(library):
     year = library / "Google Photos" / "Photos from 2017"
     emma = {"people": [{"name": "Emma Smith"}], "description": "First ride\nin the park"}
