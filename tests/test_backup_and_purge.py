@@ -180,6 +180,14 @@ def test_a_full_disk_names_the_file_that_could_not_be_written(live, on_a_full_di
     assert f"{disk / 'copy'}: the disk is full" in run("backup", disk / "copy", catalog=live).stderr
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_is_named(live):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run([*COMMAND, "query"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert result.stderr == "Error: standard output: No space left on device\n"
+
+
 def catalog_bytes(path):
     return b"".join(it.read_bytes() for it in path.parent.glob(f"{path.name}*"))
 

@@ -1,6 +1,10 @@
 """`tagger query`."""
 
+import errno
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
@@ -36,11 +40,10 @@ def query(
     count: Annotated[bool, typer.Option("--count", help="Print only how many match.")] = False,
 ) -> None:
     """List the files that match. With no filter, every file."""
-
     if null and format not in (None, ListFormat.paths):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
     format = format or (ListFormat.table if sys.stdout.isatty() and not null else ListFormat.paths)
-    with open_catalog() as catalog:
+    with open_catalog() as catalog, _output_named():
         if count:
             print(found := search.count(catalog, query))
         elif format is ListFormat.paths:
@@ -58,3 +61,16 @@ def query(
         mention_left_out(catalog, query)
         if not found and format is ListFormat.table and not count:
             say("No file matches.")
+
+
+@contextmanager
+def _output_named() -> Iterator[None]:
+    """The system names no file when a write to a full disk fails."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOSPC and not error.filename:
+            error.filename = "standard output"
+            # What is still buffered would fail again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
