@@ -50,6 +50,7 @@ def path_variants(path: Path | str) -> list[str]:
 
 def find_file(connection: Connection, file: Path | str | int | bytes) -> Match:
     """By path, by id, or by the identity of its picture, which a move does not change."""
+    tests: list[ColumnElement[bool]]
     if isinstance(file, bytes):
         tests = [files.c.picture_id.in_(select(pictures.c.id).where(pictures.c.identity == file))]
     elif isinstance(file, int):
@@ -62,6 +63,7 @@ def find_file(connection: Connection, file: Path | str | int | bytes) -> Match:
             return Match(row.id, row.picture_id, row.path)
         if row and row.problem:
             raise TaggerError(f"{file!s}: this file could not be read: {row.problem}")
+    tests: list[ColumnElement[bool]]
     if isinstance(file, bytes):
         raise NotCataloguedError(
             "This shot is no longer in the library: it was deleted or replaced."

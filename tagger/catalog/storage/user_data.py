@@ -25,7 +25,7 @@ _FIRST_EXCLUDES = "SELECT CAST(value AS BLOB) FROM roots, json_each(roots.exclud
 
 def delete_user_rows(connection: Connection, table: Table, *where: ColumnElement[bool]) -> None:
     """The one way to delete any of these at the user's wish."""
-    keys = map(column, _TABLES[table.name][1])
+    keys: list[ColumnElement[object]] = [column(name) for name in _TABLES[table.name][1]]
     deleted = connection.execute(delete(table).where(*where).returning(*keys))
     if items := {_digest(table.name, row) for row in deleted}:
         rows = [{"item": item, "time": time.time_ns()} for item in items]

@@ -29,7 +29,7 @@ def reindex(connection: Connection, picture_ids: Collection[int]) -> None:
     broader = broader_actions(connection)
     taught = taught_names(connection)
     for batch in batches(picture_ids):
-        rows = defaultdict(list)
+        rows: dict[Table, list[dict[str, Any]]] = defaultdict(list)
         for picture_id, picture in load_pictures(connection, batch, models).items():
             for table, own in index_rows(picture, broader, taught).items():
                 rows[table] += [row | {"picture_id": picture_id} for row in own]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, union
+from sqlalchemy import BindParameter, Connection, bindparam, exists, insert, select, union
 
 from tagger.catalog.storage.tables import files, pictures, taught_examples, verdicts
 from tagger.catalog.storage.user_data import delete_user_rows
@@ -10,7 +10,7 @@ from tagger.catalog.tags.index import retag
 from tagger.catalog.tags.verdicts import verdict_rows
 from tagger.geometry import Box
 
-_OTHERS = bindparam("others", expanding=True)
+_OTHERS: BindParameter[list[bytes]] = bindparam("others", expanding=True)
 _JUDGED_OR_TAUGHT = union(
     select(pictures.c.identity).join(verdicts).where(pictures.c.identity.in_(_OTHERS)),
     select(taught_examples.c.identity).where(taught_examples.c.identity.in_(_OTHERS)),
