@@ -50,9 +50,9 @@ def serve(stack, folder, photos):
     def get(path):
         return httpx.get(f"{address}api/{path}", timeout=60, trust_env=False).json()
 
-    shots = [get(f"tile?action={it['name']}")["cover"] for it in get("home")["actions"]]
+    shots = [get(f"tile?action={it}")["cover"] for it in get("home")["actions"]]
     shots += [it for view in VIEWS[:-1] for it in get(view.replace("photos", "shots"))["shots"]]
-    give_pictures(folder, {shot["id"] for shot in shots})
+    give_pictures(folder, {shot["file"] for shot in shots})
     return address
 
 

@@ -153,8 +153,8 @@ def test_the_page_serves_its_script_a_thumbnail_and_a_video_until_ctrl_c(library
         assert get("static/main.js")[0] == "text/javascript"
         ids = {it["name"]: it["id"] for it in json.loads(get("api/shots")[1])["shots"]}
         for name in (PHOTO, VIDEO):
-            assert Image.open(io.BytesIO(get(f"files/{ids[name]}/tile")[1])).format == "JPEG"
-        part = get(f"files/{ids[VIDEO]}/video", Range="bytes=100-199")[1]
+            assert Image.open(io.BytesIO(get(f"media/{ids[name]}/tile")[1])).format == "JPEG"
+        part = get(f"media/{ids[VIDEO]}/video", Range="bytes=100-199")[1]
         assert part == (library / VIDEO).read_bytes()[100:200]
 
 

@@ -38,6 +38,7 @@ function show(tile) {
     };
   }
   if (!view.open) view.showModal();
+  history.replaceState({ tile: tiles.indexOf(tile) }, "");
 }
 
 function step(by) {
@@ -49,8 +50,14 @@ document.querySelector("main").addEventListener("click", (event) => {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
+  // The open picture has an entry in the history, so that Back closes it.
+  history.pushState(null, "");
   show(link.parentElement);
 });
+const followHistory = () => (history.state ? show(tiles[history.state.tile]) : view.close());
+addEventListener("popstate", followHistory);
+view.addEventListener("close", () => history.state && !view.open && history.back());
+followHistory();
 document.addEventListener("keydown", ({ key }) => {
   if (view.open && key === "ArrowLeft") step(-1);
   if (view.open && key === "ArrowRight") step(1);

@@ -1,6 +1,7 @@
 """The web application: its routes, request bodies and error responses."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+import re
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -17,10 +18,11 @@ from starlette.types import ASGIApp
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError
-from tagger.web.media_api import MediaApi
+from tagger.catalog.query.filters import FILTERS
+from tagger.web.media_api import DownloadRequest, MediaApi
 from tagger.web.read_api import ReadApi
 from tagger.web.security import AccessControl, Tokens
-from tagger.web.write_api import TeachRequest, UndoRequest, VerdictRequest, WriteApi
+from tagger.web.write_api import ActionRequest, TeachRequest, UndoRequest, VerdictRequest, WriteApi
 
 STATIC = Path(__file__).with_name("static")
 # Spelt out, since Windows' registry may call a script plain text, which no browser runs.
@@ -37,23 +39,31 @@ def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
-        writes.finish()
+        writes.close()
+        reads.close()
 
+    static_files = [path for path in STATIC.rglob("*") if path.suffix in STATIC_TYPES]
     routes = [
         *(_static(f"/{view}", STATIC / "index.html") for view in ("", "photos", "review")),
-        *(_static(f"/static/{path.name}", path) for path in STATIC.iterdir()),
-        Route("/api/actions", reads.actions),
+        *(_static(f"/static/{it.relative_to(STATIC).as_posix()}", it) for it in static_files),
+        Route("/api/version", reads.version),
+        Route("/api/library", reads.library),
+        Route("/api/offline", reads.offline),
+        Route("/api/folders", reads.folders),
         Route("/api/home", reads.home),
         Route("/api/tile", reads.tile),
         Route("/api/shots", reads.shots),
+        Route("/api/shots/{id}", reads.shot),
         Route("/api/count", reads.count),
         Route("/api/review", reads.review),
-        Route("/api/files/{id:int}", reads.file),
-        Route("/api/verdicts", _posted(VerdictRequest, writes.judge), methods=["POST"]),
-        Route("/api/undo", _posted(UndoRequest, writes.undo), methods=["POST"]),
-        Route("/api/teach", _posted(TeachRequest, writes.teach), methods=["POST"]),
-        Route("/files/{id:int}/video", media.video),
-        Route("/files/{id:int}/{size}", media.still),
+        _posted("/api/verdicts", VerdictRequest, writes.judge),
+        _posted("/api/undo", UndoRequest, writes.undo),
+        _posted("/api/teach", TeachRequest, writes.teach),
+        _posted("/api/unteach", ActionRequest, writes.unteach),
+        _posted("/api/downloads", DownloadRequest, media.prepare_download),
+        Route("/downloads/{key}", media.download),
+        Route("/media/{id}/video", media.video),
+        Route("/media/{id}/{size}", media.still),
     ]
     app = Starlette(
         routes=[Mount(f"/{tokens.session}", routes=routes)],
@@ -70,9 +80,7 @@ def _static(address: str, path: Path) -> Route:
     return Route(address, send)
 
 
-def _posted(
-    shape: type[Body], act: Callable[[Body], Response]
-) -> Callable[[Request], Awaitable[Response]]:
+def _posted(address: str, shape: type[Body], act: Callable[[Body], Response]) -> Route:
     async def receive(request: Request) -> Response:
         body = bytearray()
         async for chunk in request.stream():
@@ -86,9 +94,17 @@ def _posted(
             raise UsageError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
         return await run_in_threadpool(act, asked)
 
-    return receive
+    return Route(address, receive, methods=["POST"])
 
 
 def _explain(request: Request, error: Exception) -> Response:
     status = STATUSES.get(type(error), 409)
-    return Response(str(error).encode(errors="replace"), status, media_type="text/plain")
+    message = _in_the_pages_words(str(error)) if status == 400 else str(error)
+    return Response(message.encode(errors="replace"), status, media_type="text/plain")
+
+
+def _in_the_pages_words(message: str) -> str:
+    """Options become the labels of their fields, and advice to run a command is left out."""
+    labels = {it.flag: f"“{it.label or it.parameter.capitalize()}”" for it in FILTERS.values()}
+    message = re.sub(r"(?<=\.) [^.`]*`tagger [^`]*`[^.]*\.", "", message)
+    return re.sub(r"(?<![\w'/])--[a-z-]+", lambda flag: labels.get(flag[0], flag[0]), message)

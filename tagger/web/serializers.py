@@ -1,13 +1,32 @@
-"""Records as the page's scripts take them."""
+"""Records as the page's scripts take them.
+
+The page knows a shot by its picture's identity, in hex. A file's id would not do: a move may change
+it, and an overwritten file keeps it.
+"""
 
 import json
 from collections.abc import Container, Iterable
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from starlette.responses import Response
 
+from tagger.catalog.query.options import Filter
 from tagger.catalog.records import Record
+from tagger.catalog.tags.thresholds import TagRules
 from tagger.geometry import Box
+
+MOST_SELECTED = 20_000
+
+ShotIds = Annotated[list[str], Field(max_length=MOST_SELECTED)]
+
+
+def identity_of(shot_id: str) -> bytes:
+    """What is no id gives an identity that no picture has."""
+    try:
+        return bytes.fromhex(shot_id)
+    except ValueError:
+        return b""
 
 
 def as_json(payload: object) -> Response:
@@ -18,20 +37,18 @@ def as_json(payload: object) -> Response:
 def shot(record: Record, actions: Container[str] = ()) -> dict[str, Any]:
     """What a tile needs. A video's is the best frame of these actions, or else of any."""
     best = max(record.segments, key=lambda it: (it.action in actions, it.score), default=None)
-    said = {it.action: it.confirmed for it in record.verdicts}
-    tagged = {tag.action for tag in record.tags}
     return {
-        "id": record.id,
-        "stamp": record.identity[:6].hex(),
+        "id": record.identity.hex(),
+        "file": record.id,
         "name": record.path.name,
         "kind": record.kind,
         "width": record.width,
         "height": record.height,
         "duration": record.duration,
         "taken": record.taken and record.taken.isoformat(),
+        "taken_precision": record.taken_precision,
         "poster": best and best.time,
         "tags": [{"action": tag.action, "source": tag.source} for tag in record.tags],
-        "rejected": [name for name in said.keys() - tagged if not said[name]],
     }
 
 
@@ -54,10 +71,40 @@ def question(record: Record) -> dict[str, Any]:
     return shot(record, [action]) | {"action": action, "score": record.scores.get(action, 0.0)}
 
 
-def details(record: Record) -> dict[str, Any]:
-    verdicts = [
-        {"action": it.action, "confirmed": it.confirmed, "person": it.person}
+def portrait(record: Record, index: int) -> dict[str, Any]:
+    person = record.people[index]
+    return shot(record) | {"person": index, "box": list(person.box), "poster": person.time}
+
+
+def details(record: Record, copies: Iterable[Record], comparable: Container[int]) -> dict[str, Any]:
+    shown = shot(record) | record.as_json()
+    for index, person in enumerate(shown["people"]):
+        person["comparable"] = index in comparable
+    return shown | {"verdicts": _holding(record), "copies": [str(it.path) for it in copies]}
+
+
+def _holding(record: Record) -> list[dict[str, Any]]:
+    """The verdicts that no later one has overruled, on the same action or on a related one."""
+    latest = {
+        (it.action, it.person): it.confirmed
         for it in record.verdicts
         if it.box is None or it.person is not None
-    ]
-    return shot(record) | record.as_json() | {"verdicts": verdicts}
+    }
+    holding = []
+    for (action, person), confirmed in latest.items():
+        tags = record.tags if person is None else record.people[person].tags
+        source = next((tag.source for tag in tags if tag.action == action), None)
+        if source == ("user" if confirmed else None):
+            verdict = "confirm" if confirmed else "reject"
+            holding.append({"action": action, "person": person, "verdict": verdict})
+    return holding
+
+
+def form_field(filter: Filter, rules: TagRules) -> dict[str, Any]:
+    return {
+        "name": filter.parameter,
+        "label": filter.label,
+        "example": filter.example,
+        "choices": list(filter.choices(rules)) if filter.choices else None,
+        "isSwitch": filter.is_switch,
+    }

@@ -1,33 +1,33 @@
-"""What the page changes: verdicts, their undoing, and lessons."""
+"""What the page changes: verdicts, their undoing, and taught actions."""
 
 import itertools
 import logging
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.responses import Response
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
+from tagger.catalog.files.lookup import NotCataloguedError, find_file, originals_showing
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.results import records
+from tagger.catalog.query.search import count
 from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
-from tagger.teaching.lessons import sharpen, teach
-from tagger.web.serializers import as_json, shot
+from tagger.teaching.lessons import sharpen, teach, unteach
+from tagger.web.media_api import best_copy
+from tagger.web.serializers import ShotIds, as_json, identity_of
 
-MOST_FILES = 20_000
 UNDO_STEPS = 500
 
 _log = logging.getLogger(__name__)
-FileIds = Annotated[list[int], Field(max_length=MOST_FILES)]
 
 
 class VerdictRequest(BaseModel):
     verdict: Literal["confirm", "reject", "clear"]
     action: str
-    files: FileIds
+    shots: ShotIds
     person: int | None = None
 
 
@@ -35,58 +35,88 @@ class UndoRequest(BaseModel):
     step: int
 
 
-class TeachRequest(BaseModel):
+class ActionRequest(BaseModel):
     action: str
-    examples: FileIds
-    counter_examples: FileIds = []
+
+
+class TeachRequest(ActionRequest):
+    examples: ShotIds
+    counter_examples: ShotIds = []
     within: str | None = None
 
 
 class WriteApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._steps: dict[int, tuple[VerdictChange, list[int]]] = {}
+        self._steps: dict[int, VerdictChange] = {}
         self._step_numbers = itertools.count()
+        # Another tab's step may have replaced one of these verdicts, and must not bring it back.
+        self._undone: set[int] = set()
         # Sharpening reads the whole library, and a key press must not wait for that.
         self._sharpener = ThreadPoolExecutor(1)
         self._sharpening: dict[str, Future[None]] = {}
 
     def judge(self, asked: VerdictRequest) -> Response:
+        """Shots that have left the library are named in the answer, and stop no others."""
         confirmed = {"confirm": True, "reject": False, "clear": None}[asked.verdict]
-        earlier = give_verdicts(self._catalog, asked.action, asked.files, confirmed, asked.person)
+        present = {}
+        with self._catalog.read() as connection:
+            for shot_id in asked.shots:
+                with suppress(NotCataloguedError):
+                    find_file(connection, identity := identity_of(shot_id))
+                    present[shot_id] = identity
+        change = give_verdicts(
+            self._catalog, asked.action, present.values(), confirmed, asked.person, keep_people=True
+        )
         step = next(self._step_numbers)
-        self._steps[step] = earlier, asked.files
+        self._steps[step] = change
         self._steps.pop(step - UNDO_STEPS, None)
-        return self._changed(earlier.action, asked.files, step)
+        self._sharpen_soon(change.action)
+        return as_json({"step": step, "missing": [it for it in asked.shots if it not in present]})
 
     def undo(self, asked: UndoRequest) -> Response:
-        if asked.step not in self._steps:
+        if not (change := self._steps.get(asked.step)):
             raise TaggerError("That is too long ago to undo")
-        earlier, files = self._steps[asked.step]
-        restore_verdicts(self._catalog, earlier)
+        restore_verdicts(self._catalog, change, self._undone)
+        self._undone.update(change.added)
         self._steps.pop(asked.step, None)
-        return self._changed(earlier.action, files, asked.step)
+        self._sharpen_soon(change.action)
+        return as_json({})
 
     def teach(self, asked: TeachRequest) -> Response:
-        lesson = teach(
-            self._catalog,
-            asked.action,
-            asked.examples,
-            asked.counter_examples,
-            asked.within,
-        )
-        return as_json({"action": lesson.action, "left_out": lesson.left_out})
+        examples, counter_examples = map(self._file_ids, (asked.examples, asked.counter_examples))
+        if asked.within:
+            self._require_mostly_tagged(examples, asked.within)
+        lesson = teach(self._catalog, asked.action, examples, counter_examples, asked.within)
+        tagged = count(self._catalog, Query(actions=((lesson.action,),), unique=True))
+        return as_json({"action": lesson.action, "tagged": tagged, "left_out": lesson.left_out})
 
-    def finish(self) -> None:
+    def unteach(self, asked: ActionRequest) -> Response:
+        unteach(self._catalog, asked.action)
+        return as_json({})
+
+    def close(self) -> None:
         """Waits until every verdict has been learnt from."""
         self._sharpener.shutdown()
 
-    def _changed(self, action: str, files: Sequence[int], step: int) -> Response:
+    def _file_ids(self, shot_ids: list[str]) -> list[int]:
+        found = (originals_showing(self._catalog, identity_of(it)) for it in shot_ids)
+        return [best_copy(copies).id for copies in found if copies]
+
+    def _require_mostly_tagged(self, examples: list[int], broader: str) -> None:
+        tagged = count(self._catalog, Query(actions=((broader,),), file_ids=tuple(examples)))
+        if 2 * tagged < len(examples):
+            name = broader.replace("_", " ")
+            raise UsageError(
+                f"A kind of “{name}” is looked for only in shots with that tag, which "
+                f"{len(examples) - tagged} of these {len(examples)} lack. "
+                f"Leave “A kind of” empty, or first confirm “{name}” for them."
+            )
+
+    def _sharpen_soon(self, action: str) -> None:
         if waiting := self._sharpening.get(action):
             waiting.cancel()
         self._sharpening[action] = self._sharpener.submit(self._sharpen, action)
-        found = records(self._catalog, Query(file_ids=tuple(files)), people=False)
-        return as_json({"step": step, "shots": [shot(record) for record in found]})
 
     def _sharpen(self, action: str) -> None:
         try:

@@ -1,16 +1,21 @@
 """The browse page, served for real, over files that exist."""
 
+import re
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
 
 import httpx
+import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from tagger.catalog.database import open_catalog
 from tagger.media.opening import open_media
 from tagger.web.server import PageServer
 from tests.support.catalogs import make_catalog
+
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox-esr"], indirect=True)
 
 
 def on_disk(folder, *entries):
@@ -49,3 +54,40 @@ def client_of(address):
 def ids_by_name(client, **filters):
     shots = client.get("api/shots", params=filters).json()["shots"]
     return {shot["name"]: shot["id"] for shot in shots}
+
+
+def tile(page, stem):
+    return page.locator(f'.tile a[aria-label^="{stem}"]')
+
+
+def expect_tiles(page, *stems):
+    tiles = page.locator(".tile a")
+    expect(tiles).to_have_count(len(stems))
+    for place, stem in enumerate(stems):
+        expect(tiles.nth(place)).to_have_accessible_name(re.compile(f"^{stem}"))
+
+
+def expect_loaded(image):
+    expect(image).to_have_js_property("complete", True)
+    expect(image).not_to_have_js_property("naturalWidth", 0)
+
+
+def press(page, key, then_says):
+    page.keyboard.press(key)
+    expect(page.locator(".toast")).to_contain_text(then_says)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def pick(page, label, typed):
+    button(page, label).click()
+    page.keyboard.type(typed)
+    page.keyboard.press("Enter")
+
+
+def expect_question(page, name):
+    """Until Review shows it, and takes an answer."""
+    expect(page.locator(".question")).to_contain_text(name)
+    expect(button(page, "Reject")).to_be_enabled()

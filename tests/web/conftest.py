@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -30,13 +31,26 @@ def client(address):
 
 # Not for the whole session: Playwright's event loop would be in the way of other tests' own.
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+def launch():
+    """Starts each of the system's browsers once, when it is first asked for."""
+
+    @cache
+    def launch(program):
+        if not (path := shutil.which(program)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        if program == "chromium":
+            return playwright.chromium.launch(executable_path=path, timeout=PATIENCE_MS)
+        options = {"channel": "moz-firefox", "executable_path": path, "timeout": PATIENCE_MS}
+        return playwright.firefox.launch(**options)
+
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, timeout=PATIENCE_MS)
+        yield launch
+
+
+@pytest.fixture
+def browser(launch, request):
+    return launch(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -45,10 +59,9 @@ def page(browser, address):
     faults = []
     with browser.new_context(base_url=address, viewport={"width": 1000, "height": 640}) as context:
         context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda it: "Security Policy" in it.text and faults.append(it.text))
+        context.on("weberror", lambda it: faults.append(it.error))
+        context.on("console", lambda it: "Security" in it.text and faults.append(it.text))
         own = (address, "data:")
-        page.on("request", lambda it: it.url.startswith(own) or faults.append(it.url))
-        yield page
+        context.on("request", lambda it: it.url.startswith(own) or faults.append(it.url))
+        yield context.new_page()
     assert not faults

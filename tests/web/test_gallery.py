@@ -42,4 +42,12 @@ def test_a_gallery_works_with_the_originals_gone_and_no_network(browser, tmp_pat
         expect(view.locator(".frame")).to_have_text("riding horse")
         view.get_by_role("button", name="waving 0:08 to 0:11").click()
         expect(view.locator(".frame")).to_have_text("waving")
+
+        page.go_back()
+        expect(view).to_be_hidden()
+        page.go_forward()
+        expect(view.get_by_role("heading")).to_have_text("c.mp4")
+        page.keyboard.press("Escape")
+        page.wait_for_function("history.state === null")
+        assert page.url == (tmp_path / start).as_uri()
     assert not faults

@@ -8,29 +8,37 @@ import httpx
 import psutil
 import pytest
 
+from tagger.media.opening import open_media
 from tests.support.catalogs import photo, video
 from tests.support.cli import COMMAND, found, tagger
 from tests.support.library import eventually
 from tests.support.pages import client_of, ids_by_name, on_disk
 from tests.support.videos import paint
 
-REJECTION = {"verdict": "reject", "action": "running", "files": [1]}
-READS = ["", "photos", "static/main.js", "api/home", "api/files/1", "files/1/tile"]
+READS = ["", "photos", "static/main.js", "api/home", "api/shots/SHOT", "media/SHOT/tile"]
+NO_SHOT = "0" * 32
 
 
 @pytest.fixture(autouse=True)
-def one_photo(library):
+def shot(library):
+    """The id of the library's one photo."""
     on_disk(library, photo("a.jpg", running=0.9))
+    return open_media(library / "a.jpg").identity.hex()
 
 
-def test_nothing_is_served_or_changed_without_the_token(client):
+@pytest.fixture
+def rejection(shot):
+    return {"verdict": "reject", "action": "running", "shots": [shot]}
+
+
+def test_nothing_is_served_or_changed_without_the_token(client, shot, rejection):
     root = client.base_url.join("/")
     token = client.base_url.path.strip("/")
-    for path in READS:
+    for path in (it.replace("SHOT", shot) for it in READS):
         assert client.get(path).status_code == 200
         for prefix in ("", f"{token[:-1]}/", f"{token}x/", "é/"):
             assert client.get(f"{root}{prefix}{path}").status_code == 403
-    assert client.post(f"{root}api/verdicts", json=REJECTION).status_code == 403
+    assert client.post(f"{root}api/verdicts", json=rejection).status_code == 403
     assert found("--action", "running") == ["a.jpg"]
 
 
@@ -50,16 +58,16 @@ def test_only_loopback_names_are_answered_on_any_port_of_a_tunnel(client, host, 
     assert client.get("api/home", headers={"Host": host}).status_code == status
 
 
-def test_another_site_can_neither_read_nor_judge(client):
+def test_another_site_can_neither_read_nor_judge(client, rejection):
     own = client.headers.pop("Origin")
     for origin in ("https://photos.example", "null", "http://127.0.0.1:1"):
         headers = {"Origin": origin}
         assert client.get("api/home", headers=headers).status_code == 403
-        assert client.post("api/verdicts", json=REJECTION, headers=headers).status_code == 403
-    assert client.post("api/verdicts", json=REJECTION).status_code == 403
+        assert client.post("api/verdicts", json=rejection, headers=headers).status_code == 403
+    assert client.post("api/verdicts", json=rejection).status_code == 403
     assert found("--action", "running") == ["a.jpg"]
 
-    assert client.post("api/verdicts", json=REJECTION, headers={"Origin": own}).status_code == 200
+    assert client.post("api/verdicts", json=rejection, headers={"Origin": own}).status_code == 200
     assert found("--action", "running") == []
 
 
@@ -71,23 +79,24 @@ def test_browsers_are_told_to_load_nothing_from_elsewhere_and_to_allow_no_framin
 
 @pytest.mark.parametrize(
     "path",
-    ["files/2/tile", "files/2/video", f"files/{10**30}/tile", "files/1/video", "files/1/original",
-     "files/a.jpg/tile", "static/..%2Fapp.py", "api/files/2"],
+    [f"media/{NO_SHOT}/tile", f"media/{NO_SHOT}/video", f"media/{10**30}/tile", "media/SHOT/video",
+     "media/SHOT/original", "media/a.jpg/tile", "static/..%2Fapp.py", f"api/shots/{NO_SHOT}",
+     "api/shots?like=/etc/hostname", "downloads/0"],
 )  # fmt: skip
-def test_only_catalogued_files_are_served_and_only_by_id(client, path):
-    assert client.get(path).status_code == 404
+def test_only_catalogued_files_are_served_and_only_by_id(client, shot, path):
+    assert client.get(path.replace("SHOT", shot)).status_code == 404
 
 
 def test_a_file_put_in_a_catalogued_ones_place_is_not_served(client, library, tmp_path):
     paint(library / "clip.mp4", 1)
     on_disk(library, video("clip.mp4"))
     clip = ids_by_name(client)["clip.mp4"]
-    assert client.get(f"files/{clip}/video").content == (library / "clip.mp4").read_bytes()
+    assert client.get(f"media/{clip}/video").content == (library / "clip.mp4").read_bytes()
 
     paint(tmp_path / "private.mp4", 2)
     (library / "clip.mp4").unlink()
     (library / "clip.mp4").symlink_to(tmp_path / "private.mp4")
-    for path in (f"files/{clip}/video", f"files/{clip}/tile"):
+    for path in (f"media/{clip}/video", f"media/{clip}/tile"):
         answer = client.get(path)
         assert answer.status_code == 409
         assert "has changed since it was scanned" in answer.text
@@ -99,20 +108,21 @@ def test_a_file_put_in_a_catalogued_ones_place_is_not_served(client, library, tm
         ("api/shots?action=runing", "Did you mean running"),
         ("api/shots?after=yesterday", "must be a date"),
         ("api/shots?colour=red", "no filter 'colour'"),
-        ("api/shots?like=/etc/hostname", "like must be a number"),
+        ("api/shots?size=all", "size must be a number"),
         ("api/shots?cursor=[1]", "cursor"),
-        ("files/1/tile?time=nan", "number of seconds"),
+        ("media/SHOT/tile?time=nan", "number of seconds"),
     ],
 )
-def test_a_bad_address_gets_its_cause(client, path, cause):
-    answer = client.get(path)
+def test_a_bad_address_gets_its_cause(client, shot, path, cause):
+    answer = client.get(path.replace("SHOT", shot))
     assert (answer.status_code, cause in answer.text) == (400, True)
 
 
-def test_a_bad_or_huge_request_changes_nothing(client):
-    for body in ({"files": "all"}, {"verdict": "maybe"}, {"action": "flying"}, {"person": 7}):
-        assert client.post("api/verdicts", json=REJECTION | body).status_code == 400
-    assert client.post("api/verdicts", json=REJECTION | {"files": [1, 99]}).status_code == 404
+def test_a_bad_or_huge_request_changes_nothing(client, rejection):
+    for body in ({"shots": "all"}, {"verdict": "maybe"}, {"action": "flying"}, {"person": 7}):
+        assert client.post("api/verdicts", json=rejection | body).status_code == 400
+    answer = client.post("api/verdicts", json=rejection | {"shots": [NO_SHOT, "é"]})
+    assert answer.json()["missing"] == [NO_SHOT, "é"]
     assert client.post("api/verdicts", content=b"{").status_code == 400
     assert client.post("api/verdicts", content=b" " * 1_000_001).status_code == 413
     assert client.post("api/undo", json={"step": 5}).status_code == 409

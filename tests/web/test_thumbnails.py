@@ -12,7 +12,7 @@ from tests.support.pictures import astronaut, difference, encoded, exif_for, lin
 
 
 def tile(client, name):
-    answer = client.get(f"files/{ids_by_name(client)[name]}/tile")
+    answer = client.get(f"media/{ids_by_name(client)[name]}/tile")
     assert answer.status_code == 200, answer.text
     return Image.open(io.BytesIO(answer.content))
 
@@ -53,7 +53,7 @@ def test_thumbnails_are_private_and_outlast_an_offline_drive(client, library, tm
 def test_a_cloud_placeholder_is_not_downloaded_for_its_thumbnail(client, library):
     on_disk(library, photo("a.jpg"))
     sql("UPDATE files SET placeholder = 1")
-    assert "only in the cloud" in client.get("files/1/tile").text
+    assert "only in the cloud" in client.get(f"media/{ids_by_name(client)['a.jpg']}/tile").text
 
 
 def test_the_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(tmp_path):

@@ -1,26 +1,27 @@
-// Every address is relative, so each carries the token that leads the page's own path.
+// Requests and addresses. Each is relative, so it carries the token that leads the page's own path.
+
+export const NO_ANSWER = "tagger is not answering. Is `tagger browse` still running?";
 
 async function request(address, options) {
-  const response = await fetch(address, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("No answer. Is `tagger browse` still running?");
+  const response = await fetch(address, options).catch(() => {
+    throw new Error(NO_ANSWER);
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.json();
 }
 
-export const get = (name, parameters = {}, signal) =>
-  request(`api/${name}?${new URLSearchParams(parameters)}`, { signal });
+/** Parameters are an object or a list of pairs. Those without a value are left out. */
+export function addressOf(path, parameters = {}) {
+  const pairs = Symbol.iterator in parameters ? [...parameters] : Object.entries(parameters);
+  return `${path}?${new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""))}`.replace(/\?$/, "");
+}
+
+export const get = (name, parameters) => request(addressOf(`api/${name}`, parameters));
 
 export const post = (name, body) =>
   request(`api/${name}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
-/** `stamp` names the picture's content, so an edited photo is not served from the browser's cache. */
-export const pictureAddress = ({ id, stamp, poster }, size, time = poster) =>
-  `files/${id}/${size}?v=${stamp}${time == null ? "" : `&time=${time}`}`;
+export const photosAddress = (parameters) => addressOf("photos", parameters);
 
-export function navigate(address) {
-  history.pushState(null, "", address);
-  dispatchEvent(new PopStateEvent("popstate"));
-}
-
-export const photosAddress = (parameters) => `photos?${new URLSearchParams(parameters)}`.replace(/\?$/, "");
+/** A shot's id is the hash of its content: a move keeps it, and other pixels get another. */
+export const pictureAddress = ({ id, poster }, size, time = poster) => addressOf(`media/${id}/${size}`, { time });

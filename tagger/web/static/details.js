@@ -1,86 +1,114 @@
 // The panel beside an open shot: who does what, with a verdict on each, and the file's facts.
 
 import { photosAddress } from "./api.js";
-import { h, icon, iconButton } from "./dom.js";
-import { actionOptions } from "./filters.js";
-import { colourOf } from "./overlay.js";
-import { judge } from "./verdicts.js";
+import { judge } from "./edits.js";
 import { clock, moment, percent, spoken, titled } from "./format.js";
+import { colourOf } from "./overlay.js";
+import { Picker, namedOptions } from "./picker.js";
+import { useMemo } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+import { icon, iconButton } from "./widgets.js";
 
 const WORTH_LISTING = 0.1;
 const MOST_LISTED = 4;
 
-/** The tags of a file or a person, then what the user rejected, then the near misses. */
-function actionRows(record, { tags, scores }, person) {
-  const verdicts = new Map(record.verdicts.filter((verdict) => verdict.person === person).map(({ action, confirmed }) => [action, confirmed]));
-  const tagged = tags.map(({ action }) => action);
-  const likely = Object.keys(scores).filter((action) => scores[action] >= WORTH_LISTING).sort((a, b) => scores[b] - scores[a]);
-  const whom = person == null ? "" : ` for person ${person + 1}`;
+export const likeAddress = ({ id }, person) => photosAddress({ like: id, person });
 
-  const row = (action) => {
-    const button = (verdict, symbol, pressed) =>
-      iconButton(symbol, `${titled(verdict)} ${spoken(action)}${whom}`, () => judge(pressed ? "clear" : verdict, action, [record.id], person), {
-        class: `round ${verdict === "confirm" ? "yes" : "no"}`,
-        "aria-pressed": String(pressed),
-      });
-    const score = scores[action] ?? 0;
-    return h(
-      "li",
-      { class: tagged.includes(action) ? "tagged" : verdicts.get(action) === false ? "rejected" : null, style: { "--score": percent(score) } },
-      h("a", { href: photosAddress({ action }) }, titled(action)),
-      h("span", { class: "score" }, percent(score)),
-      button("confirm", "check", verdicts.get(action) === true),
-      button("reject", "cross", verdicts.get(action) === false),
-    );
+/** The verdicts on an open shot. `person` is an index, or null for the whole shot. */
+export function useVerdicts(id, record, fresh) {
+  const { orders, sent } = useMemo(() => ({ orders: new Map(), sent: new Map() }), [id]);
+  if (fresh) sent.clear();
+  const stored = (action, person) => record.verdicts.find((it) => it.action === action && it.person === person)?.verdict;
+  return {
+    stored,
+    /** A list that only grows at its end while the shot is open, so that a second press meets the same row. */
+    inOrder: (name, items) => orders.set(name, [...new Set([...(orders.get(name) ?? []), ...items])]).get(name),
+    /** A second press withdraws the verdict, even if it comes before the first is stored. */
+    async press(verdict, action, person) {
+      const row = `${action} ${person}`;
+      const meant = (sent.get(row) ?? stored(action, person)) === verdict ? "clear" : verdict;
+      sent.set(row, meant);
+      if (!(await judge(meant, action, [record], { person }))) sent.delete(row);
+    },
   };
-  const listed = [...new Set([...tagged, ...verdicts.keys(), ...likely.slice(0, MOST_LISTED)])];
-  return listed.length ? h("ul", { class: "scores" }, listed.map(row)) : h("p", { class: "hint" }, "No action");
 }
 
-function addAction(record, actions, person) {
-  const label = person == null ? "Add an action" : `Add an action for person ${person + 1}`;
-  const onchange = (event) => judge("confirm", event.target.value, [record.id], person);
-  return h("label", { class: "round picker", title: label }, icon("plus"),
-    h("select", { "aria-label": label, onchange }, h("option", { value: "" }, "Add an action"), actionOptions(actions)));
+/** The tags, then what the user judged, then the near misses, then the broader actions of all those. */
+function listedActions(record, person, implies) {
+  const { tags, scores } = record.people[person] ?? record;
+  const judged = record.verdicts.filter((verdict) => verdict.person === person);
+  const likely = Object.keys(scores).filter((action) => scores[action] >= WORTH_LISTING).sort((a, b) => scores[b] - scores[a]);
+  const actions = [...[...tags, ...judged].map(({ action }) => action), ...likely.slice(0, MOST_LISTED)];
+  return [...actions, ...actions.flatMap((action) => implies[action] ?? [])];
 }
 
-function personSection(record, actions, stage, index) {
-  const person = record.people[index];
-  return h(
-    "section",
-    { style: { "--colour": colourOf(index) }, onpointerenter: () => stage.highlight(index), onpointerleave: () => stage.highlight(null) },
-    h("header", {},
-      h("h3", { class: "person" }, `Person ${index + 1}`),
-      person.time != null && h("button", { class: "time", onclick: () => stage.seek(person.time) }, `at ${clock(person.time)}`),
-      h("a", { class: "round", href: photosAddress({ like: record.id, person: index }), "aria-label": `More like person ${index + 1}`, title: "More like this person" }, icon("similar")),
-      addAction(record, actions, index)),
-    actionRows(record, person, index),
-  );
+function actionRow({ record, library: { implies }, verdicts }, person, action) {
+  const { tags, scores } = record.people[person] ?? record;
+  const tag = tags.find((it) => it.action === action);
+  const kinds = Object.keys(implies).filter((kind) => implies[kind] === action);
+  const score = tag?.score ?? Math.max(...[action, ...kinds].map((name) => scores[name] ?? 0));
+  const verdict = verdicts.stored(action, person);
+  const button = (meaning, symbol, style) =>
+    iconButton(symbol, `${titled(meaning)} ${spoken(action)}${person == null ? "" : ` for person ${person + 1}`}`,
+      () => verdicts.press(meaning, action, person), { class: `round ${style}`, "aria-pressed": verdict === meaning });
+  return h("li", { key: action, class: tag ? "tagged" : verdict === "reject" ? "rejected" : null, style: { "--score": percent(score) } },
+    h("a", { href: photosAddress({ action }) }, titled(action)),
+    h("span", { class: "score" }, tag?.source === "user" ? "Confirmed" : percent(score)),
+    button("confirm", "check", "yes"),
+    button("reject", "cross", "no"));
 }
 
 function facts(record) {
+  const link = (filters, text) => h("a", { href: photosAddress(filters) }, text);
+  const list = (items) => items.length > 0 && items.map((item, index) => [index > 0 && ", ", item]);
   const place = record.latitude != null && `${record.latitude.toFixed(4)},${record.longitude.toFixed(4)}`;
-  const objects = [...new Set(record.objects.map(({ name }) => name))];
   const rows = {
-    Taken: record.taken && moment(record.taken),
-    Camera: record.camera && h("a", { href: photosAddress({ camera: record.camera }) }, record.camera),
+    Taken: record.taken && moment(record),
+    Description: record.description,
+    Rating: record.rating < 0 ? "Rejected" : record.rating > 0 && link({ rating: record.rating }, "★".repeat(record.rating).padEnd(5, "☆")),
+    Labels: list(record.labels.map((label) => link({ label }, label))),
+    Keywords: list(record.keywords.map((keyword) => link({ keyword }, keyword))),
+    Camera: record.camera && link({ camera: record.camera }, record.camera),
     Size: `${record.width} × ${record.height}${record.duration ? `, ${clock(record.duration)}` : ""}`,
-    Place: place && h("a", { href: photosAddress({ near: place, within: 1 }) }, place.replace(",", ", ")),
-    Objects: objects.length && objects.map((object, index) => [index && ", ", h("a", { href: photosAddress({ object }) }, spoken(object))]),
-    File: record.path.split(/(?<=[\\/])/).map((part) => [part, h("wbr")]),
+    Place: place && link({ near: place, within: 1 }, place.replace(",", ", ")),
+    Objects: list([...new Set(record.objects.map(({ name }) => name))].map((object) => link({ object }, spoken(object)))),
+    [record.copies.length > 1 ? "Files" : "File"]: record.copies.map((path) => h("p", {}, path.split(/(?<=[\\/])/).map((part) => [part, h("wbr")]))),
   };
   return h("dl", { class: "facts" }, Object.entries(rows).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
 }
 
-export function details(record, actions, stage) {
-  const busy = (index) => index === 0 || record.people[index].tags.length || record.verdicts.some(({ person }) => person === index);
+export function Details(props) {
+  const { record, library, verdicts, onHighlight, onSeek } = props;
   const everyone = [...record.people.keys()];
-  const others = everyone.filter((index) => !busy(index));
-  const section = (index) => personSection(record, actions, stage, index);
+  const isBusy = (index) => index === 0 || record.people[index].tags.length || record.verdicts.some(({ person }) => person === index);
+  // Chosen once: a verdict must not move its person to another part of the panel.
+  const busy = useMemo(() => everyone.filter(isBusy), [everyone.length]);
+  const others = everyone.filter((index) => !busy.includes(index));
+
+  const rows = (person) => {
+    // The shot lists its people's actions from the start, or confirming one would push their rows down.
+    const subjects = person == null ? [null, ...busy] : [person];
+    const listed = verdicts.inOrder(person, subjects.flatMap((subject) => listedActions(record, subject, library.implies)));
+    return listed.length ? h("ul", { class: "scores" }, listed.map((action) => actionRow(props, person, action))) : h("p", { class: "hint" }, "No action");
+  };
+  const adder = (person) => h(Picker, {
+    class: "round", label: person == null ? "Add an action" : `Add an action for person ${person + 1}`,
+    options: namedOptions(library.actions), onPick: (action) => judge("confirm", action, [record], { person }),
+  }, icon("plus"));
+  const section = (index) => {
+    const { time, comparable } = record.people[index];
+    return h("section", { key: index, style: { "--colour": colourOf(index) }, onPointerEnter: () => onHighlight(index), onPointerLeave: () => onHighlight(null) },
+      h("header", {},
+        h("h3", { class: "person" }, `Person ${index + 1}`),
+        time != null && h("button", { class: "time", onClick: () => onSeek(time) }, `at ${clock(time)}`),
+        comparable && h("a", { class: "round", href: likeAddress(record, index), "aria-label": `More like person ${index + 1}`, title: "More like this person" }, icon("similar")),
+        adder(index)),
+      rows(index));
+  };
   return [
-    h("section", {}, h("header", {}, h("h3", {}, `In this ${record.kind}`), addAction(record, actions, null)), actionRows(record, record, null)),
-    everyone.filter(busy).map(section),
-    others.length && h("details", {}, h("summary", {}, `${others.length} more ${others.length === 1 ? "person" : "people"}`), others.map(section)),
+    h("section", {}, h("header", {}, h("h3", {}, `In this ${record.kind}`), adder(null)), rows(null)),
+    busy.map(section),
+    others.length > 0 && h("details", {}, h("summary", {}, `${others.length} more ${others.length === 1 ? "person" : "people"}`), others.map(section)),
     h("section", {}, facts(record)),
   ];
 }

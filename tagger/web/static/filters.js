@@ -1,80 +1,80 @@
 // The filter bar. The address is its only state, under the names of `tagger query`'s options.
 
-import { navigate, photosAddress } from "./api.js";
-import { h, icon, iconButton, openDialog } from "./dom.js";
+import { photosAddress } from "./api.js";
 import { spoken, titled } from "./format.js";
+import { navigate } from "./navigation.js";
+import { Picker, namedOptions } from "./picker.js";
+import { useApi } from "./store.js";
+import { useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+import { Sheet, icon } from "./widgets.js";
 
-const FIELDS = {
-  after: { label: "After", placeholder: "2024-07-14" },
-  before: { label: "Before", placeholder: "2025" },
-  people: { label: "People", placeholder: "2 or 3+" },
-  kind: { label: "Kind", choices: () => ["photo", "video"] },
-  object: { label: "Object", choices: ({ objects }) => objects },
-  without: { label: "Without", choices: ({ actions }) => actions },
-  keyword: { label: "Keyword", placeholder: "Emma" },
-  rating: { label: "Rating", choices: () => ["1", "2", "3", "4", "5"] },
-  camera: { label: "Camera", placeholder: "Nikon" },
-  "min-score": { label: "Lowest score", placeholder: "0 to 1" },
-  near: { label: "Near", placeholder: "52.52,13.40" },
-  within: { label: "Within km", placeholder: "10" },
-  in: { label: "In folder", placeholder: "~/Pictures/2024" },
-};
+const FEW_CHOICES = 8;
 const SORTS = { taken: "Newest first", score: "Best match first", path: "By path" };
+// These mean nothing without the filter that they refine.
+const REFINEMENTS = { like: "person", near: "within" };
 
-export const actionOptions = (actions) => actions.map((name) => h("option", { value: name }, titled(name)));
+const folderName = (path) => path.split(/[\\/]/).at(-1) || path;
 
 function change(parameters, edit) {
   const edited = new URLSearchParams(parameters);
   edit(edited);
-  navigate(photosAddress([...edited].filter(([, value]) => value)));
+  navigate(photosAddress(edited));
 }
 
-function chip(parameters, name, value) {
-  const shown = FIELDS[name]?.choices ? spoken(value) : value;
-  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one shot" }[name] ?? `${FIELDS[name]?.label ?? name}: ${shown}`;
-  const onclick = () => change(parameters, (edited) => {
+function chip(parameters, fields, [name, value]) {
+  const { label = titled(name), choices, isSwitch } = fields.find((field) => field.name === name) ?? {};
+  const shown = name === "in" ? folderName(value) : choices ? spoken(value) : value;
+  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one person" }[name] ?? (isSwitch ? label : `${label}: ${shown}`);
+  const onClick = () => change(parameters, (edited) => {
     edited.delete(name, value);
-    if (name === "like") edited.delete("person");
-    if (name === "near") edited.delete("within");
+    edited.delete(REFINEMENTS[name]);
   });
-  return h("button", { class: "chip", "aria-label": `Remove filter ${text}`, onclick }, h("span", {}, text), icon("cross"));
+  return h("button", { class: "chip", "aria-label": `Remove filter ${text}`, title: name === "in" ? value : null, onClick }, h("span", {}, text), icon("cross"));
 }
 
-function field(name, current, known) {
-  const { label, placeholder, choices } = FIELDS[name];
-  const control = choices
-    ? h("select", { name }, h("option", { value: "" }, "–"), actionOptions([...new Set([...choices(known), current])].filter(Boolean)))
-    : h("input", { name, placeholder, autocomplete: "off" });
-  control.value = current;
-  return h("label", {}, label, control);
+/** A form's field that is picked from a long list, or left empty. */
+export function PickedField({ label, name, value: first = "", show = titled, options, columns }) {
+  const [value, onPick] = useState(first);
+  return h("div", { class: "field" }, label,
+    h("input", { type: "hidden", name, value }),
+    h(Picker, { label, options: [{ value: "", label: "None" }, ...options], columns, onPick }, h("span", {}, value ? show(value) : "–")));
 }
 
-function openFilters(parameters, known) {
-  const onsubmit = (event) => change(parameters, (edited) => {
-    for (const [name, value] of new FormData(event.target)) {
-      if (value !== parameters.get(name)) edited.set(name, value.trim());
-    }
-  });
-  const dialog = openDialog(
-    { class: "sheet", "aria-label": "Filters" },
-    h("header", {}, h("h2", {}, "Filters"), iconButton("cross", "Close", () => dialog.close())),
-    h("form", { method: "dialog", onsubmit },
-      h("div", { class: "fields" }, Object.keys(FIELDS).map((name) => field(name, parameters.get(name) ?? "", known))),
-      h("footer", {}, h("button", { class: "primary" }, "Apply"))),
-  );
+function FilterSheet({ parameters, library, onClose }) {
+  const { folders = [] } = useApi("folders").data ?? {};
+  const onSubmit = (event) => {
+    event.preventDefault();
+    change(parameters, (edited) => {
+      for (const [name, value] of new FormData(event.target)) {
+        if (value !== parameters.get(name)) edited.set(name, value.trim());
+      }
+    });
+  };
+  const field = ({ name, label, example, choices, isSwitch }) => {
+    const value = parameters.get(name) ?? "";
+    if (name === "in") return h(PickedField, { label, name, value, options: folders.map((path) => ({ value: path, label: path })), show: folderName, columns: false });
+    if (choices?.length > FEW_CHOICES) return h(PickedField, { label, name, value, options: namedOptions(choices) });
+    const option = (choice) => h("option", { value: choice, defaultSelected: choice === value }, choice === "true" ? "Yes" : titled(choice) || "–");
+    return h("label", { class: "field" }, label, choices || isSwitch
+      ? h("select", { name }, [...new Set(["", ...(choices ?? ["true"]), value])].map(option))
+      : h("input", { name, placeholder: example, autocomplete: "off", defaultValue: value }));
+  };
+  return h(Sheet, { label: "Filters", onClose },
+    h("form", { onSubmit },
+      h("div", { class: "fields" }, library.fields.map(field)),
+      h("footer", {}, h("button", { class: "primary" }, "Apply"))));
 }
 
-export function filterBar(parameters, known, sort) {
-  const addAction = (event) => change(parameters, (edited) => edited.append("action", event.target.value));
-  const setSort = (event) => change(parameters, (edited) => edited.set("sort", event.target.value));
-  return h(
-    "div",
-    { class: "filters", role: "search" },
-    [...parameters].filter(([name]) => !["sort", "person"].includes(name)).map((entry) => chip(parameters, ...entry)),
-    h("select", { "aria-label": "Filter by action", onchange: addAction },
-      h("option", { value: "" }, parameters.has("action") ? "And…" : "Any action"), actionOptions(known.actions)),
-    h("button", { onclick: () => openFilters(parameters, known) }, icon("filter"), "Filters"),
-    h("select", { class: "sort", "aria-label": "Order", onchange: setSort },
-      Object.entries(SORTS).map(([value, text]) => h("option", { value, selected: value === sort }, text))),
-  );
+export function FilterBar({ parameters, library, sort }) {
+  const [open, setOpen] = useState(false);
+  const onPick = (action) => change(parameters, (edited) => edited.append("action", action));
+  const onChange = ({ target }) => change(parameters, (edited) => edited.set("sort", target.value));
+  return h("div", { class: "filters", role: "search" },
+    [...parameters].filter(([name]) => !["sort", "person"].includes(name)).map((entry) => chip(parameters, library.fields, entry)),
+    h(Picker, { label: "Filter by action", options: namedOptions(library.actions), onPick }, parameters.has("action") ? "And…" : "Any action"),
+    h("button", { onClick: () => setOpen(true) }, icon("filter"), "Filters"),
+    sort && h("select", { class: "sort", "aria-label": "Order", value: sort, onChange },
+      Object.entries(SORTS).map(([value, text]) => h("option", { value }, text))),
+    open && h(FilterSheet, { parameters, library, onClose: () => setOpen(false) }));
 }

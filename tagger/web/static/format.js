@@ -18,5 +18,13 @@ function dates(options) {
   return (taken) => format.format(new Date(`${taken}Z`));
 }
 
-export const month = dates({ month: "long", year: "numeric" });
-export const moment = dates({ dateStyle: "medium", timeStyle: "short" });
+const DATES = {
+  year: dates({ year: "numeric" }),
+  month: dates({ month: "long", year: "numeric" }),
+  day: dates({ dateStyle: "medium" }),
+  minute: dates({ dateStyle: "medium", timeStyle: "short" }),
+};
+
+/** No more of the date than is known. */
+export const moment = ({ taken, taken_precision }) => (DATES[taken_precision] ?? DATES.minute)(taken);
+export const month = ({ taken, taken_precision }) => DATES[taken_precision === "year" ? "year" : "month"](taken);

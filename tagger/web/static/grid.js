@@ -1,116 +1,107 @@
-// Rows of tiles, one a shot, that keep each picture's shape.
+// Rows of tiles, one a shot, that keep each picture's shape, and moving among them by key.
 
 import { pictureAddress } from "./api.js";
-import { h, icon, put } from "./dom.js";
 import { clock, month, spoken } from "./format.js";
+import { MASTHEAD_HEIGHT, elementOf, firstInSight } from "./navigation.js";
+import { store } from "./store.js";
+import { useLayoutEffect, useRef } from "./vendor/hooks.js";
+import { Component, h } from "./vendor/preact.js";
+import { Picture, icon, useKeys } from "./widgets.js";
+
+// More tiles than two rows ever hold.
+const NEARBY = 60;
 
 const ratioOf = ({ width, height }) => Math.min(Math.max(width / height || 1, 0.5), 2.6);
 
-export class Grid {
-  element = h("div", { class: "grid" });
-  shots = [];
-  selected = new Set();
-  #tiles = new Map();
-  #anchor = null;
-  #section = null;
+export const focusShot = (shot) => shot && elementOf(shot.id)?.querySelector("a").focus();
 
-  /** `wanted` holds the actions filtered by, each a list of alternatives. */
-  constructor({ wanted, byMonth, onOpen, onSelect }) {
-    Object.assign(this, { wanted, byMonth, onOpen, onSelect });
+/** Keys must not act on a tile that has been scrolled out of sight. */
+export function focusedShot(shots) {
+  const tile = document.activeElement.closest(".tile");
+  const { top, bottom } = tile?.getBoundingClientRect() ?? {};
+  return bottom > MASTHEAD_HEIGHT && top < innerHeight ? shots.find(({ id }) => id === tile.dataset.id) : undefined;
+}
+
+/** The nearest tile of the row above (-1) or below (1). */
+function inNextRow(shots, index, by) {
+  const box = ({ id }) => elementOf(id).getBoundingClientRect();
+  const from = box(shots[index]);
+  const ahead = by > 0 ? shots.slice(index, index + NEARBY) : shots.slice(Math.max(index - NEARBY, 0), index);
+  const distance = (to) => 100 * Math.abs(to.top - from.top) + Math.abs(to.left + to.right - from.left - from.right);
+  const others = ahead.map((shot) => ({ shot, to: box(shot) })).filter(({ to }) => Math.abs(to.top - from.top) > 1);
+  return others.sort((a, b) => distance(a.to) - distance(b.to))[0]?.shot;
+}
+
+class Tile extends Component {
+  // There may be thousands, of which a key press changes one.
+  shouldComponentUpdate(next) {
+    return Object.keys(next).some((name) => next[name] !== this.props[name]);
   }
 
-  get focused() {
-    return this.shots.find(({ id }) => this.#tiles.get(id).contains(document.activeElement));
-  }
-
-  add(shots) {
-    for (const shot of shots.filter(({ id }) => !this.#tiles.has(id))) {
-      const title = this.byMonth ? (shot.taken ? month(shot.taken) : "No date") : "";
-      if (this.#section?.title !== title) {
-        this.#section = { title, rows: h("div", { class: "rows" }) };
-        this.element.append(h("section", {}, title && h("h2", {}, title), this.#section.rows));
-      }
-      this.shots.push(shot);
-      this.#tiles.set(shot.id, this.#tile(shot));
-      this.#section.rows.append(this.#tiles.get(shot.id));
-      this.#mark(shot);
-    }
-  }
-
-  /** A rejected shot stays in its place, dimmed, so that nothing moves under the pointer. */
-  update(shots) {
-    for (const shot of shots.filter(({ id }) => this.#tiles.has(id))) {
-      this.#mark(Object.assign(this.shots.find(({ id }) => id === shot.id), shot));
-    }
-  }
-
-  select(shots, on) {
-    for (const { id } of shots) {
-      this.selected[on ? "add" : "delete"](id);
-      this.#tiles.get(id).querySelector("input").checked = on;
-    }
-    this.element.classList.toggle("selecting", this.selected.size > 0);
-    this.onSelect();
-  }
-
-  toggle(shot, asRun = false) {
-    const ends = [shot, (asRun && this.#anchor) || shot].map((end) => this.shots.indexOf(end));
-    this.#anchor = shot;
-    this.select(this.shots.slice(Math.min(...ends), Math.max(...ends) + 1), !this.selected.has(shot.id));
-  }
-
-  focus(shot) {
-    if (shot) this.#tiles.get(shot.id)?.querySelector("a").focus();
-  }
-
-  step(by) {
-    this.focus(this.shots[this.focused ? this.shots.indexOf(this.focused) + by : 0]);
-  }
-
-  /** Moves the focus to the nearest tile of the row above (-1) or below (1). */
-  stepRow(by) {
-    const start = this.focused;
-    if (!start) return this.step(0);
-    const box = (shot) => this.#tiles.get(shot.id).getBoundingClientRect();
-    const from = box(start);
-    const index = this.shots.indexOf(start);
-    const ahead = by > 0 ? this.shots.slice(index, index + 40) : this.shots.slice(Math.max(index - 40, 0), index);
-    const distance = (to) => 100 * Math.abs(to.top - from.top) + Math.abs(to.left + to.right - from.left - from.right);
-    const others = ahead.filter((shot) => Math.abs(box(shot).top - from.top) > 1);
-    this.focus(others.sort((a, b) => distance(box(a)) - distance(box(b)))[0]);
-  }
-
-  #tile(shot) {
-    const onclick = (event) => {
-      event.preventDefault();
-      if (this.selected.size || event.shiftKey || event.ctrlKey || event.metaKey) this.toggle(shot, event.shiftKey);
-      else this.onOpen(shot);
-    };
-    const onerror = (event) => event.target.replaceWith(h("span", { class: "unavailable" }, shot.name));
-    return h(
-      "div",
-      { class: "tile", style: { "--ratio": ratioOf(shot) } },
-      h("a", { href: `#${shot.id}`, onclick },
-        h("img", { src: pictureAddress(shot, "tile"), alt: "", loading: "lazy", decoding: "async", onerror }),
-        h("span", { class: "marks" })),
-      h("input", { type: "checkbox", tabindex: -1, "aria-label": `Select ${shot.name}`, onclick: (event) => this.toggle(shot, event.shiftKey) }),
-    );
-  }
-
-  #mark(shot) {
-    const tile = this.#tiles.get(shot.id);
-    const rejected = this.wanted.some((either) => either.every((action) => shot.rejected.includes(action)));
-    const confirmed = shot.tags.some(({ action, source }) => source === "user" && this.wanted.flat().includes(action));
+  render({ shot, selected, rejected, confirmed, pending, events }) {
     const tags = shot.tags.map(({ action }) => spoken(action)).join(", ");
     const label = [shot.name, shot.kind === "video" && "video", tags, rejected && "rejected", confirmed && "confirmed"];
-    tile.classList.toggle("rejected", rejected);
-    tile.querySelector("a").setAttribute("aria-label", label.filter(Boolean).join(", "));
-    put(
-      tile.querySelector(".marks"),
-      h("span", { class: "tags" }, tags),
-      shot.kind === "video" && h("span", { class: "badge" }, icon("play"), clock(shot.duration ?? 0)),
-      rejected && h("span", { class: "badge no" }, icon("cross"), "Rejected"),
-      confirmed && h("span", { class: "badge yes" }, icon("check")),
-    );
+    const fallback = h("span", { class: "unavailable" }, shot.name);
+    return h("div", { class: rejected ? "tile rejected" : "tile", "data-id": shot.id, style: { "--ratio": ratioOf(shot) } },
+      h("a", { href: `#${shot.id}`, "aria-label": label.filter(Boolean).join(", "), onClick: (event) => events.current.click(shot, event) },
+        h(Picture, { loading: "lazy", decoding: "async", src: pictureAddress(shot, "tile"), fallback }),
+        h("span", { class: "marks" },
+          h("span", { class: "tags" }, tags),
+          shot.kind === "video" && h("span", { class: "badge" }, icon("play"), clock(shot.duration ?? 0)),
+          pending && h("span", { class: "badge" }, "Storing…"),
+          rejected && h("span", { class: "badge no" }, icon("cross"), "Rejected"),
+          confirmed && h("span", { class: "badge yes" }, icon("check")))),
+      h("input", { type: "checkbox", tabIndex: -1, checked: selected, "aria-label": `Select ${shot.name}`, onClick: (event) => events.current.toggle(shot, event.shiftKey) }));
   }
+}
+
+/** `wanted` holds the actions filtered by. `onEnd` is called when the last tile is nearly in sight. */
+export function Grid({ shots, wanted, byMonth, selection, onOpen, onEnd }) {
+  const [end, runStart, events] = [useRef(), useRef(), useRef()];
+  const toggle = (shot, asRun) => {
+    const place = shots.indexOf(shot);
+    const start = asRun ? shots.findIndex(({ id }) => id === runStart.current) : -1;
+    const ends = [place, start < 0 ? place : start];
+    runStart.current = shot.id;
+    selection.set(shots.slice(Math.min(...ends), Math.max(...ends) + 1), !selection.shots.has(shot.id));
+  };
+  const click = (shot, event) => {
+    event.preventDefault();
+    if (selection.shots.size || event.shiftKey || event.ctrlKey || event.metaKey) toggle(shot, event.shiftKey);
+    else onOpen(shot);
+  };
+  events.current = { toggle, click };
+
+  const move = (target) => () => {
+    const index = shots.indexOf(focusedShot(shots));
+    focusShot(index < 0 ? firstInSight()?.dataset : target(index));
+  };
+  useKeys({
+    arrowleft: move((index) => shots[index - 1]),
+    arrowright: move((index) => shots[index + 1]),
+    arrowup: move((index) => inNextRow(shots, index, -1)),
+    arrowdown: move((index) => inNextRow(shots, index, 1)),
+    s: () => focusedShot(shots) && toggle(focusedShot(shots)),
+    "ctrl+a": () => selection.set(shots, true),
+  });
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && onEnd(), { rootMargin: "1200px" });
+    observer.observe(end.current);
+    return () => observer.disconnect();
+  }, [onEnd]);
+
+  const pending = new Set(store.pending.flatMap(({ ids = [] }) => ids));
+  const tile = (shot) => h(Tile, {
+    key: shot.id, shot, events,
+    selected: selection.shots.has(shot.id),
+    pending: pending.has(shot.id),
+    rejected: Boolean(shot.absent && store.rejected.get(shot.id)),
+    confirmed: !shot.absent && shot.tags.some(({ action, source }) => source === "user" && wanted.includes(action)),
+  });
+  const sections = Map.groupBy(shots, ({ taken, taken_precision }) => (byMonth && taken?.slice(0, taken_precision === "year" ? 4 : 7)) || "");
+  return h("div", { class: selection.shots.size ? "grid selecting" : "grid" },
+    [...sections].map(([key, members]) => h("section", { key },
+      byMonth && h("h2", {}, key ? month(members[0]) : "No date"),
+      h("div", { class: "rows" }, members.map(tile)))),
+    h("div", { ref: end }));
 }

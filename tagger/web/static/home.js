@@ -1,56 +1,55 @@
-// The home view: a tile for each action found in the library.
+// The home view: tiles for the commonest actions, and an index of all that were found.
 
-import { get, photosAddress, pictureAddress } from "./api.js";
-import { emptyState, h, icon, put } from "./dom.js";
+import { photosAddress, pictureAddress } from "./api.js";
 import { counted, percent, titled } from "./format.js";
+import { usePlace } from "./navigation.js";
+import { useApi } from "./store.js";
+import { h } from "./vendor/preact.js";
+import { Picture, emptyState, failure, icon } from "./widgets.js";
+
+const MOST_TILES = 11;
 
 export const emptyLibrary = () =>
-  emptyState(
-    "No photos yet",
-    h("p", {}, "Point tagger at a folder, then reload this page. Your files are only read."),
-    h("code", {}, "tagger scan ~/Pictures"),
-  );
+  emptyState("No photos yet",
+    h("p", {}, "Point tagger at a folder, and its photos appear here. Your files are only read."),
+    h("code", {}, "tagger scan ~/Pictures"));
 
-const coverImage = (cover) =>
-  h("img", {
-    src: pictureAddress(cover, "cover"),
-    alt: "",
-    style: { "object-position": cover.focus.map(percent).join(" ") },
-    onerror: (event) => event.target.remove(),
-  });
-
-/** It asks for its count and cover when it comes into sight. */
-function actionTile({ name, taught }, signal) {
-  const shots = h("span");
-  const tile = h("a", { class: "action-tile", href: photosAddress({ action: name }) },
-    h("span", { class: "caption" }, h("strong", {}, titled(name)), shots),
+function ActionTile({ name, taught }) {
+  const { count, cover } = useApi("tile", { action: name }).data ?? {};
+  return h("a", { class: "action-tile", href: photosAddress({ action: name }) },
+    cover && h(Picture, { src: pictureAddress(cover, "cover"), style: { "object-position": cover.focus.map(percent).join(" ") } }),
+    h("span", { class: "caption" }, h("strong", {}, titled(name)), h("span", {}, count != null && counted(count, "shot"))),
     taught && h("span", { class: "badge" }, "Taught"));
-  const sight = new IntersectionObserver(async (entries) => {
-    if (!entries.at(-1).isIntersecting) return;
-    sight.disconnect();
-    const { count, cover } = await get("tile", { action: name }, signal);
-    put(shots, counted(count, "shot"));
-    if (cover) tile.prepend(coverImage(cover));
-  }, { rootMargin: "300px" });
-  sight.observe(tile);
-  return tile;
 }
 
-export async function showHome({ main, signal }) {
+function Index({ actions, taught }) {
+  const entry = (name) =>
+    h("a", { key: name, href: photosAddress({ action: name }) }, titled(name), taught.includes(name) && h("span", { class: "badge" }, "Taught"));
+  return h("section", { class: "all-actions", "aria-label": "A to Z" },
+    h("h2", {}, "A to Z"),
+    h("div", { class: "index" }, [...Map.groupBy(actions.toSorted(), (name) => titled(name)[0])].map(([letter, names]) =>
+      h("div", { key: letter }, h("h3", {}, letter), names.map(entry)))));
+}
+
+function Total({ actions }) {
+  const { data } = useApi("count");
+  return h("p", {}, data && `${actions.length || "None"} found in ${counted(data.count, "shot")}`);
+}
+
+export function Home({ library: { taught } }) {
+  const { data, error } = useApi("home");
+  usePlace(data);
   document.title = "tagger";
-  const { empty, actions } = await get("home", {}, signal);
-  if (empty) return put(main, emptyLibrary());
-  const summary = h("p");
-  put(
-    main,
-    h("div", { class: "heading" }, h("h1", {}, "Actions"), summary),
+  if (!data) return error && failure("That did not work", error);
+  if (data.empty) return emptyLibrary();
+  return [
+    h("div", { class: "heading" }, h("h1", {}, "Actions"), h(Total, data)),
     h("div", { class: "action-tiles" },
-      actions.map((action) => actionTile(action, signal)),
+      data.actions.slice(0, MOST_TILES).map((name) => h(ActionTile, { key: name, name, taught: taught.includes(name) })),
       h("a", { class: "action-tile invitation", href: "photos" },
         icon("plus"),
         h("strong", {}, "Teach a new action"),
         h("span", {}, "Select 5 to 20 photos of it, then press Teach"))),
-  );
-  const { count } = await get("count", {}, signal);
-  put(summary, `${actions.length || "None"} found in ${counted(count, "shot")}`);
+    data.actions.length > MOST_TILES && h(Index, { actions: data.actions, taught }),
+  ];
 }

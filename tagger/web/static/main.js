@@ -1,14 +1,20 @@
-// Shows the view that the address names.
+// The frame of the page, around the view that the address names.
 
-import { get, navigate } from "./api.js";
-import { emptyState, h, iconButton, onKeys, openDialog, put } from "./dom.js";
-import { showHome } from "./home.js";
-import { showPhotos } from "./photos.js";
-import { showReview } from "./review.js";
-import { UNDO_KEYS, toast } from "./verdicts.js";
+import { photosAddress } from "./api.js";
+import { undo } from "./edits.js";
+import { Home } from "./home.js";
+import { currentVisit, navigate } from "./navigation.js";
+import { Photos } from "./photos.js";
+import { PickerSheet, namedOptions } from "./picker.js";
+import { Review } from "./review.js";
+import { followCatalog, followDrives, store, update, useApi, useStore } from "./store.js";
+import { useLayoutEffect, useState } from "./vendor/hooks.js";
+import { h, render } from "./vendor/preact.js";
+import { Notices, Sheet, failure, icon, iconButton, useKeys } from "./widgets.js";
 
-const VIEWS = { "": showHome, photos: showPhotos, review: showReview };
+const VIEWS = { "": [Home, "Actions"], photos: [Photos, "Photos"], review: [Review, "Review"] };
 const SHORTCUTS = [
+  ["/", "Search"],
   ["← → ↑ ↓", "Move between shots"],
   ["Enter", "Open the shot"],
   ["S", "Select it. Shift-click selects a run"],
@@ -19,29 +25,9 @@ const SHORTCUTS = [
   ["T", "Teach a new action from the selection"],
   ["L", "More like this"],
   ["O", "Show or hide people and objects"],
+  ["Space", "Play or pause"],
   ["Esc", "Close, or clear the selection"],
 ];
-const main = document.querySelector("main");
-let shown = { address: null, lifetime: new AbortController() };
-
-function route() {
-  const view = location.pathname.split("/").at(-1);
-  const parameters = new URLSearchParams(location.search);
-  // The open shot is in the hash, and the grid behind it keeps its place.
-  const address = `${view}?${parameters}`;
-  if (address === shown.address) return;
-  shown.lifetime.abort();
-  shown = { address, lifetime: new AbortController() };
-  const { signal } = shown.lifetime;
-  for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
-  }
-  put(main);
-  scrollTo(0, 0);
-  VIEWS[view]({ main, parameters, signal, actions: get("actions") }).catch((error) => {
-    if (!signal.aborted) put(main, emptyState("That did not work", h("p", { role: "alert" }, error.message)));
-  });
-}
 
 function followLink(event) {
   const link = event.target.closest("a[href]");
@@ -50,40 +36,60 @@ function followLink(event) {
   navigate(link.href);
 }
 
-// Keys would change a closed list at once, and some lists act on a change: they confirm a tag.
-function openListOnKey(event) {
-  const picks = /^(.|Arrow.*|Page.*|Home|End)$/u.test(event.key) && !event.ctrlKey && !event.metaKey;
-  if (!picks || !event.target.matches("select") || !event.target.showPicker) return;
-  event.preventDefault();
-  event.target.showPicker();
-}
-
 function switchTheme() {
   const root = document.documentElement;
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 }
 
-function showShortcuts() {
-  const dialog = openDialog(
-    { class: "sheet", "aria-label": "Keyboard shortcuts" },
-    h("header", {}, h("h2", {}, "Keyboard shortcuts"), iconButton("cross", "Close", () => dialog.close())),
+const Shortcuts = ({ onClose }) =>
+  h(Sheet, { label: "Keyboard shortcuts", onClose },
     h("dl", { class: "shortcuts" }, SHORTCUTS.map(([keys, meaning]) => [
       h("dt", {}, keys.split(" ").map((key) => h("kbd", {}, key))),
       h("dd", {}, meaning),
-    ])),
-  );
+    ])));
+
+const Search = ({ library, onClose }) =>
+  h(PickerSheet, { label: "Search", options: namedOptions(library.actions), onPick: (action) => navigate(photosAddress({ action })), onClose });
+
+function Content({ view, sheet, onClose }) {
+  const { data: library, error } = useApi("library");
+  const visit = currentVisit();
+  useLayoutEffect(() => scrollTo(0, 0), [visit]);
+  if (!library) return error && failure("That did not work", error);
+  return [
+    h(VIEWS[view][0], { key: visit, library, parameters: new URLSearchParams(location.search) }),
+    sheet && h(sheet, { library, onClose }),
+  ];
+}
+
+function App() {
+  useStore();
+  const [sheet, setSheet] = useState();
+  const opener = (component) => () => setSheet(() => component);
+  const view = location.pathname.split("/").at(-1);
+  useKeys({ "?": opener(Shortcuts), "/": opener(Search) });
+  useKeys({ u: undo, "ctrl+z": undo }, true);
+  return [
+    h("header", { class: "masthead" },
+      h("a", { class: "brand", href: "./", "aria-label": "tagger home" }, h("img", { src: "static/logo.svg", alt: "" }), h("span", {}, "tagger")),
+      h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(([path, [, name]]) => h("a", { href: `./${path}`, "aria-current": path === view ? "page" : null }, name))),
+      h("div", { class: "tools" },
+        h("button", { class: "search", "aria-label": "Search", onClick: opener(Search) }, icon("search"), h("span", { class: "wide-only" }, "Search")),
+        iconButton("keys", "Keyboard shortcuts", opener(Shortcuts), { class: "round wide-only" }),
+        iconButton("theme", "Switch between light and dark", switchTheme))),
+    h("div", { class: "offline", role: "status" }, store.offline.map(({ path, reason }) =>
+      h("p", {}, h("strong", {}, path), ` is offline: ${reason}. Only pictures seen before can be shown until it is back.`))),
+    // Nothing is loaded before the catalog's version is known, or a change in between would be missed.
+    h("main", {}, store.revision > 0 && h(Content, { view, sheet, onClose: () => setSheet(null) })),
+    !store.dialogs.length && h(Notices),
+  ];
 }
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
-put(
-  document.querySelector(".tools"),
-  iconButton("keys", "Keyboard shortcuts", showShortcuts, { class: "round wide-only" }),
-  iconButton("theme", "Switch between light and dark", switchTheme),
-);
-onKeys(document.body, undefined, { "?": showShortcuts, ...UNDO_KEYS });
+history.scrollRestoration = "manual";
 document.addEventListener("click", followLink);
-document.addEventListener("keydown", openListOnKey);
-addEventListener("unhandledrejection", ({ reason }) => reason.name === "AbortError" || toast(reason.message));
-addEventListener("popstate", route);
-route();
+addEventListener("popstate", () => update());
+render(h(App), document.getElementById("app"));
+followCatalog();
+followDrives();

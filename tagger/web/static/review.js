@@ -1,90 +1,108 @@
 // The review view: one question at a time, least certain first.
 
-import { get, navigate, pictureAddress } from "./api.js";
-import { emptyState, h, icon, onKeys, put } from "./dom.js";
-import { actionOptions } from "./filters.js";
+import { addressOf, get, pictureAddress } from "./api.js";
+import { judge, toast } from "./edits.js";
+import { counted, percent, titled } from "./format.js";
+import { navigate } from "./navigation.js";
+import { Picker, namedOptions } from "./picker.js";
 import { Stage } from "./stage.js";
-import { judge, onVerdict } from "./verdicts.js";
-import { percent, titled } from "./format.js";
+import { update, useApi, useLive } from "./store.js";
+import { useLayoutEffect, useMemo, useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+import { Picture, emptyState, failure, icon, useKeys } from "./widgets.js";
 
 const UPCOMING = 8;
+const MOST_COUNTED = 1000;
+// Longer than the gap in a double click or a bounced key, and shorter than anyone needs to judge a picture.
+const LOOK_MS = 400;
 
 const keyOf = ({ id, action }) => `${id} ${action}`;
 
-export async function showReview({ main, parameters, signal, actions }) {
-  document.title = "Review · tagger";
-  const onchange = ({ target }) => navigate(target.value ? `review?${new URLSearchParams({ action: target.value })}` : "review");
-  const choice = h("select", { "aria-label": "Action to review", onchange }, h("option", { value: "" }, "All actions"), actionOptions((await actions).actions));
-  choice.value = parameters.get("action") ?? "";
-  if (signal.aborted) return;
-  const body = h("div", { class: "review" });
-  put(main, h("div", { class: "heading" }, h("h1", {}, "Review"), h("p", {}, h("span", { class: "wide-only" }, "Least certain first")), choice), body);
+/** It can be answered only once its picture has been on the screen for a moment. */
+function Question({ question, onAnswer, onSkip }) {
+  const { data: record, error } = useApi(`shots/${question.id}`, { file: question.file });
+  const [seen, setSeen] = useState(false);
+  const [sending, setSending] = useState(false);
+  const ready = seen && !sending;
+  const answer = (verdict) => async (event) => {
+    if (event.detail > 1 || sending) return;
+    if (!seen) return toast("Not stored: the picture had not been shown yet");
+    setSending(true);
+    await onAnswer(verdict);
+    setSending(false);
+  };
+  useKeys({ c: answer("confirm"), x: answer("reject"), arrowright: onSkip });
+  const tagged = question.tags.some(({ action }) => action === question.action);
+  const button = (style, symbol, text, key, onClick, enabled) =>
+    h("button", { class: style, "aria-keyshortcuts": key, disabled: !enabled, onClick }, icon(symbol), text, h("kbd", { class: "wide-only", "aria-hidden": true }, key));
+  return [
+    h(Stage, { shot: question, record, onShown: () => setTimeout(() => setSeen(true), LOOK_MS) }),
+    h("div", { class: "question" },
+      h("div", { "aria-live": "polite" },
+        h("h2", {}, `${titled(question.action)}?`),
+        h("p", {}, error?.status ? error.message : `${percent(question.score)}, ${tagged ? "tagged" : "not tagged"} · ${question.name}`)),
+      button("yes", "check", "Confirm", "C", answer("confirm"), ready),
+      button("no", "cross", "Reject", "X", answer("reject"), ready),
+      button("", "right", "Skip", "→", onSkip, true)),
+  ];
+}
 
-  const queue = [];
-  let asked = null;
-  const passed = new Map();
-  const skipped = new Set();
+function Progress({ parameters, answered, skipped }) {
+  const count = useApi("count", [...parameters, ["sort", "doubt"], ["limit", MOST_COUNTED]]).data?.count;
+  if (count == null) return null;
+  const left = Math.max(count - skipped, 0);
+  return [
+    h("progress", { value: answered + skipped, max: answered + skipped + left || 1 }),
+    `${answered} answered${skipped ? `, ${skipped} skipped` : ""}, ${count < MOST_COUNTED ? left : `over ${left}`} to go`,
+  ];
+}
 
-  // From the start each time, since verdicts on a taught action change what is doubtful.
-  async function refill() {
-    for (let cursor = ""; cursor != null && queue.length <= UPCOMING; ) {
-      const page = await get("review", [...parameters, ["cursor", cursor]], signal);
-      const known = new Set([...queue.map(keyOf), ...passed.keys(), ...skipped]);
-      queue.push(...page.shots.filter((shot) => !known.has(keyOf(shot))).slice(0, 2 * UPCOMING));
-      cursor = page.cursor;
-    }
-  }
-
-  async function ask() {
-    asked = null;
-    await refill();
-    const [question, ...upcoming] = queue;
-    if (!question) return put(body, emptyState("Nothing to review", h("p", {}, "No doubtful shot is waiting for your verdict.")));
-    const stage = new Stage(await get(`files/${question.id}`, {}, signal));
-    if (question !== queue[0]) return;
-    if (question.poster != null) stage.seek(question.poster);
-    const tagged = question.tags.some(({ action }) => action === question.action);
-    const button = (style, symbol, text, key, onclick) =>
-      h("button", { class: style, "aria-keyshortcuts": key, onclick }, icon(symbol), text, h("kbd", { class: "wide-only", "aria-hidden": "true" }, key));
-    put(
-      body,
-      stage.element,
-      h("div", { class: "question" },
-        h("div", { "aria-live": "polite" },
-          h("h2", {}, `${titled(question.action)}?`),
-          h("p", {}, `${percent(question.score)}, ${tagged ? "tagged" : "not tagged"} · ${question.name}`)),
-        button("yes", "check", "Confirm", "C", () => answer("confirm")),
-        button("no", "cross", "Reject", "X", () => answer("reject")),
-        button("", "right", "Skip", "→", skip)),
-      h("div", { class: "upcoming", "aria-hidden": "true" }, upcoming.slice(0, UPCOMING).map((shot) => h("img", { src: pictureAddress(shot, "tile"), alt: "" }))),
-    );
-    asked = question;
+export function Review({ parameters, library }) {
+  const review = useMemo(() => ({ asked: null, answered: new Set(), skipped: new Set() }), []);
+  const { answered, skipped } = review;
+  const load = () => get("review", [...parameters, ["size", skipped.size + 4 * UPCOMING]]);
+  const { data, error, fresh, amend } = useLive("review", load);
+  const unanswered = data?.shots.filter((shot) => fresh || !answered.has(keyOf(shot))) ?? [];
+  const waiting = unanswered.filter((shot) => !skipped.has(keyOf(shot)));
+  // The question on the screen stays, however the queue changes behind it.
+  const question = (review.asked ??= waiting[0]);
+  const upcoming = waiting.filter((shot) => keyOf(shot) !== keyOf(question)).slice(0, UPCOMING);
+  useLayoutEffect(() => {
     if (upcoming[0]?.kind === "photo") new Image().src = pictureAddress(upcoming[0], "large");
+    if (data?.cursor && !error && upcoming.length < UPCOMING) amend(load);
+  }, [data, question]);
+
+  const pass = (list) => {
+    list.add(keyOf(question));
+    if (review.asked === question) review.asked = null;
+  };
+  const onUndone = () => {
+    answered.delete(keyOf(question));
+    review.asked = question;
+  };
+  const onAnswer = (verdict) => judge(verdict, question.action, [question], { onStored: () => pass(answered), onUndone });
+  const onSkip = () => (pass(skipped), update());
+
+  function ending() {
+    if (error) return failure("That did not work", error);
+    if (!fresh || data.cursor) return null;
+    if (!unanswered.length) return emptyState("Nothing to review", h("p", {}, "No doubtful shot is waiting for your verdict."));
+    return emptyState(`You skipped ${counted(unanswered.length, "question")}`,
+      h("p", {}, "No others are waiting."),
+      h("button", { onClick: () => (skipped.clear(), update()) }, "Ask them again"));
   }
 
-  // Only a question that is on the screen can be answered, however fast the keys come.
-  async function answer(verdict) {
-    const question = asked;
-    if (!question) return;
-    asked = null;
-    if (await judge(verdict, question.action, [question.id])) passed.set(keyOf(question), queue.shift());
-    await ask();
-  }
-
-  async function skip() {
-    if (!asked) return;
-    skipped.add(keyOf(queue.shift()));
-    await ask();
-  }
-
-  onVerdict(signal, ({ shots, action, undone }) => {
-    if (!undone) return;
-    for (const key of shots.map(({ id }) => keyOf({ id, action }))) {
-      if (passed.has(key)) queue.unshift(passed.get(key));
-      passed.delete(key);
-    }
-    ask();
-  });
-  onKeys(main, signal, { c: () => answer("confirm"), x: () => answer("reject"), arrowright: skip });
-  await ask();
+  document.title = "Review · tagger";
+  const action = parameters.get("action");
+  const options = [{ value: "", label: "All actions" }, ...namedOptions(library.actions)];
+  return [
+    h("div", { class: "heading" },
+      h("h1", {}, "Review"),
+      h("p", { class: "progress" }, data && h(Progress, { parameters, answered: answered.size, skipped: skipped.size })),
+      h(Picker, { label: "Action to review", options, onPick: (action) => navigate(addressOf("review", { action })) }, action ? titled(action) : "All actions")),
+    h("div", { class: "review" }, question ? [
+      h(Question, { key: keyOf(question), question, onAnswer, onSkip }),
+      h("div", { class: "upcoming", "aria-hidden": true }, upcoming.map((shot) => h(Picture, { key: keyOf(shot), src: pictureAddress(shot, "tile") }))),
+    ] : ending()),
+  ];
 }

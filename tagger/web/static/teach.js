@@ -1,55 +1,60 @@
-// The dialog that teaches a new action from the selected shots.
+// The dialogs that teach a new action from the selected shots, and remove a taught one.
 
-import { navigate, photosAddress, pictureAddress, post } from "./api.js";
-import { h, iconButton, openDialog, put } from "./dom.js";
-import { actionOptions } from "./filters.js";
-import { toast } from "./verdicts.js";
+import { photosAddress, pictureAddress } from "./api.js";
+import { teach, unteach } from "./edits.js";
+import { PickedField } from "./filters.js";
 import { counted, spoken } from "./format.js";
+import { navigate } from "./navigation.js";
+import { namedOptions } from "./picker.js";
+import { useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+import { Picture, Sheet } from "./widgets.js";
 
 const MOST_SHOWN = 40;
 
-export function openTeaching(shots, actions) {
-  if (!shots.length) return toast("Select 5 to 20 photos of the action first");
-  const counter = new Set();
-  const problem = h("p", { class: "problem", role: "alert" });
-  const submit = h("button", { class: "primary" }, "Teach");
-
-  const example = (shot) => {
-    const onclick = ({ currentTarget }) => {
-      if (!counter.delete(shot.id)) counter.add(shot.id);
-      currentTarget.ariaPressed = counter.has(shot.id);
-    };
-    return h("button", { type: "button", "aria-pressed": "false", "aria-label": `${shot.name} is a counter-example`, onclick },
-      h("img", { src: pictureAddress(shot, "tile"), alt: "" }), h("span", { class: "badge no" }, "Not this"));
-  };
-
-  const onsubmit = async (event) => {
+/** It stays open, with the reason, if `send(fields)` fails. */
+function FormSheet({ label, verb, busyVerb, send, onClose, children }) {
+  const [{ busy, problem }, setState] = useState({});
+  const onSubmit = (event) => {
     event.preventDefault();
-    const { action, within } = Object.fromEntries(new FormData(event.target));
-    const examples = shots.map(({ id }) => id).filter((id) => !counter.has(id));
-    put(submit, "Learning…").disabled = true;
-    try {
-      const lesson = await post("teach", { action, within: within || null, examples, counter_examples: [...counter] });
-      dialog.close();
-      navigate(photosAddress({ action: lesson.action }));
-      const left = lesson.left_out.length ? ` Left out: ${lesson.left_out.join("; ")}` : "";
-      toast(`Learnt “${spoken(lesson.action)}”. Confirm or reject its shots to sharpen it.${left}`);
-    } catch (error) {
-      put(problem, error.message);
-      put(submit, "Teach").disabled = false;
-    }
+    setState({ busy: true });
+    send(Object.fromEntries(new FormData(event.target))).catch((error) => setState({ problem: error.message }));
   };
+  return h(Sheet, { label, onClose },
+    h("form", { onSubmit },
+      children,
+      problem && h("p", { class: "problem", role: "alert" }, problem),
+      h("footer", {}, h("button", { class: "primary", disabled: busy }, busy ? busyVerb : verb))));
+}
 
-  const dialog = openDialog(
-    { class: "sheet", "aria-label": "Teach a new action" },
-    h("header", {}, h("h2", {}, "Teach a new action"), iconButton("cross", "Close", () => dialog.close())),
-    h("form", { onsubmit },
-      h("div", { class: "examples" }, shots.slice(0, MOST_SHOWN).map(example)),
-      h("p", { class: "hint" }, `${counted(shots.length, "shot")} selected. Click any that only looks like the action, to make it a counter-example.`),
-      h("div", { class: "fields" },
-        h("label", {}, "Name", h("input", { name: "action", required: true, autofocus: true, autocomplete: "off", placeholder: "bowling" })),
-        h("label", {}, "A kind of", h("select", { name: "within" }, h("option", { value: "" }, "–"), actionOptions(actions)))),
-      problem,
-      h("footer", {}, submit)),
-  );
+export function TeachSheet({ shots, library, onTaught, onClose }) {
+  const [counter, setCounter] = useState([]);
+  const example = (shot) => {
+    const isCounter = counter.includes(shot.id);
+    const onClick = () => setCounter(isCounter ? counter.filter((id) => id !== shot.id) : [...counter, shot.id]);
+    return h("button", { type: "button", "aria-pressed": isCounter, "aria-label": `${shot.name} is a counter-example`, onClick },
+      h(Picture, { src: pictureAddress(shot, "tile") }), h("span", { class: "badge no" }, "Not this"));
+  };
+  const send = async ({ action, within }) => {
+    const examples = shots.map(({ id }) => id).filter((id) => !counter.includes(id));
+    const taught = await teach({ action, within: within || null, examples, counter_examples: counter });
+    onTaught();
+    navigate(photosAddress({ action: taught }));
+  };
+  return h(FormSheet, { label: "Teach a new action", verb: "Teach", busyVerb: "Learning…", send, onClose },
+    h("div", { class: "examples" }, shots.slice(0, MOST_SHOWN).map(example)),
+    h("p", { class: "hint" }, `${counted(shots.length, "shot")} selected. Click any that only looks like the action, to make it a counter-example.`),
+    h("div", { class: "fields" },
+      h("label", { class: "field" }, "Name", h("input", { name: "action", required: true, autofocus: true, autocomplete: "off", placeholder: "building a snowman" })),
+      h(PickedField, { label: "A kind of", name: "within", options: namedOptions(library.actions) })));
+}
+
+export function RemoveButton({ action }) {
+  const [open, setOpen] = useState(false);
+  const send = () => unteach(action).then(() => navigate("./"));
+  return [
+    h("button", { onClick: () => setOpen(true) }, "Remove…"),
+    open && h(FormSheet, { label: `Remove “${spoken(action)}”?`, verb: "Remove", busyVerb: "Removing…", send, onClose: () => setOpen(false) },
+      h("p", {}, "Its examples and tags go for good. Your verdicts on it are kept, and count again if you teach that name again. No photo is touched.")),
+  ];
 }

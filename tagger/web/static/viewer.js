@@ -1,111 +1,71 @@
 // The full-window view of one shot. Its id is the address's hash, so Back closes it.
 
-import { get, navigate, photosAddress, pictureAddress } from "./api.js";
-import { details } from "./details.js";
-import { h, icon, iconButton, onKeys, openDialog, put } from "./dom.js";
+import { get, pictureAddress } from "./api.js";
+import { Details, likeAddress, useVerdicts } from "./details.js";
+import { toast } from "./edits.js";
+import { navigate, replaceAddress } from "./navigation.js";
 import { Stage } from "./stage.js";
-import { judge, onVerdict, toast } from "./verdicts.js";
+import { useLive } from "./store.js";
+import { useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+import { Dialog, icon, iconButton } from "./widgets.js";
 
-export function attachViewer({ grid, loadMore, action, actions, signal }) {
-  const title = h("h2");
-  const stageSlot = h("div", { class: "stage-slot" });
-  const panel = h("aside", { "aria-label": "Details" });
-  const similar = h("button", { onclick: () => moreLikeThis() }, icon("similar"), h("span", {}, "More like this"));
-  const overlaySwitch = iconButton("person", "Show people and objects", () => switchOverlay(), { "aria-pressed": localStorage.overlay ?? "true" });
-  const previous = iconButton("left", "Previous", () => step(-1), { class: "round previous" });
-  const next = iconButton("right", "Next", () => step(1), { class: "round next" });
-  let dialog = null;
-  let record = null;
-  let stage = null;
+const LOAD_AHEAD = 30;
 
-  const wantedId = () => Number(location.hash.slice(1));
-  const position = () => grid.shots.findIndex(({ id }) => id === wantedId());
-  const moreLikeThis = () => record?.people.length && navigate(photosAddress({ like: record.id }));
+/** Who does the action, as an index. A bystander will not do; with no action, the main person does. */
+function actorOf({ people, tags }, action = tags[0]?.action) {
+  const scoreOf = (person) => person.tags.find((tag) => tag.action === action)?.score ?? 0;
+  const actors = people.filter(scoreOf).sort((a, b) => scoreOf(b) - scoreOf(a));
+  return people.indexOf((actors.length ? actors : people).find(({ comparable }) => comparable));
+}
 
-  function switchOverlay() {
-    localStorage.overlay = overlaySwitch.ariaPressed = overlaySwitch.ariaPressed !== "true";
-  }
+export function Viewer({ id, shots, loadMore, library, action }) {
+  const position = shots.findIndex((shot) => shot.id === id);
+  const { data: record, error, fresh } = useLive(id, () => get(`shots/${encodeURIComponent(id)}`, { file: shots[position]?.file }));
+  const shot = shots[position] ?? record;
+  const verdicts = useVerdicts(id, record, fresh);
+  const [highlight, setHighlight] = useState(null);
+  const [overlay, setOverlay] = useState(localStorage.overlay !== "false");
+  const [player, leaving] = [useRef(), useRef(false)];
 
-  function decide(verdict) {
-    if (record?.id !== wantedId()) return;
-    const subject = action ?? record.tags[0]?.action;
-    if (subject) judge(verdict, subject, [record.id]);
-    else toast("This shot has no action to judge");
-  }
-
-  async function step(by) {
-    if (position() + by >= grid.shots.length) await loadMore();
-    const shot = grid.shots[position() + by];
-    if (!shot || !dialog) return;
-    history.replaceState(history.state, "", `#${shot.id}`);
-    await show();
-  }
-
-  async function show() {
-    const fresh = await get(`files/${wantedId()}`, {}, signal);
-    if (fresh.id !== wantedId() || !dialog) return;
-    if (fresh.id === record?.id) stage.update(fresh);
-    else put(stageSlot, (stage = new Stage(fresh)).element, previous, next);
-    record = fresh;
-    put(title, record.name);
-    similar.disabled = !record.people.length;
-    previous.disabled = position() <= 0;
-    const following = grid.shots[position() + 1];
-    next.disabled = !following;
+  const following = shots[position + 1];
+  useLayoutEffect(() => {
     if (following?.kind === "photo") new Image().src = pictureAddress(following, "large");
+  }, [following?.id]);
+  useLayoutEffect(() => void (position + LOAD_AHEAD >= shots.length && loadMore()), [position, loadMore]);
+  useLayoutEffect(() => setHighlight(null), [id]);
 
-    const focused = panel.contains(document.activeElement) && document.activeElement.ariaLabel;
-    put(panel, details(record, actions, stage));
-    [...panel.querySelectorAll("[aria-label]")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
-    if (position() + 2 >= grid.shots.length) await loadMore()?.then(() => (next.disabled = !grid.shots[position() + 1]));
-  }
-
-  function leave() {
-    if (history.state?.overGrid) return history.back();
-    history.replaceState(null, "", location.pathname + location.search);
-    followAddress();
-  }
-
-  function open() {
-    const lifetime = new AbortController();
-    dialog = openDialog(
-      { class: "viewer", "aria-label": "Shot", oncancel: (event) => (event.preventDefault(), leave()), onclose: () => lifetime.abort() },
-      h("header", {}, iconButton("back", "Back to the grid", leave), title, similar, overlaySwitch),
-      stageSlot,
-      panel,
-    );
-    onVerdict(lifetime.signal, show);
-    onKeys(dialog, lifetime.signal, {
-      arrowleft: () => step(-1),
-      arrowright: () => step(1),
-      c: () => decide("confirm"),
-      x: () => decide("reject"),
-      l: moreLikeThis,
-      o: switchOverlay,
-      escape: leave,
-    });
-  }
-
-  function close() {
-    dialog?.close();
-    grid.focus(record);
-    [stageSlot, panel, title].forEach((element) => put(element));
-    dialog = record = null;
-  }
-
-  function followAddress() {
-    if (!wantedId()) return close();
-    if (!dialog) open();
-    show();
-  }
-
-  addEventListener("popstate", followAddress, { signal });
-  signal.addEventListener("abort", close);
-  followAddress();
-  return {
-    open(shot) {
-      history.pushState({ overGrid: true }, "", `#${shot.id}`);
-      followAddress();
-    },
+  const step = (by) => () => shots[position + by] && replaceAddress(`#${shots[position + by].id}`);
+  const switchOverlay = () => setOverlay((localStorage.overlay = !overlay));
+  const actor = record ? actorOf(record, action ?? undefined) : -1;
+  const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
+  const decide = (verdict) => () => {
+    if (!record) return toast("Not stored: this shot has not loaded");
+    const [subject] = action ? [action] : verdicts.inOrder("keys", record.tags.map((tag) => tag.action));
+    if (subject) verdicts.press(verdict, subject, null);
+    else toast("This shot has no action to judge");
   };
+  const leave = () => {
+    if (leaving.current) return;
+    leaving.current = true;
+    if (history.state.overGrid) history.back();
+    else replaceAddress(location.pathname + location.search);
+  };
+  const keys = { arrowleft: step(-1), arrowright: step(1), c: decide("confirm"), x: decide("reject"), l: moreLikeThis, o: switchOverlay };
+  if (shot?.kind === "video") keys[" "] = (event) => event.target.matches("video") || player.current.togglePlay();
+  const pointAt = (person) => () => setHighlight(person);
+
+  return h(Dialog, { class: overlay ? "viewer" : "viewer plain", label: "Shot", keys, onClose: leave },
+    h("header", {},
+      iconButton("back", "Back to the grid", leave),
+      h("h2", {}, (record ?? shot)?.name),
+      iconButton("left", "Previous", step(-1), { class: "round previous", disabled: position <= 0 }),
+      iconButton("right", "Next", step(1), { class: "round next", disabled: !following }),
+      h("button", { disabled: actor < 0, "aria-label": "More like this", onClick: moreLikeThis, onPointerEnter: pointAt(actor), onPointerLeave: pointAt(null) },
+        icon("similar"), h("span", { class: "wide-only" }, actor >= 0 && record.people.length > 1 ? `More like person ${actor + 1}` : "More like this")),
+      iconButton("person", "Show people and objects", switchOverlay, { "aria-pressed": overlay })),
+    h("div", { class: "stage-slot" }, shot && h(Stage, { key: id, shot, record, highlight, player })),
+    h("aside", { "aria-label": "Details" },
+      error?.status && h("p", { class: "problem", role: "alert" }, error.message),
+      record && h(Details, { key: id, record, library, verdicts, onHighlight: setHighlight, onSeek: (time) => player.current.seek(time) })));
 }
