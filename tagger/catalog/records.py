@@ -1,11 +1,13 @@
 """All that the catalog knows of one file."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from tagger.catalog.storage.scores import Scores
 from tagger.geometry import Box, Line
 from tagger.scene import Part
 
@@ -22,7 +24,7 @@ class PersonRecord:
     box: Box
     score: float
     tags: tuple[Tag, ...]
-    scores: Mapping[str, float]
+    scores: Scores
     parts: Mapping[str, Part]
     objects: tuple[int, ...]
     """Indexes into the file's objects."""
@@ -82,15 +84,20 @@ class Record:
     keywords: tuple[str, ...]
     tags: tuple[Tag, ...]
     """The most certain first."""
-    scores: Mapping[str, float]
+    scores: Scores
     people: tuple[PersonRecord, ...]
     objects: tuple[ObjectRecord, ...]
     segments: tuple[SegmentRecord, ...]
     verdicts: tuple[Verdict, ...]
-    cursor: str = ""
-    """Where the query that gave this record goes on."""
+    key: tuple[object, ...] = ()
+    """Its place in the order of the query that gave it."""
     doubted: str | None = None
     """In a review queue, the action to review."""
+
+    @property
+    def cursor(self) -> str:
+        """Makes the same query go on after this record."""
+        return json.dumps(self.key)
 
     @property
     def timeline_length(self) -> float:
@@ -103,7 +110,7 @@ class Record:
         length = {"year": 4, "month": 7, "day": 10, "minute": 16}.get(self.taken_precision or "")
         return str(self.taken or "")[:length]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, scores: Callable[[Scores], object] = Scores.as_dict) -> dict[str, Any]:
         return {
             "path": str(self.path),
             "kind": self.kind,
@@ -121,19 +128,19 @@ class Record:
             "description": self.description,
             "keywords": list(self.keywords),
             "tags": _tags(self.tags),
-            "scores": dict(self.scores),
-            "people": [_person(person) for person in self.people],
+            "scores": scores(self.scores),
+            "people": [_person(person, scores) for person in self.people],
             "objects": [{"name": it.name} | _found(it) | _timed(it) for it in self.objects],
             "segments": [asdict(segment) for segment in self.segments],
         }
 
 
-def _person(person: PersonRecord) -> dict[str, Any]:
+def _person(person: PersonRecord, scores: Callable[[Scores], object]) -> dict[str, Any]:
     parts = {name: {"line": _rounded(it.line)} | _found(it) for name, it in person.parts.items()}
     return {
         **_found(person),
         "tags": _tags(person.tags),
-        "scores": dict(person.scores),
+        "scores": scores(person.scores),
         "parts": parts,
         "objects": list(person.objects),
         **_timed(person),
@@ -145,7 +152,7 @@ def _tags(tags: tuple[Tag, ...]) -> list[dict[str, Any]]:
 
 
 def _found(thing: PersonRecord | ObjectRecord | Part) -> dict[str, Any]:
-    return {"box": _rounded(thing.box), "score": round(thing.score, 4)}
+    return {"box": _rounded(thing.box), "score": round(thing.score * 1e4) / 1e4}
 
 
 def _timed(thing: PersonRecord | ObjectRecord) -> dict[str, Any]:
@@ -153,4 +160,11 @@ def _timed(thing: PersonRecord | ObjectRecord) -> dict[str, Any]:
 
 
 def _rounded(shape: Box | Line) -> list[float]:
-    return [round(value, 4) for value in shape]
+    """To four decimals. `round(value, 4)` gives the same, but goes through text."""
+    x1, y1, x2, y2 = shape
+    return [
+        round(x1 * 1e4) / 1e4,
+        round(y1 * 1e4) / 1e4,
+        round(x2 * 1e4) / 1e4,
+        round(y2 * 1e4) / 1e4,
+    ]

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import csv
-import io
-import json
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
+import orjson
+
+from tagger.base.ascii_json import ascii_json
 from tagger.base.timecode import clock
 from tagger.cli.printing import for_terminal, safe
 
 if TYPE_CHECKING:
     from tagger.catalog.files.lookup import Match
     from tagger.catalog.records import Record
+    from tagger.catalog.storage.scores import Scores
 
 SCREENFUL = 50
 _FORMULA = re.compile(r"(^|[;\n])([\s\"]*[=+@-])")
@@ -24,6 +27,8 @@ CSV_COLUMNS = (
     "path,kind,width,height,duration,taken,camera,latitude,longitude,rating,keywords,"
     "actions,scores,sources,segments"
 )
+# `writerow` returns what `write` returns.
+_CSV = csv.writer(SimpleNamespace(write=str.encode))
 
 
 def write_paths(matches: Iterable[Match], null: bool) -> int:
@@ -35,7 +40,11 @@ def write_paths(matches: Iterable[Match], null: bool) -> int:
 
 
 def write_jsonl(records: Iterable[Record]) -> int:
-    return _stream(json.dumps(record.as_json()).encode() + b"\n" for record in records)
+    return _stream(f"{ascii_json(it.as_json(_scores_as_json))}\n".encode() for it in records)
+
+
+def _scores_as_json(scores: Scores) -> orjson.Fragment:
+    return orjson.Fragment(scores.as_json_text())
 
 
 def write_csv(records: Iterable[Record]) -> int:
@@ -70,8 +79,7 @@ def _put(output: bytes) -> None:
 
 
 def _csv_row(record: Record) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(
+    line: bytes = _CSV.writerow(
         [
             _cell(str(record.path)),
             record.kind,
@@ -90,13 +98,16 @@ def _csv_row(record: Record) -> bytes:
             _cell("; ".join(f"{it.action} {it.start:.1f}-{it.end:.1f}" for it in record.segments)),
         ]
     )
-    return line.getvalue().encode()
+    return line
 
 
 def _cell(text: str) -> str:
     """Text that no spreadsheet runs as a formula, even one that splits cells at semicolons."""
-    text = "\n".join(map(safe, text.split("\n")))
-    return _FORMULA.sub(r"\1'\2", text)
+    if not text:
+        return text
+    if not text.isprintable():
+        text = "\n".join(map(safe, text.split("\n")))
+    return _FORMULA.sub(r"\1'\2", text) if _FORMULA.search(text) else text
 
 
 def _table_rows(record: Record) -> bytes:

@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image
 
+from tagger.base.ascii_json import ascii_json
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query
@@ -35,6 +36,11 @@ _LIMBS = {
 }
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _JOINTS = ("nose", *(f"{side}_{joint}" for joint in _PAIRED for side in _SIDES))
+_LIMB_ENDS = {
+    f"{side}_{limb}": [_JOINTS.index(f"{side}_{joint}") for joint in ends]
+    for side in _SIDES
+    for limb, ends in _LIMBS.items()
+}
 _BONES = [
     *((f"{side}_{a}", f"{side}_{b}") for side in _SIDES for a, b in _LIMBS.values()),
     *((f"{side}_shoulder", f"{side}_hip") for side in _SIDES),
@@ -64,7 +70,7 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
             write_sealed(labels, _document(images, actions, report), mode)
 
     if out.suffix.lower() == ".json":
-        named = str if full_paths else partial(_name, out.parent.resolve(), Path.home().resolve())
+        named = str if full_paths else _namer(out.parent.resolve(), Path.home().resolve())
         photos = selection.records(people=True)
         write(out, (_Image(it, named(it.path), it.width, it.height) for it in photos))
         return report
@@ -85,6 +91,17 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
     return report
 
 
+def _namer(base: Path, home: Path) -> Callable[[Path], str]:
+    """Works each folder's name out once."""
+    prefix = cache(lambda folder: _name(base, home, Path(folder, "x"))[:-1])
+
+    def name(photo: Path) -> str:
+        folder, file = os.path.split(photo)
+        return prefix(folder) + file
+
+    return name
+
+
 def _name(base: Path, home: Path, photo: Path) -> str:
     """The way from the JSON to the photo, unless that would name somebody's home folder."""
     for folder in photo.parents:
@@ -101,11 +118,11 @@ def _document(images: Iterable[_Image], actions: list[str], report: Report) -> I
     listed, ids = [], count(1)
     for number, image in enumerate(images, 1):
         for annotation in _annotations(image):
-            id = next(ids)
-            yield ",\n"[id == 1 :] + json.dumps({"id": id, "image_id": number} | annotation)
+            annotation["id"], annotation["image_id"] = (id := next(ids)), number
+            yield ",\n"[id == 1 :] + ascii_json(annotation)
         fields = {"id": number, "file_name": image.file_name}
         fields |= {"width": image.width, "height": image.height}
-        listed.append(json.dumps(fields | {"actions": [it.action for it in image.record.tags]}))
+        listed.append(ascii_json(fields | {"actions": [it.action for it in image.record.tags]}))
         report.exported += 1
     yield '\n],\n"images": [\n' + ",\n".join(listed)
     yield '\n],\n"categories": [\n' + ",\n".join(map(_category, _CATEGORIES)) + "\n]}\n"
@@ -121,10 +138,14 @@ def _category(name: str) -> str:
 def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
     for person in image.record.people:
         joints = _joints(person.parts)
-        numbers: list[float] = []
-        for name in _JOINTS:
-            x, y = joints.get(name, (0, 0))
-            numbers += round(x * image.width, 1), round(y * image.height, 1), 2 * (name in joints)
+        numbers: list[float] = [0] * (3 * len(_JOINTS))
+        for joint, (x, y) in joints.items():
+            at = 3 * joint
+            numbers[at : at + 3] = (
+                round(x * image.width * 10) / 10,
+                round(y * image.height * 10) / 10,
+                2,
+            )
         yield _annotation(image, "person", person.box, person.score) | {
             "keypoints": numbers,
             "num_keypoints": len(joints),
@@ -135,14 +156,17 @@ def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
 
 
 def _annotation(image: _Image, category: str, box: Box, score: float) -> dict[str, Any]:
-    box = box.clipped()
-    x, width = (round(value * image.width, 1) for value in (box.x1, box.width))
-    y, height = (round(value * image.height, 1) for value in (box.y1, box.height))
+    if min(box) < 0 or max(box) > 1:
+        box = box.clipped()
+    # To a tenth of a pixel. `round(value, 1)` gives the same, but goes through text.
+    across, down = image.width * 10, image.height * 10
+    x, width = round(box.x1 * across) / 10, round(box.width * across) / 10
+    y, height = round(box.y1 * down) / 10, round(box.height * down) / 10
     return {
         "category_id": _CATEGORIES[category],
         "bbox": [x, y, width, height],
-        "area": round(width * height, 1),
-        "score": round(score, 4),
+        "area": round(width * height * 10) / 10,
+        "score": round(score * 1e4) / 1e4,
         "iscrowd": 0,
         "segmentation": [],
         "keypoints": [],
@@ -150,13 +174,12 @@ def _annotation(image: _Image, category: str, box: Box, score: float) -> dict[st
     }
 
 
-def _joints(parts: Mapping[str, Part]) -> dict[str, tuple[float, float]]:
+def _joints(parts: Mapping[str, Part]) -> dict[int, tuple[float, float]]:
     """The ends of the limbs that lie in the picture. The face's joints are not known."""
     return {
-        f"{side}_{joint}": point
-        for side in _SIDES
-        for limb, ends in _LIMBS.items()
-        if (part := parts.get(f"{side}_{limb}"))
-        for joint, point in zip(ends, (part.line[:2], part.line[2:]), strict=True)
-        if all(0 <= value <= 1 for value in point)
+        joint: (x, y)
+        for limb, ends in _LIMB_ENDS.items()
+        if (part := parts.get(limb))
+        for joint, (x, y) in zip(ends, (part.line[:2], part.line[2:]), strict=True)
+        if 0 <= x <= 1 and 0 <= y <= 1
     }

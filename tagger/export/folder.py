@@ -251,7 +251,7 @@ class OutputFolder:
     def _tidy(self, folder: Path, listed: Collection[str]) -> None:
         self._note_hidden(folder, listed)
         if self._holds_previews and (strays := _others_in(folder, listed)):
-            self._report.notes[f"Left in {folder}, as tagger did not make them so"] = strays
+            self._report.notes[f"Left in {folder}, as you added or edited them"] = strays
         if not listed and (_has_our_marker(folder) or skipped_names(folder) is not None):
             (folder / IGNORE_MARKER).unlink(missing_ok=True)
             with suppress(OSError):  # It holds something of the user's.

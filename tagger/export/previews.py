@@ -23,7 +23,8 @@ def fitted(image: Image.Image, long_side: int) -> Image.Image:
     if (scale := long_side / max(image.size)) >= 1:
         return image
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+    # Lanczos would take longer than decoding the photo.
+    return image.resize(size, Image.Resampling.HAMMING, reducing_gap=1)
 
 
 def as_jpeg(image: Image.Image, long_side: int) -> bytes:

@@ -1,16 +1,19 @@
 """Loading a picture's scenes, scores and verdicts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import count
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Row, Select, Table, select
 
 from tagger.catalog.records import SegmentRecord, Verdict
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import unpack_scene, unpack_scores
-from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.scores import ActionOrder, Scores, action_order
+from tagger.catalog.storage.sql import GIVEN_IDS, given_ids
 from tagger.geometry import Box
 from tagger.scene import Person, Scene
 
@@ -24,14 +27,14 @@ class ScoredPerson:
 
     time: float | None
     person: Person
-    scores: dict[str, float]
+    scores: Scores
 
 
 @dataclass(slots=True)
 class LoadedPicture:
     identity: bytes
     model_id: int
-    scores: dict[str, float]
+    scores: Scores
     verdicts: list[Verdict] = field(default_factory=list)
     """The earliest first."""
     scenes: list[tuple[float | None, Scene]] = field(default_factory=list)
@@ -53,16 +56,17 @@ def load_pictures(
     needed = picture_ids if people else verdicts.keys() | taught.keys()
     moments = rows_by_picture(connection, tables.moments, needed)
     found, overridden = {}, taught_names(connection)
+    orders = {id_: action_order(tuple(actions)) for id_, actions in models.items()}
     for id_, (stored,) in rows_by_picture(connection, tables.pictures, picture_ids).items():
-        actions = models[stored.model_id]
-        scores = dict(zip(actions, unpack_scores(stored.scores), strict=False))
+        actions = orders[stored.model_id]
+        scores = Scores(actions, stored.scores)
         found[id_] = picture = LoadedPicture(stored.identity, stored.model_id, scores)
-        for row in sorted(verdicts[id_], key=lambda row: row.given):
+        for row in sorted(verdicts[id_], key=lambda row: row.given) if id_ in verdicts else ():
             box = Box(*row.box) if row.box else None
             picture.verdicts.append(Verdict(row.action, row.confirmed, box, row.time))
-        _add_moments(picture, moments[id_], segments[id_], actions)
+        _add_moments(picture, moments.get(id_, ()), segments.get(id_, ()), actions)
         drop_model_scores(picture, overridden)
-        for row in taught[id_]:
+        for row in taught.get(id_, ()):
             _add_taught(picture, row.action, unpack_scores(row.scores))
     return found
 
@@ -76,7 +80,7 @@ def taught_names(connection: Connection) -> frozenset[str]:
 
 def drop_model_scores(picture: LoadedPicture, taught: Collection[str]) -> None:
     """A later model may know an action that the user has taught. The user's meaning holds."""
-    for action in picture.scores.keys() & taught:
+    for action in filter(picture.scores.__contains__, taught):
         for scores in (picture.scores, *(it.scores for it in picture.people)):
             scores.pop(action, None)
         picture.segments = [it for it in picture.segments if it[0].action != action]
@@ -84,18 +88,18 @@ def drop_model_scores(picture: LoadedPicture, taught: Collection[str]) -> None:
 
 def _add_moments(
     picture: LoadedPicture,
-    moments: list[Row[Any]],
-    segments: list[Row[Any]],
-    actions: Collection[str],
+    moments: Sequence[Row[Any]],
+    segments: Sequence[Row[Any]],
+    actions: ActionOrder,
 ) -> None:
     first_person = {}
     for moment in moments:
-        scene, scores = unpack_scene(moment.scene), iter(unpack_scores(moment.scores))
+        scene, packed, size = unpack_scene(moment.scene), moment.scores, actions.layout.size
+        scores = (Scores(actions, packed[at : at + size]) for at in count(0, size))
         first_person[moment.time] = len(picture.people)
         picture.scenes.append((moment.time, scene))
         picture.people += (
-            ScoredPerson(moment.time, person, dict(zip(actions, scores, strict=False)))
-            for person in scene.people
+            ScoredPerson(moment.time, person, next(scores)) for person in scene.people
         )
     for row in segments:
         actor = first_person[row.time] + row.person if row.time in first_person else None
@@ -115,14 +119,19 @@ def _add_taught(picture: LoadedPicture, action: str, scores: list[float]) -> Non
 def rows_by_picture(
     connection: Connection, table: Table, picture_ids: Collection[int]
 ) -> defaultdict[int, list[Row[Any]]]:
-    key = table.c.id if table is tables.pictures else table.c.picture_id
-    position = table.c.keys().index(key.name)
+    statement, position = _by_picture(table)
     rows = defaultdict(list)
-    for batch in batches(picture_ids):
-        statement = select(table).where(key.in_(batch)).order_by(*table.primary_key)
-        for row in connection.execute(statement).all():
-            rows[row[position]].append(row)
+    for row in connection.execute(statement, given_ids(picture_ids)).all() if picture_ids else ():
+        rows[row[position]].append(row)
     return rows
+
+
+@cache
+def _by_picture(table: Table) -> tuple[Select[Any], int]:
+    """The statement, and the position of the picture's id in its rows."""
+    key = table.c.id if table is tables.pictures else table.c.picture_id
+    statement = select(table).where(key.in_(GIVEN_IDS)).order_by(*table.primary_key)
+    return statement, table.c.keys().index(key.name)
 
 
 def scenes_of(

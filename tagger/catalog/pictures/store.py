@@ -23,6 +23,7 @@ from tagger.catalog.storage.packing import (
     pack_scores,
     unpack_scores,
 )
+from tagger.catalog.storage.scores import Scores, action_order
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import models, pictures
 from tagger.catalog.storage.user_data import delete_user_rows
@@ -90,8 +91,8 @@ def _first_index_rows(
 ) -> dict[Table, list[dict[str, Any]]]:
     """What `reindex` would store for a new picture, without reading it back."""
 
-    def named(packed: bytes) -> dict[str, float]:
-        return dict(zip(manifest.actions, unpack_scores(packed), strict=False))
+    def named(packed: bytes) -> Scores:
+        return Scores(action_order(tuple(manifest.actions)), packed)
 
     picture = LoadedPicture(analysis.identity, row["model_id"], named(row["scores"]))
     picture.people = [

@@ -15,6 +15,8 @@ from tagger.catalog.pictures.load import LoadedPicture, load_pictures
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import planned, run
 from tagger.catalog.records import ObjectRecord, PersonRecord, Record, SegmentRecord, Tag
+from tagger.catalog.storage.scores import Scores
+from tagger.catalog.storage.sql import GIVEN_IDS, given_ids
 from tagger.catalog.storage.tables import cameras, file_keywords, files, keywords
 from tagger.catalog.tags.overrides import (
     EffectiveScores,
@@ -25,10 +27,22 @@ from tagger.catalog.tags.overrides import (
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 
 FIRST_BATCH, LATER_BATCHES = 50, 400
+_WHOLE_SECONDS = len("2024-07-14T18:30:00")
 
-_SHOWN = (
-    *("kind", "width", "height", "orientation", "duration", "latitude", "longitude", "rating"),
-    *("taken_source", "taken_precision", "description"),
+_DETAILS = (
+    select(
+        *files.c["id", "kind", "width", "height", "orientation", "duration"],
+        *files.c["taken", "taken_source", "taken_precision", "latitude", "longitude"],
+        *files.c["rating", "labels", "description"],
+        cameras.c.name.label("camera"),
+    )
+    .outerjoin(cameras)
+    .where(files.c.id.in_(GIVEN_IDS))
+)
+_KEYWORDS = (
+    select(file_keywords.c.file_id, keywords.c.name)
+    .join(keywords)
+    .where(file_keywords.c.file_id.in_(GIVEN_IDS))
 )
 
 
@@ -65,22 +79,17 @@ def record_of(catalog: Catalog, file: Path | int) -> Record:
 def _records(
     connection: Connection, batch: Sequence[Match], rules: TagRules, people: bool
 ) -> Iterator[Record]:
-    ids = [match.file_id for match in batch]
-    details = select(
-        *files.c["id", "taken", "labels"], cameras.c.name, *(files.c[it] for it in _SHOWN)
-    )
-    details = details.outerjoin(cameras).where(files.c.id.in_(ids))
-    rows = {row[0]: row[1:] for row in connection.execute(details).all()}
+    ids = given_ids([match.file_id for match in batch])
+    rows = {row[0]: row for row in connection.execute(_DETAILS, ids).all()}
     words = defaultdict(set)
-    worded = select(file_keywords.c.file_id, keywords.c.name).join(keywords)
-    for file_id, word in connection.execute(worded.where(file_keywords.c.file_id.in_(ids))).all():
+    for file_id, word in connection.execute(_KEYWORDS, ids).all():
         words[file_id].add(word)
     pictures = load_pictures(connection, {it.picture_id for it in batch}, rules.models, people)
     broader = broader_actions(connection)
 
     for match in batch:
         picture = pictures[match.picture_id]
-        taken, labels, camera, *shown = rows[match.file_id]
+        row = rows[match.file_id]
         levels = apply_verdicts(picture, broader)
         tags = rules.tags(levels.file, picture.model_id)
         yield Record(
@@ -88,14 +97,26 @@ def _records(
             picture_id=match.picture_id,
             identity=picture.identity,
             path=Path(match.path),
-            taken=datetime.fromisoformat(taken).replace(microsecond=0) if taken else None,
-            labels=tuple(labels.split("\n")) if labels else (),
-            camera=camera,
-            **dict(zip(_SHOWN, shown, strict=True)),
-            keywords=tuple(sorted(words[match.file_id])),
+            taken=datetime.fromisoformat(row.taken[:_WHOLE_SECONDS]) if row.taken else None,
+            labels=tuple(row.labels.split("\n")) if row.labels else (),
+            kind=row.kind,
+            width=row.width,
+            height=row.height,
+            orientation=row.orientation,
+            duration=row.duration,
+            taken_source=row.taken_source,
+            taken_precision=row.taken_precision,
+            camera=row.camera,
+            latitude=row.latitude,
+            longitude=row.longitude,
+            rating=row.rating,
+            description=row.description,
+            keywords=tuple(sorted(words.get(match.file_id, ()))),
             tags=tags,
             scores=_with_taught(picture.scores, rules),
-            people=tuple(_people(picture, levels, tags, rules)) if people else (),
+            people=tuple(_people(picture, levels, tags, rules))
+            if people and picture.people
+            else (),
             objects=tuple(
                 ObjectRecord(it.name, it.box, it.score, time)
                 for time, scene in (picture.scenes if people else ())
@@ -107,14 +128,16 @@ def _records(
                 for it in picture.verdicts
                 if it.action in rules.known
             ),
-            cursor=match.cursor,
+            key=match.key,
             doubted=match.doubted,
         )
 
 
-def _with_taught(scores: dict[str, float], rules: TagRules) -> dict[str, float]:
+def _with_taught(scores: Scores, rules: TagRules) -> Scores:
     """Very low scores of taught actions are not stored."""
-    return scores and scores | {it: 0.0 for it in sorted(rules.taught) if it not in scores}
+    if not (rules.taught and scores):
+        return scores
+    return scores | {it: 0.0 for it in sorted(rules.taught) if it not in scores}
 
 
 def _people(
@@ -131,7 +154,9 @@ def _people(
         yield PersonRecord(
             person.box,
             person.score,
-            tuple(tag for tag in rules.tags(own, picture.model_id) if tag.action in allowed),
+            tuple(it for it in rules.tags(own, picture.model_id) if it.action in allowed)
+            if allowed
+            else (),
             _with_taught(scored.scores, rules),
             person.parts,
             tuple(first_object[scored.time] + index for index in person.objects),
@@ -143,8 +168,10 @@ def _segments(
     candidates: Sequence[SegmentRecord], tags: Sequence[Tag], rules: TagRules, model_id: int
 ) -> tuple[SegmentRecord, ...]:
     """Those that pass. A tag that has none, being confirmed or implied, gets its best candidate."""
+    if not candidates:
+        return ()
     shown = {}
-    for tag in tags if candidates else ():
+    for tag in tags:
         own = sorted((it for it in candidates if it.action == tag.action), key=lambda it: it.score)
         threshold = rules.threshold(tag.action, model_id)
         for segment in [it for it in own if it.score >= threshold] or own[-1:]:

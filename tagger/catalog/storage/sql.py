@@ -1,13 +1,21 @@
 """SQL expressions and limits that several parts of the catalog share."""
 
+import json
 import os
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Grouping, UnaryExpression, custom_op
+from sqlalchemy import ColumnElement, Grouping, UnaryExpression, bindparam, custom_op, func, select
 
 Key = TypeVar("Key", int, str)
+
+GIVEN_IDS = select(func.json_each(bindparam("ids")).table_valued("value").c.value)
+"""Any number of ids as the one parameter that `given_ids` makes. A list is slow to bind."""
+
+
+def given_ids(ids: Collection[int]) -> dict[str, str]:
+    return {"ids": json.dumps(list(ids))}
 
 
 def beneath(path: ColumnElement[Any], folder: str | os.PathLike[str]) -> ColumnElement[bool]:

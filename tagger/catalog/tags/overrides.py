@@ -47,13 +47,13 @@ def judged_people(verdict: Verdict, people: Sequence[ScoredPerson]) -> list[int]
 
 def apply_verdicts(picture: LoadedPicture, broader: Mapping[str, str]) -> EffectiveScores:
     """Where verdicts contradict each other, the later one holds."""
-    people = [scored.scores for scored in picture.people]
     segments = picture.segments
     if not picture.verdicts:
-        return EffectiveScores(picture.scores, people, [segment for segment, _ in segments])
+        own = [scored.scores for scored in picture.people]
+        return EffectiveScores(picture.scores, own, [segment for segment, _ in segments])
 
-    people = [dict(scores) for scores in people]
-    file = dict(picture.scores)
+    people = [scored.scores.as_dict() for scored in picture.people]
+    file = picture.scores.as_dict()
     whole: dict[str, float] = {}
     judged: set[str] = set()
     for verdict in picture.verdicts:

@@ -28,6 +28,7 @@ from tagger.base.errors import TaggerError
 from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.records import Tag
 from tagger.catalog.storage import tables
+from tagger.catalog.storage.scores import Scores
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import FLOOR, pictures, scores
 from tagger.settings import Settings, settings_path
@@ -94,11 +95,11 @@ class TagRules:
         A verdict on a taught action that was removed has no effect until it is taught again.
         """
         thresholds, lowest = self._thresholds[model_id], self._lowest_threshold
-        passed = sorted(
-            (level, action)
-            for action, level in levels.items()
-            if level >= lowest and level >= thresholds.get(action, math.inf)
-        )
+        high = levels.at_least(lowest) if isinstance(levels, Scores) else levels.items()
+        passed = [(level, it) for it, level in high if level >= thresholds.get(it, math.inf)]
+        if not passed:
+            return ()
+        passed.sort()
         best = {tag: level for level, action in passed for tag in self.tags_given_by(action)}
         return tuple(
             Tag(name, 1.0, "user") if level == CONFIRMED else Tag(name, level, self.source(name))

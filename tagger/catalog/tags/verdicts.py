@@ -15,6 +15,7 @@ from tagger.catalog.files.shots import shot_of
 from tagger.catalog.pictures.load import ScoredPerson, rows_by_picture, scenes_of
 from tagger.catalog.records import Verdict
 from tagger.catalog.storage import tables
+from tagger.catalog.storage.scores import Scores
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import files, verdicts
 from tagger.catalog.storage.user_data import delete_user_rows
@@ -200,4 +201,8 @@ def _verdict(row: dict[str, Any]) -> Verdict:
 
 
 def _people(scenes: Iterable[tuple[float | None, Scene]]) -> list[ScoredPerson]:
-    return [ScoredPerson(moment, person, {}) for moment, scene in scenes for person in scene.people]
+    return [
+        ScoredPerson(moment, person, Scores())
+        for moment, scene in scenes
+        for person in scene.people
+    ]
