@@ -75,6 +75,18 @@ def test_no_file_takes_the_json_of_another(name):
     assert TakeoutNames(["IMG_1.jpg.supplemental-metadata.json"]).of(name) == []
 
 
+@pytest.mark.parametrize("cut", [47, None])
+def test_long_names_that_are_alike_each_get_their_own_json(tmp_path, cut):
+    titles = [LONG, LONG, f"{LONG[:46]}X too"]
+    jsons = [
+        takeout(tmp_path / f"{LONG[:46]}{number}.json", NOON + day * DAY, title=f"{title}.jpg").name
+        for day, (number, title) in enumerate(zip(["", "(1)", "(2)"], titles, strict=True))
+    ]
+    names = [f"{LONG[:cut]}.jpg", f"{LONG[:cut]}(1).jpg", f"{titles[2][:cut]}.jpg"]
+    days = [read_sidecars(tmp_path / it, TakeoutNames(jsons).of(it)).taken.day for it in names]
+    assert days == [3, 4, 5]
+
+
 def test_a_takeout_folder_answers_date_place_and_keyword_queries(library):
     year = library / "Google Photos" / "Photos from 2017"
     emma = {"people": [{"name": "Emma Smith"}], "description": "First ride\nin the park"}
@@ -152,11 +164,22 @@ def test_takeout_corrects_a_date_but_not_the_cameras_time_zone(tmp_path, own, is
     assert said.taken == (datetime(2017, 2, 3, 13) if is_replaced else None)
 
 
+def test_without_a_position_the_cameras_clock_stays_though_it_is_some_seconds_off(tmp_path):
+    own = Date(datetime(2017, 2, 3, 21, 0, 17), "video")
+    names = [takeout(tmp_path / "a.mov.json", place=NOWHERE).name]
+    assert read_sidecars(tmp_path / "a.mov", names, own).taken is None
+
+
 def test_the_date_of_the_upload_is_the_last_resort(tmp_path):
     names = [takeout(tmp_path / "a.jpg.json", NOON + 900 * DAY).name]
     named = Date(datetime(2015, 1, 1), "file_name", "day")
     assert read_sidecars(tmp_path / "a.jpg", names, named).taken is None
     assert read_sidecars(tmp_path / "a.jpg", names).taken_source == "upload"
+
+
+def test_half_a_position_is_none(tmp_path):
+    names = [takeout(tmp_path / "a.jpg.json", place=PARIS | {"latitude": None}).name]
+    assert read_sidecars(tmp_path / "a.jpg", names).longitude is None
 
 
 VALUES = st.recursive(
