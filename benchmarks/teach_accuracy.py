@@ -1,86 +1,92 @@
-"""Precision and recall of actions taught from 10 photos, through the `tagger` command.
+"""Precision and recall of actions taught from words alone, and from words and 1 or 10 photos.
 
-python benchmarks/teach_accuracy.py DATA
+python benchmarks/teach_accuracy.py DATA [--tuning]
 
-The library is `unknown`, `everyday` and `extra/none`, all squashed to the same square. Then
-`lookalike` joins it, and each kind of riding is taught within riding_horse, with the other two
-kinds' examples as counter-examples. Examples never count towards a figure.
+The library is `unknown`, `everyday` and `extra/none`, from the feature cache. Then `lookalike`
+joins it, and each kind of riding is taught within riding_horse, with the other two kinds' examples
+as counter-examples. Examples never count towards a figure. `--tuning` teaches the sports of
+`extra/none` among training photos instead: choose constants by that alone.
 """
 
 import argparse
 import random
-import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from PIL import Image
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
-EXAMPLES = 10
-SQUARE = (224, 224)
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import records
+from tagger.teaching.commands import remove_action, teach
+from tests.support.catalogs import analysed_catalog
+from tools.datasets import photos_of
 
-
-def tagger(work, *arguments):
-    command = [sys.executable, "-m", "tagger", "--catalog", work / "catalog.sqlite", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return {Path(line) for line in done.stdout.splitlines()}
-
-
-def squash(source, target):
-    target.mkdir(parents=True, exist_ok=True)
-    for path in source.glob("*.webp"):
-        if not (copy := target / f"{path.stem}.png").exists():
-            Image.open(path).convert("RGB").resize(SQUARE).save(copy, compress_level=1)
-    return sorted(target.iterdir())
+PLAYED = "air_hockey cricket croquet field_hockey football lacrosse polo rugby shuffleboard"
+PHRASES = {name: f"playing {name}" for name in (*PLAYED.split(), "table_tennis", "tug_of_war")}
+PHRASES["pushups"] = "doing push-ups"
 
 
-def measure(work, activities, draws, within=None):
+def tagged(catalog, action):
+    return {it.path for it in records(catalog, Query(actions=((action,),)), people=False)}
+
+
+def measure(catalog, activities, examples, draws, within=None):
     figures = {name: [] for name in activities}
     for seed in range(draws):
-        drawn = {name: random.Random(seed).sample(it, EXAMPLES) for name, it in activities.items()}
+        drawn = {name: random.Random(seed).sample(it, examples) for name, it in activities.items()}
         for name, photos in activities.items():
             others = [path for other in drawn if within and other != name for path in drawn[other]]
-            options = [f"--within={within}", *(f"--not={it}" for it in others)] if within else []
-            tagger(work, "teach", f"my {name}", *drawn[name], *options)
-            tagged = tagger(work, "query", "--action", f"my {name}") - {*drawn[name], *others}
-            tagger(work, "teach", f"my {name}", "--undo")
-            right = len(tagged & set(photos))
-            figures[name].append((right / max(len(tagged), 1), right / (len(photos) - EXAMPLES)))
+            text = PHRASES.get(name, name).replace("_", " ")
+            action = teach(catalog, f"my {name}", drawn[name], others, within, text).action
+            found = tagged(catalog, action) - {*drawn[name], *others}
+            remove_action(catalog, action)
+            right = len(found & set(photos))
+            figures[name].append((right / max(len(found), 1), right / (len(photos) - examples)))
     by_draw = [
         [mean(it) for it in zip(*draw, strict=True)] for draw in zip(*figures.values(), strict=True)
     ]
-    print(f"\n{'':16}{'precision':>18}{'recall':>18}    mean (least to most) of {draws} draws")
+    title = f"{examples} examples"
+    print(f"\n{title:20}{'precision':>18}{'recall':>18}    mean (least to most) of {draws} draws")
     for name, pairs in (figures | {"mean": by_draw}).items():
         cells = (f"{mean(it):.1%} ({min(it):.0%}-{max(it):.0%})" for it in zip(*pairs, strict=True))
-        print(f"{name:16}", *(f"{cell:>17}" for cell in cells), flush=True)
+        print(f"{name:20}", *(f"{cell:>17}" for cell in cells), flush=True)
 
 
-def run(data, work, draws):
-    library = work / "library"
+def by_folder(folder):
+    return {it.name: sorted(it.glob("*.webp")) for it in sorted(folder.iterdir())}
 
-    def activities(folder):
-        kinds = sorted((data / folder).iterdir())
-        return {it.name: squash(it, library / folder / it.name) for it in kinds}
 
-    for folder in ("everyday", "extra/none"):
-        squash(data / folder, library / folder)
-    unknown, kinds = activities("unknown"), activities("lookalike")
-    tagger(work, "scan", *(library / it for it in ("everyday", "extra", "unknown")))
-    measure(work, unknown, draws)
-
-    tagger(work, "scan", library / "lookalike")
-    measure(work, kinds, draws, within="riding_horse")
-    riding = tagger(work, "query", "--action", "riding_horse", "--in", library / "lookalike")
-    print(f"{len(riding)} of {sum(map(len, kinds.values()))} carry riding_horse, which caps recall")
+def run(data, path, draws, tuning):
+    activities = defaultdict(list)
+    for photo in (sports := sorted((data / "extra/none").iterdir())):
+        activities[photo.stem.rpartition("_")[0]].append(photo)
+    library = [*sports, *(it.path for it in photos_of(data, "everyday"))]
+    if not tuning:
+        activities = by_folder(data / "unknown")
+        library += [it.path for it in photos_of(data, "everyday", "test")]
+        library += [photo for photos in activities.values() for photo in photos]
+    with analysed_catalog(library, path) as catalog:
+        for examples in (0, 1, 10):
+            measure(catalog, activities, examples, draws if examples else 1)
+    if tuning:
+        return
+    kinds = by_folder(data / "lookalike")
+    riders = {photo for photos in kinds.values() for photo in photos}
+    with analysed_catalog(sorted(riders), path) as catalog:
+        measure(catalog, kinds, 10, draws, within="riding_horse")
+        riding = tagged(catalog, "riding_horse") & riders
+    print(f"{len(riding)} of {len(riders)} carry riding_horse, which caps recall")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--draws", type=int, default=3, help="how often examples are drawn")
+    parser.add_argument("--tuning", action="store_true", help="use training photos only")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        run(arguments.data, Path(folder).resolve(), arguments.draws)
+        catalog_file = Path(folder, "catalog.sqlite")
+        run(arguments.data.resolve(), catalog_file, arguments.draws, arguments.tuning)

@@ -14,13 +14,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from large_catalog import multiply
 from scanning import children_cpu, scan
 
-from tagger.actions.describe import PICTURE
 from tagger.actions.model import load_model
 from tagger.analysis.results import Analysis, Moment
 from tagger.catalog.database import open_catalog
@@ -33,13 +31,10 @@ SPORTS = ("croquet", "lacrosse", "sumo_wrestling")
 
 
 def fill(path, originals, photos):
-    """As a scan would leave it: with a gist only where the model is unsure."""
     model = load_model()
     made_by = model.manifest.actions, VISION_VERSION, model.manifest.version
     with open_catalog(path) as catalog, catalog.write() as connection:
         for number, scene in enumerate(analyse_photos(originals), 1):
-            bare = replace(scene, appearance=scene.appearance[PICTURE])
-            scene = scene if model.lacks_gist(bare) else bare
             moments = (Moment(None, scene, model.score(scene)),)
             analysis = Analysis(b"%016x" % number, Metadata("photo", 4, 3), moments, (), *made_by)
             store_picture(connection, analysis, model.manifest)
@@ -64,7 +59,7 @@ def run(data, work, photos, scanned):
     teach = [sys.executable, "-m", "tagger", "--catalog", work / "catalog.sqlite", "teach"]
     for name, paths in examples.items():
         cpu, start = children_cpu(), time.perf_counter()
-        subprocess.run([*teach, name, *paths], check=True, capture_output=True)
+        subprocess.run([*teach, f"my {name}", *paths], check=True, capture_output=True)
         seconds, cpu = time.perf_counter() - start, children_cpu() - cpu
         print(
             f"teach {name} in {photos:,} photos: {seconds:.2f} s, {cpu:.2f} s of CPU, "

@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tagger.analysis.results import Moment
 from tagger.catalog.database import open_catalog
 from tagger.catalog.pictures.store import rescore_picture, store_picture
 from tagger.catalog.storage import connections
@@ -22,8 +23,18 @@ from tagger.catalog.storage.errors import CatalogError
 from tagger.catalog.storage.packing import pack_scene, unpack_scene
 from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.geometry import Box, Line
-from tagger.scene import OBJECTS, PARTS, Object, Part, Person, Scene
-from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo
+from tagger.scene import (
+    CROP_SIZE,
+    EMBEDDING_SIZE,
+    OBJECTS,
+    PARTS,
+    CropFeatures,
+    Object,
+    Part,
+    Person,
+    Scene,
+)
+from tests.support.catalogs import MANIFEST, Entry, add_taught, make_catalog, photo
 from tests.support.cli import COMMAND, found, json_records, tagger
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
@@ -164,3 +175,27 @@ def test_a_new_action_model_needs_no_pixels_and_keeps_what_the_user_made():
             rescore_picture(connection, 1, model)
     [record] = json_records("--action", "skiing", "--action", "bowling", "--without", "running")
     assert [tag["action"] for tag in record["tags"]] == ["bowling", "skiing"]
+
+
+def test_a_typical_photo_takes_under_8_kb_with_200_actions():
+    random = np.random.default_rng(0)
+    manifest = replace(MANIFEST, thresholds={f"action_number_{n}": 0.5 for n in range(200)})
+    box = Box(0.1, 0.2, 0.3, 0.4)
+    pose = dict.fromkeys(PARTS, Part(Line(*box), box, 0.9))
+
+    def entry(number):
+        count = random.integers(1, 6) if number % 10 < 7 else 0
+        crop = CropFeatures(*(random.bytes(CROP_SIZE) for _ in CropFeatures._fields))
+        people = [Person(box, 0.9, {}, (0,), random.bytes(EMBEDDING_SIZE))] * count
+        cropped = random.choice([1, 2, 3], p=[0.4, 0.35, 0.25])
+        people[:cropped] = [replace(it, parts=pose, crop=crop) for it in people[:cropped]]
+        objects = tuple(Object(name, box, 0.9) for name in OBJECTS[:3])
+        scene = Scene(1.5, tuple(people), objects, random.bytes(EMBEDDING_SIZE))
+        scores = (random.random((count, 200)) ** 40).astype(np.float32)
+        made = photo(f"2024/Summer holiday/IMG_{number:04}.jpg", taken="2024-07-01")
+        moments = (Moment(None, scene, scores),)
+        return Entry(made.name, replace(made.analysis, moments=moments, actions=manifest.actions))
+
+    empty = make_catalog(entry(9), manifest=manifest).path.stat().st_size
+    full = make_catalog(*map(entry, range(10, 310)), manifest=manifest).path.stat().st_size
+    assert 5000 < (full - empty) / 300 < 8000

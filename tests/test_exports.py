@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -186,6 +187,15 @@ def test_training_reads_an_export_back(photos, out, name):
     assert (runner.shows("running"), nobody.shows("running")) == (True, False)
     assert runner.people[0].box == approx((0.125, 0.125, 0.875, 0.875), abs=0.01)
     assert runner.objects[0].name == "dog"
+
+
+def test_coco_says_nothing_of_someone_whom_the_model_did_not_judge(photos, out):
+    paper = replace(catalogs.MANIFEST, kind="paper")
+    catalogs.make_catalog(photo("a.jpg", people=[{}, {}]), folder=photos, manifest=paper)
+    export("coco", out / "labels.json")
+    coco = COCO(out / "labels.json")
+    assert [it["attributes"] for it in coco.anns.values()] == [{"actions": ""}, {}]
+    assert "actions" not in coco.imgs[1]
 
 
 def test_coco_names_no_home_folder_unless_asked(tmp_path, out, monkeypatch):

@@ -43,9 +43,19 @@ def test_a_script_gets_the_record_that_a_scan_would_store(folder, catalog):
     assert json.loads(stored.stdout) == record.as_json()
 
 
+def test_a_script_gets_the_embeddings_if_it_asks(folder, catalog):
+    cropped = api.analyse(folder / "cropped.jpg")
+    astronaut, camera = api.query(catalog, sort="path", embeddings=True)
+    assert cropped.embedding @ astronaut.embedding > 0.9 > cropped.embedding @ camera.embedding
+    own = cropped.people[0].embedding
+    assert own @ astronaut.people[0].embedding > 0.9 > own @ camera.people[0].embedding
+    assert next(api.query(catalog)).embedding is None
+
+
 def test_a_stored_scene_scores_as_the_fresh_one_did(catalog, entries):
     with catalog.read() as connection:
         [(_, scene)] = scenes_of(connection, [1])[1]
+    assert scene.embedding == entries[0].analysis.moments[0].scene.embedding
     fresh = entries[0].analysis.moments[0].scores
     assert load_model().score(scene) == pytest.approx(fresh, abs=1e-4)
 

@@ -1,23 +1,20 @@
+import io
 import json
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pytest
 from PIL import Image
 
 from benchmarks.filming import film
-from tagger.actions.features import GIST, TOKEN
 from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.backup import back_up
-from tagger.catalog.storage.packing import pack_scene
-from tagger.scene import Scene
-from tagger.teaching.kernel import coherence
-from tagger.teaching.vectors import space_for
+from tests.support.catalogs import analysed_catalog
 from tests.support.cli import found, json_records, tagger, write_settings
-from tests.support.library import Running, put, scan, sql
+from tests.support.library import Running, jpeg, put, scan, sql
 
 SPORTS = {"sumo_wrestling": 16, "olympic_wrestling": 8, "croquet": 5, "luge": 4, "lacrosse": 5}
 
@@ -29,13 +26,14 @@ def photos_of(data, sport):
 @pytest.fixture(scope="module")
 def scanned(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
-    for sport, count in SPORTS.items():
-        for path in photos_of(data, sport)[:count]:
-            shutil.copy(path, folder)
+    photos = [
+        Path(shutil.copy(path, folder))
+        for sport, count in SPORTS.items()
+        for path in photos_of(data, sport)[:count]
+    ]
     catalog = tmp_path_factory.mktemp("scanned") / "catalog.sqlite"
-    variables = {"TAGGER_CATALOG": str(catalog), "TAGGER_SETTINGS": str(folder / "none.toml")}
-    with mock.patch.dict(os.environ, variables):
-        scan(folder)
+    with mock.patch.dict(os.environ, TAGGER_SETTINGS=str(folder / "none.toml")):
+        analysed_catalog(photos, catalog)
     return folder, catalog
 
 
@@ -73,7 +71,7 @@ def scores(action):
 def test_a_few_examples_tag_the_rest_of_the_library_without_reading_it(examples, library, tmp_path):
     library.rename(tmp_path / "away")
     try:
-        assert "Learnt sumo_bout from 8 examples" in teach("Sumo Bout", examples)
+        assert "from the words 'Sumo Bout' and 8 examples" in teach("Sumo Bout", examples)
     finally:
         (tmp_path / "away").rename(library)
     records = json_records("--action", "sumo-bout")
@@ -98,7 +96,7 @@ def test_teaching_changes_no_built_in_score_and_undo_leaves_no_trace(examples):
     assert tagger("query", "--action", "sumo").exit_code == 2
 
 
-def test_verdicts_outlast_an_undo_and_count_again_with_the_next_lesson(examples, library):
+def test_verdicts_outlast_an_undo_and_count_again_when_it_is_taught_again(examples, library):
     before, odd = json_records(), next(library.glob("croquet*"))
     teach("sumo", examples)
     tagger("confirm", "sumo", odd)
@@ -169,29 +167,67 @@ def test_within_and_not_tell_kinds_of_one_action_apart(examples, library):
     assert "undo that first" in tagger("teach", "wrestling", "--undo").stderr
 
 
-def test_a_picture_without_a_gist_is_compared_by_the_one_that_the_library_predicts():
-    random = np.random.default_rng(0)
-    tokens = random.integers(-60, 60, (1000, 2 * TOKEN), dtype=np.int8)
-    gists = np.tile(tokens[:, :8], GIST // 8)
-    # New pictures, alike only in the few numbers that decide the gist.
-    alike = random.integers(-60, 60, (30, 2 * TOKEN), dtype=np.int8)
-    alike[:, :8] = 50
-    scenes = [Scene(1, (), (), it.tobytes()) for it in alike]
-
-    def likeness(library):
-        return coherence(space_for([it.tobytes() for it in library]).vectors(scenes))
-
-    assert likeness([*np.hstack([tokens, gists]), *tokens[:100]]) > likeness(tokens) + 0.25
+def sports_of(action):
+    return Counter(name.rpartition("_")[0] for name in found("--action", action))
 
 
-def test_a_photo_of_a_built_in_action_that_no_example_shows_needs_more(examples, library):
-    teach("sumo", examples)
-    plain = scores("sumo")
-    doubtful = min((it for it in plain if plain[it] > 0.5), key=plain.get)
-    tagger("confirm", "playing_tennis", library / doubtful)
-    teach("sumo", "--undo")
-    teach("sumo", examples)
-    assert set(found("--action", "sumo")) == {it for it in plain if plain[it] > 0.5} - {doubtful}
+def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
+    assert "from the words 'Sumo Wrestlers', and tagged" in teach("Sumo Wrestlers")
+    assert sports_of("sumo_wrestlers").keys() == {"sumo_wrestling"}
+    assert sports_of("sumo_wrestlers")["sumo_wrestling"] >= 12
+
+    teach("lawn", "--text", "playing lacrosse")
+    assert sports_of("lawn").keys() == {"lacrosse"}
+    teach("lawn", "--text", "playing croquet")
+    assert sports_of("lawn").keys() == {"croquet"}
+    croquet = sorted(library.glob("croquet*"))
+    assert "and 1 example," in teach("lawn", croquet[0])
+    assert "and 2 examples," in teach("lawn", *croquet[:2])
+    assert sports_of("lawn").keys() == {"croquet"}
+    assert sports_of("lawn")["croquet"] >= 4
+
+
+def test_rejections_alone_sharpen_an_action_of_words(library):
+    teach("bout", "--text", "wrestling")
+    olympic = sorted(library.glob("olympic*"))
+    before = scores("bout")
+    tagger("reject", "bout", *olympic[:4])
+    after = scores("bout")
+    assert sum(before[it.name] - after[it.name] for it in olympic[4:]) > 1
+
+
+def test_the_setting_of_one_example_is_not_taken_for_the_action(library):
+    [odd, *others] = sorted(library.glob("croquet*"))
+    teach("sumo", "--text", "sumo wrestling", *sorted(library.glob("sumo*"))[:4], odd)
+    assert {it.name for it in others}.isdisjoint(found("--action", "sumo"))
+    assert sports_of("sumo")["sumo_wrestling"] >= 12
+
+
+def test_the_one_who_does_it_gets_the_tag(data, tmp_path):
+    pair = Image.new("RGB", (448, 224))
+    pair.paste(Image.open(io.BytesIO(jpeg())).resize((224, 224)))
+    pair.paste(Image.open(photos_of(data, "sumo")[0]), (224, 0))
+    pair.save(tmp_path / "pair.jpg")
+    analysed_catalog([tmp_path / "pair.jpg"])
+    teach("flight", "--text", "wearing an astronaut's suit")
+    [record] = json_records("--action", "flight")
+    sides = {it["box"][0] < 0.4 for it in record["people"] if it["scores"]["flight"] > 0.5}
+    assert sides == {True}
+
+
+def test_a_renamed_action_keeps_its_tags_verdicts_examples_and_kinds(examples, library):
+    teach("bout", examples)
+    teach("ritual", min(examples.iterdir()), "--within", "bout")
+    tagger("confirm", "bout", odd := next(library.glob("luge*")))
+    before = json.dumps(json_records())
+
+    assert "Renamed bout to match" in teach("bout", "--rename", "Match")
+
+    assert json_records() == json.loads(before.replace('"bout"', '"match"'))
+    assert "undo that first" in tagger("teach", "match", "--undo").stderr
+    assert "taken by an action" in tagger("teach", "match", "--rename", "ritual").stderr
+    assert "the words 'bout' and 9 examples" in teach("match", odd)
+    assert tagger("query", "--action", "bout").exit_code == 2
 
 
 def test_the_settings_can_switch_a_taught_action_off(examples):
@@ -227,17 +263,14 @@ def test_an_action_can_be_taught_before_the_first_scan(data, tmp_path):
     assert sorted(found("--action", "sumo")) == [path.name for path in sumo[10:]]
 
 
-def test_a_lesson_outlives_its_example_files_and_a_new_version_of_vision(library, data, tmp_path):
+def test_an_action_outlives_its_example_files_and_a_new_version_of_vision(library, data, tmp_path):
     gone = [shutil.copy(path, tmp_path) for path in photos_of(data, "lacrosse")[10:18]]
     teach("lacrosse", *gone)
     for path in gone:
         Path(path).unlink()
     before = set(found("--action", "lacrosse"))
-    sql("UPDATE taught_actions SET vision = 'earlier', classifier = x''")
-    sql(
-        "UPDATE taught_examples SET vision = 'earlier', scene = ?",
-        pack_scene(Scene(1, (), (), b"")),
-    )
+    sql("UPDATE taught_actions SET version = 'earlier', classifier = x''")
+    sql("UPDATE taught_examples SET embedding = x'', people = x''")
     sql("DELETE FROM scores WHERE action = 'lacrosse'")
 
     put(tmp_path / "new" / "a.jpg")
@@ -264,7 +297,7 @@ def test_useless_examples_are_named_and_the_rest_are_learnt_from(examples):
     assert "sky.jpg: there is nobody" in said
     assert "broken.jpg" in said
     assert "hidden" not in said
-    assert "from 8 examples" in said
+    assert "and 8 examples" in said
 
 
 def test_examples_with_nothing_in_common_are_refused(data):
@@ -274,14 +307,13 @@ def test_examples_with_nothing_in_common_are_refused(data):
     assert (result.exit_code, "too little in common" in result.stderr) == (2, True)
 
 
-def test_too_few_examples_are_refused_and_copies_count_once(tmp_path):
-    for number in range(6):
-        put(tmp_path / f"{number}.jpg", number % 2)
+def test_copies_count_once_and_useless_photos_alone_are_refused(tmp_path):
     Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.jpg")
     result = tagger("teach", "flying", tmp_path)
-    assert result.exit_code == 2
-    assert "at least 5 different photos of people, and got 2" in result.stderr
-    assert "sky.jpg: there is nobody" in result.stderr
+    assert (result.exit_code, "sky.jpg: there is nobody" in result.stderr) == (2, True)
+    for number in range(4):
+        put(tmp_path / f"{number}.jpg", number % 2)
+    assert "and 2 examples" in teach("flying", tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -293,7 +325,8 @@ def test_too_few_examples_are_refused_and_copies_count_once(tmp_path):
         (["", "."], "will not do as a name"),
         (["polo", "nowhere"], "nowhere: there is no such file"),
         (["polo", ".", "--within", "ridng_horse"], "Did you mean riding_horse"),
-        (["polo"], "at least 5"),
+        (["polo", "--text", " "], "text is empty"),
+        (["running", "--rename", "jog"], "was not taught"),
         (["running", "--undo"], "was not taught"),
         (["polo", ".", "--undo"], "only the action's name"),
     ],
@@ -306,4 +339,4 @@ def test_wrong_usage_gets_its_cause(arguments, cause):
 def test_a_taught_name_is_not_overwritten_nor_a_photo_used_both_ways(examples):
     assert "both an example and" in tagger("teach", "sumo", examples, "--not", examples).stderr
     teach("sumo", examples)
-    assert "taught already" in tagger("teach", "SUMO", examples).stderr
+    assert "taught already" in tagger("teach", "SUMO").stderr

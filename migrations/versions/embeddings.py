@@ -5,9 +5,11 @@ some pictures had, is kept. Taught examples keep their previews, from which they
 """
 
 import struct
+import zlib
 
 from alembic import op
 from sqlalchemy import Column, Float, ForeignKey, Integer, LargeBinary, Text, text
+from tagger.migrations.alter import alter_table
 
 revision = "embeddings"
 down_revision = "sidecar_problems"
@@ -30,7 +32,7 @@ def upgrade() -> None:
         WHERE length(appearance) > {_DINOV2_PICTURE_BYTES}""")
     op.drop_table("appearances")
     _rewrite_moments()
-    op.execute("UPDATE taught_examples SET scene = x''")
+    _outdate_taught_actions()
 
 
 def _part_of_picture() -> Column[int]:
@@ -49,6 +51,24 @@ def _create(name: str, key: str, value: str, *more: Column[float]) -> None:
     )
 
 
+def _outdate_taught_actions() -> None:
+    """With no version, the next scan learns them again. An action's name becomes its phrase."""
+    with alter_table("taught_actions") as table:
+        table.alter_column("vision", new_column_name="version")
+        table.add_column(Column("phrase", Text))
+        table.add_column(Column("judged", Integer))
+    op.execute("""
+        UPDATE taught_actions
+        SET phrase = replace(name, '_', ' '), classifier = x'', version = '', judged = 0""")
+    with alter_table("taught_actions") as table:
+        table.alter_column("phrase", nullable=False)
+        table.alter_column("judged", nullable=False)
+    op.execute("UPDATE taught_examples SET scene = x'', vision = x''")
+    with alter_table("taught_examples") as table:
+        table.alter_column("scene", new_column_name="embedding")
+        table.alter_column("vision", new_column_name="people", type_=LargeBinary)
+
+
 def _rewrite_moments() -> None:
     """Into a new table, since rows that shrank in place would leave every page mostly empty."""
     op.rename_table("moments", "old_moments")
@@ -64,7 +84,10 @@ def _rewrite_moments() -> None:
     connection = op.get_bind()
     old = text("SELECT picture_id, number, time, scores, scene FROM old_moments")
     for rows in connection.execute(old).partitions(1000):
-        new = [(*row[:4], *_converted(row.scene, row.scores)) for row in rows]
+        new = [
+            (*row[:3], zlib.compress(row.scores, wbits=-15), *_converted(row.scene, row.scores))
+            for row in rows
+        ]
         connection.exec_driver_sql(
             "INSERT INTO moments (picture_id, number, time, scores, scene, judged) "
             "VALUES (?, ?, ?, ?, ?, ?)",

@@ -28,7 +28,7 @@ COMMANDS = {
     "export": ("tagger.cli.export:app", "Take the tags to other apps and other people."),
     "confirm": ("tagger.cli.verdicts:confirm", "Say that files show an action."),
     "reject": ("tagger.cli.verdicts:reject", "Say that files do not show an action."),
-    "teach": ("tagger.cli.teach:teach", "Teach a new action from examples."),
+    "teach": ("tagger.cli.teach:teach", "Teach a new action from words or photos."),
     "actions": ("tagger.cli.actions:actions", "List the actions, and how many files show each."),
     "status": ("tagger.cli.status:status", "Show folders, counts and files that failed."),
     "forget": ("tagger.cli.maintenance:forget", "Drop files or folders from the catalog."),

@@ -30,9 +30,11 @@ def forget(
             _report(forgotten)
             remove_thumbnails(forgotten.purged)
             for action in forgotten.to_relearn:
-                from tagger.teaching.lessons import sharpen  # Loads NumPy, and is seldom needed.
+                from tagger.teaching.commands import (
+                    learn_from_verdicts,
+                )  # Loads NumPy, and is seldom needed.
 
-                sharpen(catalog, action)
+                learn_from_verdicts(catalog, action)
         finally:
             # This also finishes an earlier purge that was interrupted.
             if purge and forgetting.erase_purged(catalog):

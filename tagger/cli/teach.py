@@ -6,15 +6,25 @@ from typing import Annotated
 import typer
 
 from tagger.base.errors import UsageError
+from tagger.catalog.database import Catalog, open_catalog
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.search import count
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
+from tagger.teaching import commands
 
 
 def teach(
-    action: Annotated[str, typer.Argument(metavar="ACTION", help="A name for the new action.")],
+    action: Annotated[
+        str, typer.Argument(metavar="ACTION", help="Its name, such as 'building a snowman'.")
+    ],
     examples: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", readable=False, help="5 to 20 photos, or their folder."),
+        typer.Argument(metavar="PATH...", readable=False, help="Photos of it, or their folder."),
+    ] = None,
+    text: Annotated[
+        str | None,
+        typer.Option(metavar="PHRASE", help="What it means, if its name does not say."),
     ] = None,
     counter_examples: Annotated[
         list[Path] | None,
@@ -33,30 +43,54 @@ def teach(
             help="It is a kind of this action: tag only files that carry that.",
         ),
     ] = None,
+    rename: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Give a taught action this name.")
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Remove a taught action.")] = False,
 ) -> None:
-    """Learn a new action from a few photos, and tag the library with it."""
-    from tagger.actions.vocabulary import canonical_name
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.query.filters import Query
-    from tagger.catalog.query.search import count
-    from tagger.teaching import lessons
+    """Learn an action from its name, from photos or from both, and tag the library with it.
 
-    if undo and (examples or counter_examples or within):
-        raise UsageError("--undo takes only the action's name.")
+    Give a taught action's name again to add photos to it.
+    """
+    if (
+        sum(map(bool, (undo, rename is not None, examples or text or counter_examples or within)))
+        > 1
+    ):
+        raise UsageError(f"{'--undo' if undo else '--rename'} takes only the action's name.")
     with open_catalog() as catalog:
         if undo:
-            judged = lessons.unteach(catalog, action)
-            say(f"Removed {canonical_name(action)} and its tags.")
-            if judged:
-                say(f"Your verdicts on {plural(judged, 'file')} count again if you teach it again.")
-            return
-        lesson = lessons.teach(catalog, action, examples or (), counter_examples or (), within, say)
-        tagged = count(catalog, Query(actions=((lesson.action,),)))
-    for reason in lesson.left_out:
+            _remove(catalog, action)
+        elif rename is not None:
+            _rename(catalog, action, rename)
+        else:
+            shown, not_shown = examples or (), counter_examples or ()
+            _report(catalog, commands.teach(catalog, action, shown, not_shown, within, text, say))
+
+
+def _remove(catalog: Catalog, action: str) -> None:
+    name, judged = commands.remove_action(catalog, action)
+    say(f"Removed {name} and its tags.")
+    if judged:
+        say(f"Your verdicts on {plural(judged, 'file')} count again if you teach it again.")
+
+
+def _rename(catalog: Catalog, action: str, new_name: str) -> None:
+    old, new = commands.rename_action(catalog, action, new_name)
+    say(f"Renamed {old} to {new}.")
+    if old in catalog.settings.actions:
+        say(f"Your settings still name {old}. Rename it there too.")
+
+
+def _report(catalog: Catalog, taught: commands.Taught) -> None:
+    for reason in taught.left_out:
         say(f"Left out {reason}")
-    sources = plural(lesson.examples, "example")
-    if lesson.counter_examples:
-        sources += f" and {plural(lesson.counter_examples, 'counter-example')}"
-    say(f"Learnt {lesson.action} from {sources}, and tagged {plural(tagged, 'file')}.")
+    counts = (taught.examples, "example"), (taught.counter_examples, "counter-example")
+    sources = " and ".join(
+        [f"the words {taught.phrase!r}", *(plural(*it) for it in counts if it[0])]
+    )
+    tagged = count(catalog, Query(actions=((taught.action,),)))
+    say(f"Learnt {taught.action} from {sources}, and tagged {plural(tagged, 'file')}.")
+    if taught.waiting:
+        more = plural(taught.waiting, "more file")
+        say(f"It will judge {more} when `tagger scan` has read them again.")
     say("Confirm or reject its doubtful photos to sharpen it: see Review in `tagger browse`.")

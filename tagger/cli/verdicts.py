@@ -42,8 +42,8 @@ def _judge(action: str, files: list[Path], confirmed: bool | None, person: int |
         elif not problems:
             say(f"You have given no such verdict on {change.action}.")
         if change.changed and change.any_taught:
-            from tagger.teaching.lessons import sharpen
+            from tagger.teaching.commands import learn_from_verdicts
 
-            sharpen(catalog, change.action)
+            learn_from_verdicts(catalog, change.action)
     if problems:
         raise typer.Exit(1)

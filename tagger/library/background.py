@@ -79,6 +79,19 @@ class Maintenance:
         self._sidecars_may_lag = True
         self._reported: set[str] = set()
 
+    def upgrade_taught_actions(self) -> None:
+        """Must be over before a picture is stored, which would otherwise lose its taught tags."""
+        with self._catalog.read() as connection:
+            if all(action.is_current for action in load_taught(connection).values()):
+                return
+        from tagger.teaching.commands import upgrade_actions
+
+        def report(text: str) -> None:
+            self._context.report(Notice(text))
+
+        report("Learning your taught actions again, for this version's networks.")
+        upgrade_actions(self._catalog, report, self._context.options.weights)
+
     @property
     def is_idle(self) -> bool:
         return self._tasks.is_idle
@@ -136,9 +149,9 @@ class Maintenance:
         with self._catalog.read() as connection:
             if not load_taught(connection):
                 return
-        from tagger.teaching.lessons import keep_current
+        from tagger.teaching.commands import learn_from_new_pictures
 
-        keep_current(self._catalog)
+        learn_from_new_pictures(self._catalog)
 
     def _follow_user(self) -> None:
         with self._catalog.read() as connection:

@@ -58,6 +58,7 @@ class Coordinator:
             self._outdated = backlog.photos_to_rescore(connection, scope, version, VISION_VERSION)
             self._done, self._total = 0, backlog.count_waiting(connection, scope)
         self._total += len(self._outdated)
+        self.maintenance.upgrade_taught_actions()
         self.supervisor = Supervisor(context)
 
     def step(self, timeout: float = _TICK) -> bool:

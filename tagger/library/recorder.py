@@ -105,9 +105,9 @@ class Recorder:
 
     def _tag_taught_actions(self, connection: Connection, ids: list[int]) -> None:
         if ids and load_taught(connection):
-            from tagger.teaching.arrivals import tag_arrivals
+            from tagger.teaching.tagging import tag_pictures
 
-            tag_arrivals(connection, ids, self._context.settings)
+            tag_pictures(connection, ids, self._context.settings)
 
     def _store_file(
         self, connection: Connection, result: FileResult, problems: dict[int, str | None]

@@ -1,1 +1,1 @@
-"""New actions, learnt from a few examples."""
+"""New actions, learnt from words and a few examples."""

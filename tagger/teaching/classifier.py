@@ -1,77 +1,99 @@
-"""What is learnt of one action, and how it scores a scene."""
+"""What is learnt of one action, and how it scores pictures and their people."""
 
 import io
-from collections.abc import Collection, Iterable, Sequence, Set
-from dataclasses import asdict, dataclass, fields
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tagger.actions.describe import person_tokens
 from tagger.actions.features import Floats
+from tagger.actions.phrases import match_odds
 from tagger.base.logistic import sigmoid
-from tagger.scene import Scene
-from tagger.teaching.kernel import SOFTNESS, similarity
-from tagger.teaching.vectors import Space
+from tagger.vision.embeddings import unit, vectors
 
-# Another person does the same if they are this like the actors, as a share of the likest person.
-FELLOW_ACTOR = 0.7
-# From this cosine up, a picture passes more and more for a copy of one that was learnt from.
-NEAR_COPY = 0.6
-HANDICAP = 0.3
+SHARPNESS = 0.7
+"""Of the kernel."""
+TEMPERATURE = 0.07
+"""Scores are in units of the examples' own. So much of one is a unit of log odds."""
+WORD_ODDS = (-10, 6)
+"""Beyond these, the words say no more."""
+LEAST_LIKENESS, LEAST_WORD_ODDS = 0.2, -4.0
+"""A picture that reaches neither cannot show the action, and is spared the kernel."""
+FELLOW_ACTOR = 3.0
+"""Someone who is this much less like the actors than the likest person has half their score."""
+
+
+def kernel(cosines: Floats) -> Floats:
+    """Zero for unrelated pictures, so that an empty library is no reason to tag them."""
+    return np.asarray(np.expm1(SHARPNESS * cosines) / math.expm1(SHARPNESS))
+
+
+@dataclass(frozen=True, slots=True)
+class Prior:
+    """What the phrase and the examples say of a picture, before the library is consulted."""
+
+    phrase: Floats
+    word_shift: float
+    word_weight: float
+    centre: Floats
+    """The mean embedding of photos in general."""
+    prototype: Floats
+    """The examples' mean, scaled so that a typical one has a likeness of 1."""
+
+    def centred(self, pictures: Floats) -> Floats:
+        return unit(pictures - self.centre)
+
+    def likeness(self, pictures: Floats) -> Floats:
+        return self.centred(pictures) @ self.prototype
+
+    def word_scores(self, pictures: Floats) -> Floats:
+        odds = match_odds(self.phrase, pictures) - self.word_shift
+        return np.asarray(self.word_weight * odds.clip(*WORD_ODDS), np.float32)
+
+    def is_plausible(self, pictures: Floats) -> NDArray[np.bool_]:
+        by_words = match_odds(self.phrase, pictures) > LEAST_WORD_ODDS
+        return np.asarray(by_words | (self.likeness(pictures) > LEAST_LIKENESS))
 
 
 @dataclass(frozen=True, slots=True)
 class Classifier:
-    """Scores are in units of the examples' own, and `threshold` is a probability of one half."""
+    """A picture's score is its word score plus a kernel regression's. Without examples there is
+    no regression, and the action ends where a search for its phrase does."""
 
-    space: Space
-    sieve: Floats
-    """A picture whose vector reaches less than 1 along this cannot show the action."""
+    prior: Prior
     support: Floats
-    """(pictures, D): the examples, and the library's pictures that were learnt against."""
+    """(pictures, D), centred: the examples, and the library's pictures that were learnt against."""
     weights: Floats
-    own_pull: Floats
-    """What each of `support` adds to its own score, and must not be judged by."""
     threshold: float
     actor: Floats
-    usual: Collection[str]
-    """The built-in actions that go with this one."""
+    """The direction, among people's embeddings, of those who do it."""
 
-    def score(
-        self, scenes: Sequence[Scene], tags: Iterable[Set[str]]
-    ) -> list[tuple[float, Floats]]:
-        """For each scene and its built-in tags: that it shows the action, and that each of its
-        people then does it."""
-        cosines = self.space.vectors(scenes) @ self.support.T
-        copied = ((cosines.max(axis=1) - NEAR_COPY) / (1 - NEAR_COPY)).clip(0, 1)
-        scores = similarity(cosines) @ self.weights - copied * self.own_pull[cosines.argmax(axis=1)]
-        scores -= handicaps(tags, self.usual)
-        shown = sigmoid((scores - self.threshold) / SOFTNESS).tolist()
-        return list(zip(shown, map(self._actors, scenes), strict=True))
+    def probabilities(self, pictures: Floats) -> Floats:
+        """pictures: (pictures, D) unit vectors."""
+        plausible = self.prior.is_plausible(pictures)
+        found, pictures = np.zeros(len(pictures), np.float32), pictures[plausible]
+        scores = kernel(self.prior.centred(pictures) @ self.support.T) @ self.weights
+        scores += self.prior.word_scores(pictures)
+        found[plausible] = sigmoid((scores - self.threshold) / TEMPERATURE)
+        return found
 
-    def _actors(self, scene: Scene) -> Floats:
-        likeness = person_tokens(scene) @ self.actor
-        shares = np.zeros(len(scene.people), np.float32)
-        shares[: len(likeness)] = sigmoid(
-            (likeness / max(likeness.max(), 1e-6) - FELLOW_ACTOR) * 12
-        )
+    def shares(self, people: Sequence[bytes | None]) -> Floats:
+        """How much of their picture's probability each person gets. The likest gets it all."""
+        likeness = vectors(people) @ self.actor
+        shares = sigmoid(FELLOW_ACTOR + likeness - likeness.max())
         shares[likeness.argmax()] = 1
         return shares
 
     def to_bytes(self) -> bytes:
-        parts = asdict(self)
-        space, packed = parts.pop("space"), io.BytesIO()
-        np.savez(packed, **parts, **space)
+        parts, packed = asdict(self), io.BytesIO()
+        prior = parts.pop("prior")
+        np.savez(packed, **prior, **parts)
         return packed.getvalue()
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Self:
         parts = {name: it[()] for name, it in np.load(io.BytesIO(packed)).items()}
-        return cls(Space(*(parts.pop(it.name) for it in fields(Space))), **parts)
-
-
-def handicaps(tags: Iterable[Set[str]], usual: Iterable[str]) -> Floats:
-    """A picture that shows a built-in action which no example shows needs more to be tagged."""
-    allowed = frozenset(usual)
-    return np.array([HANDICAP * (not it <= allowed) for it in tags], np.float32)
+        return cls(Prior(**{name: parts.pop(name) for name in Prior.__slots__}), **parts)

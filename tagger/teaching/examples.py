@@ -14,14 +14,13 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import original_of
 from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.pictures.store import find_picture
-from tagger.catalog.tags.taught import Example, candidates
+from tagger.catalog.tags.taught import Example, outdated_pictures
 from tagger.media.errors import UnreadableError
 from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media
 from tagger.media.photo import Photo
 from tagger.media.pixels import ANALYSIS_SIDE
 from tagger.scene import Scene
-from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
     from tagger.vision.pipeline import Vision
@@ -30,20 +29,21 @@ MOST_EXAMPLES = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Gathered:
+class ReadExamples:
     examples: tuple[Example, ...]
     left_out: tuple[str, ...]
     """For each file of no use, its name and why."""
 
 
+@dataclass
 class ExampleReader:
-    """Takes a photo's features from the catalog, and loads the networks only if it must."""
+    """Takes a photo's embeddings from the catalog, and loads the networks only if it must."""
 
-    def __init__(self, catalog: Catalog, report: Callable[[str], None] = lambda _: None) -> None:
-        self._catalog = catalog
-        self._report = report
+    catalog: Catalog
+    report: Callable[[str], None] = lambda _: None
+    weights: Path | None = None
 
-    def gather(self, files: Sequence[Path | int], positive: bool) -> Gathered:
+    def read(self, files: Sequence[Path | int], positive: bool) -> ReadExamples:
         """Photos by path or by id. Copies count once."""
         examples, left_out = {}, []
         for file in files:
@@ -52,19 +52,18 @@ class ExampleReader:
                 examples[example.identity] = replace(example, positive=positive)
             except (UnreadableError, _UselessError) as error:
                 left_out.append(str(error))
-        return Gathered(tuple(examples.values()), tuple(left_out))
+        return ReadExamples(tuple(examples.values()), tuple(left_out))
 
-    def renewed(self, example: Example) -> Example:
-        """As this version of vision sees it."""
-        if example.vision == VISION_VERSION:
-            return example
+    def analysed_again(self, example: Example) -> Example:
+        """From its stored copy, since its file may be anywhere or gone."""
         preview = open_media(example.preview, example.name)
         assert isinstance(preview, Photo)
-        return replace(example, vision=VISION_VERSION, scene=self._scene(example.identity, preview))
+        embedding, people = _embeddings(self._scene(example.identity, preview))
+        return replace(example, embedding=embedding, people=people)
 
     def _read(self, file: Path | int) -> Example:
         if isinstance(file, int):
-            original = original_of(self._catalog, file)
+            original = original_of(self.catalog, file)
             if original.placeholder:
                 raise _UselessError(f"{original.path}: this file is only in the cloud")
             file = original.path
@@ -77,21 +76,26 @@ class ExampleReader:
         image, preview = photo.image(ANALYSIS_SIDE), io.BytesIO()
         image.thumbnail((ANALYSIS_SIDE, ANALYSIS_SIDE))
         image.save(preview, "JPEG", quality=90)
-        return Example(photo.identity, str(file), VISION_VERSION, scene, preview.getvalue())
+        return Example(photo.identity, str(file), preview.getvalue(), *_embeddings(scene))
 
     def _scene(self, identity: bytes, photo: Photo) -> Scene:
-        with self._catalog.read() as connection:
+        with self.catalog.read() as connection:
             known = find_picture(connection, identity)
-            if known and candidates(connection, VISION_VERSION, None, [known]):
+            if known and not outdated_pictures(connection, [known]):
                 return scenes_of(connection, [known])[known][0][1]
-        return self._vision.see(photo.pixels())
+        return self._vision.analyse(photo.pixels())
 
     @cached_property
     def _vision(self) -> "Vision":
         from tagger.vision.pipeline import Vision
         from tagger.vision.prepare import prepare_networks
 
-        return Vision(prepare_networks(report=self._report))
+        return Vision(prepare_networks(self.weights, report=self.report))
+
+
+def _embeddings(scene: Scene) -> tuple[bytes, tuple[bytes, ...]]:
+    assert scene.embedding
+    return scene.embedding, tuple(it.embedding for it in scene.people if it.embedding)
 
 
 class _UselessError(TaggerError):
@@ -107,7 +111,7 @@ def list_examples(chosen: Iterable[Path | int]) -> list[Path | int]:
         for file in _photos_in(item) if isinstance(item, Path) and item.is_dir() else [item]:
             files.append(file)
             if len(files) > MOST_EXAMPLES:
-                raise UsageError(f"That is over {MOST_EXAMPLES} examples, and 5 to 20 are enough")
+                raise UsageError(f"That is over {MOST_EXAMPLES} examples, and 20 are plenty")
     return files
 
 

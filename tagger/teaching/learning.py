@@ -1,121 +1,170 @@
-"""From labelled scenes and the library around them to a classifier."""
+"""Learns one action from its phrase, its examples, the verdicts on it and the library."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from sqlalchemy import Connection
 
-from tagger.actions.describe import person_tokens, picture_tokens, unit
 from tagger.actions.features import Floats
-from tagger.scene import Scene
-from tagger.teaching.classifier import Classifier, handicaps
-from tagger.teaching.kernel import LEAST_COHERENCE, coherence, fit
-from tagger.teaching.vectors import Space, space_for
+from tagger.catalog.pictures.load import embeddings_of, load_pictures, scenes_of
+from tagger.catalog.pictures.store import find_picture
+from tagger.catalog.tags import taught
+from tagger.catalog.tags.overrides import apply_verdicts, broader_actions
+from tagger.catalog.tags.taught import Example, TaughtAction
+from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED, load_rules
+from tagger.settings import Settings
+from tagger.teaching.classifier import Prior
+from tagger.teaching.fitting import Labels, first_scores, fit, fit_prior
+from tagger.teaching.tagging import broader_tag, replace_scores, score_pictures, tag_with
+from tagger.vision.embeddings import vectors
+from tagger.vision.version import EMBEDDING_VERSION
 
-SIEVE_SHARE = 0.2
-"""Of the examples' likeness to each other."""
-CHANCE_COHERENCE = 0.07
-"""Photos drawn at random have about 0.01, and those of one activity 0.15 to 0.6."""
-SAME_BURST = 0.85
-FEWEST_BURSTS = 3
-"""With fewer, an example that is left out has nothing to be measured by."""
-
-
-@dataclass(frozen=True, slots=True)
-class Labelled:
-    scene: Scene
-    positive: bool
-    person: int | None = None
-    """Who is meant, where the user has said."""
-
-    @property
-    def names_one(self) -> bool:
-        return self.person is not None and self.person < len(person_tokens(self.scene))
-
-    @property
-    def speaks_of_the_picture(self) -> bool:
-        """To reject one person of several does not."""
-        alone = self.names_one and len(person_tokens(self.scene)) == 1
-        return self.positive or self.person is None or alone
-
-    @property
-    def meant(self) -> Floats:
-        people = person_tokens(self.scene)
-        return people[self.person :][:1] if self.names_one else people
+RANKS = 1500
+"""The library is sampled at so many ranks: all of its closest pictures, and ever fewer after."""
+MOST_VERDICTS = 1000
+STAND_INS = 5
+"""An action with only rejections to learn from takes so many of its best matches as examples."""
 
 
 @dataclass(frozen=True, slots=True)
-class Unlabelled:
-    scene: Scene
-    tags: Set[str]
-    sampled: bool
-    """Whether it belongs to a fair draw from the library."""
+class Learnt:
+    action: TaughtAction
+    considered: Collection[int]
+    scores: dict[int, list[float]]
 
 
-def are_unrelated(examples: Sequence[Scene]) -> bool:
-    return coherence(space_for([]).vectors(examples)) < CHANCE_COHERENCE
+@dataclass(frozen=True, slots=True)
+class _Said:
+    """What the user said of one photo or frame."""
+
+    picture_id: int | None
+    embedding: bytes
+    positive: bool | None
+    """None where they only rejected some of its people."""
+    actors: Sequence[bytes] = ()
+    bystanders: Sequence[bytes] = ()
 
 
-def sieve_for(labelled: Sequence[Labelled], whitening: Floats) -> Floats:
-    """A direction among picture vectors on which the examples lie far beyond 1."""
-    pictures = picture_tokens([it.scene.appearance for it in labelled if it.positive]) @ whitening
-    pictures = pictures[_distinct(unit(pictures))]
-    typical = max(coherence(unit(pictures)), LEAST_COHERENCE) * np.square(pictures).sum(1).mean()
-    return np.asarray(whitening @ pictures.mean(axis=0) / (SIEVE_SHARE * typical))
+@dataclass(frozen=True, slots=True)
+class _Ranked:
+    score: float
+    picture_id: int
+    frame: int
 
 
 def learn(
-    labelled: Sequence[Labelled],
-    unlabelled: Sequence[Unlabelled],
-    usual: Set[str],
-    space: Space,
-) -> Classifier:
-    whole = [it for it in labelled if it.speaks_of_the_picture]
-    vectors = space.vectors([it.scene for it in whole] + [it.scene for it in unlabelled])
-    labels = np.array([it.positive for it in whole])
-    kept, known = _distinct(vectors), len(whole)
-    kept[:known] |= ~labels
-    if kept[:known][labels].sum() < FEWEST_BURSTS:
-        kept[:known] = True
-    others = list(compress(unlabelled, kept[known:]))
-    fitted = fit(
-        vectors[kept],
-        labels[kept[:known]],
-        np.array([it.sampled for it in others], bool),
-        handicaps((it.tags for it in others), usual),
+    connection: Connection,
+    settings: Settings,
+    action: TaughtAction,
+    phrase: Floats,
+    examples: Sequence[Example],
+) -> Learnt:
+    """Only reads, so that a watcher can go on writing meanwhile."""
+    library = taught.pictures_with_people(
+        connection, broader_tag(connection, action.within, settings)
     )
-    return Classifier(
-        space,
-        sieve_for(labelled, space.whitening),
-        vectors[kept],
-        fitted.weights,
-        fitted.own_pull,
-        fitted.threshold,
-        space.whitening @ (_actor(labelled) @ space.whitening),
-        sorted(usual),
+    judged = taught.judged_pictures(connection, action.name)
+    said = list(_verdicts(connection, settings, action.name, judged[-MOST_VERDICTS:]))
+    overruled = {it.picture_id for it in said if it.positive is not None}
+    own = [
+        _Said(find_picture(connection, it.identity), it.embedding, it.positive, it.people)
+        for it in examples
+    ]
+    said += [it for it in own if it.picture_id not in overruled]
+    labels = Labels(
+        [it.embedding for it in said if it.positive],
+        [it.embedding for it in said if it.positive is False],
+        [it.actors for it in said if it.positive and it.actors],
+        [person for it in said for person in it.bystanders],
     )
+    others = set(library).difference(it.picture_id for it in said)
+    prior = fit_prior(phrase, labels.positives)
+    ranking, plausible = _ranking(connection, prior, others)
+    if labels.negatives and not labels.positives:
+        best = [it for it in ranking[:STAND_INS] if it.score > 0]
+        labels = replace(labels, positives=_embeddings(connection, best))
+        prior = fit_prior(phrase, labels.positives)
+        ranking, plausible = _ranking(connection, prior, others)
+    ranks = np.unique(np.geomspace(1, len(ranking) + 1, RANKS).astype(int) - 1)
+    sample = [ranking[rank] for rank in ranks if rank < len(ranking) and labels.positives]
+    classifier = fit(prior, labels, _embeddings(connection, sample))
+
+    known = {it.picture_id: bool(it.positive) for it in own if it.picture_id}
+    scores = score_pictures(connection, classifier, plausible | (set(library) - others), known)
+    learnt = replace(
+        action,
+        classifier=classifier.to_bytes(),
+        version=EMBEDDING_VERSION,
+        library_size=len(library),
+        judged=len(judged),
+    )
+    return Learnt(learnt, library, scores)
 
 
-def _distinct(vectors: Floats) -> NDArray[np.bool_]:
-    """The first of each burst, whose pictures would otherwise vouch for each other's label."""
-    alike = vectors @ vectors.T > SAME_BURST
-    kept = np.ones(len(vectors), bool)
-    for row in range(len(vectors)):
-        kept[row] = not (alike[row, :row] & kept[:row]).any()
-    return kept
+def store_scores(connection: Connection, settings: Settings, learnt: Learnt) -> None:
+    """Also scores the pictures that arrived while it was being learnt."""
+    action = learnt.action
+    replace_scores(
+        connection, action.name, taught.scored_pictures(connection, action.name), learnt.scores
+    )
+    library = taught.pictures_with_people(
+        connection, broader_tag(connection, action.within, settings)
+    )
+    tag_with(connection, action, set(library).difference(learnt.considered), settings)
 
 
-def _actor(labelled: Sequence[Labelled]) -> Floats:
-    """The mean of those who do it: in each example, the person most like the other examples'."""
-    groups = [it.meant for it in labelled if it.positive]
-    actors = np.stack([people.mean(axis=0) for people in groups])
-    for _ in range(2):
-        others = actors.sum(axis=0) - actors
-        actors = np.stack(
-            [it[(it @ rest).argmax()] for it, rest in zip(groups, others, strict=True)]
-        )
-    bystanders = [it.meant[0] for it in labelled if not it.positive and it.names_one]
-    actor: Floats = actors.mean(axis=0) - sum(bystanders) / (2 * len(bystanders) + 2)
-    return actor
+def _ranking(
+    connection: Connection, prior: Prior, picture_ids: Collection[int]
+) -> tuple[list[_Ranked], set[int]]:
+    """The pictures, each by its best frame, the closest first. Also those worth scoring."""
+    best: dict[int, _Ranked] = {}
+    plausible: set[int] = set()
+    for ids, embeddings in taught.embedding_batches(connection, picture_ids):
+        pictures, frame = vectors(embeddings), 0
+        plausible.update(np.array(ids)[prior.is_plausible(pictures)].tolist())
+        for id_, score in zip(ids, first_scores(prior, pictures).tolist(), strict=True):
+            frame = frame + 1 if id_ in best else 0
+            if not frame or score > best[id_].score:
+                best[id_] = _Ranked(score, id_, frame)
+    return sorted(best.values(), key=lambda it: -it.score), plausible
+
+
+def _embeddings(connection: Connection, chosen: Sequence[_Ranked]) -> list[bytes]:
+    stored = embeddings_of(connection, [it.picture_id for it in chosen])
+    return [list(stored[it.picture_id].frames.values())[it.frame] for it in chosen]
+
+
+def _verdicts(
+    connection: Connection, settings: Settings, action: str, picture_ids: Collection[int]
+) -> Iterator[_Said]:
+    """As they stand in the end, since a later verdict can overturn an earlier one."""
+    pictures = load_pictures(connection, picture_ids, load_rules(connection, settings).models)
+    broader = broader_actions(connection)
+    for id_, moments in scenes_of(connection, picture_ids).items():
+        levels = apply_verdicts(pictures[id_], broader)
+        whole, everyone = levels.file.get(action), (it.get(action) for it in levels.people)
+        for time, scene in moments:
+            people = list(zip(scene.people, everyone, strict=False))
+            if not (people and scene.embedding):
+                continue
+            actors = [it for it, level in people if level == CONFIRMED]
+            left = [it for it, level in people if level != REJECTED]
+            # A confirmed video does not say which of its frames show the action.
+            if actors or (whole == CONFIRMED and time is None):
+                positive = True
+            elif people[0][1] == REJECTED and not any(it.parts for it in left):
+                positive = False  # only people in the background are left
+            else:
+                positive = None
+            yield _Said(
+                id_,
+                scene.embedding,
+                positive,
+                [it.embedding for it in actors or left if it.embedding],
+                [
+                    it.embedding
+                    for it, level in people
+                    if it.embedding and level == REJECTED and positive is not False
+                ],
+            )

@@ -22,7 +22,14 @@ from tagger.catalog.query.filters import FILTERS
 from tagger.web.media_api import DownloadRequest, MediaApi
 from tagger.web.read_api import ReadApi
 from tagger.web.security import AccessControl, Tokens
-from tagger.web.write_api import ActionRequest, TeachRequest, UndoRequest, VerdictRequest, WriteApi
+from tagger.web.write_api import (
+    ActionRequest,
+    RenameRequest,
+    TeachRequest,
+    UndoRequest,
+    VerdictRequest,
+    WriteApi,
+)
 
 STATIC = Path(__file__).with_name("static")
 # Spelt out, since Windows' registry may call a script plain text, which no browser runs.
@@ -59,6 +66,7 @@ def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
         _posted("/api/verdicts", VerdictRequest, writes.judge),
         _posted("/api/undo", UndoRequest, writes.undo),
         _posted("/api/teach", TeachRequest, writes.teach),
+        _posted("/api/rename", RenameRequest, writes.rename),
         _posted("/api/unteach", ActionRequest, writes.unteach),
         _posted("/api/downloads", DownloadRequest, media.prepare_download),
         Route("/downloads/{key}", media.download),

@@ -4,6 +4,7 @@ import itertools
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Literal
 
 from pydantic import BaseModel
@@ -14,8 +15,15 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError, find_file, originals_showing
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
+from tagger.catalog.tags.thresholds import load_rules
 from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
-from tagger.teaching.lessons import sharpen, teach, unteach
+from tagger.teaching.commands import (
+    free_name,
+    learn_from_verdicts,
+    remove_action,
+    rename_action,
+    teach,
+)
 from tagger.web.media_api import best_copy
 from tagger.web.serializers import ShotIds, as_json, identity_of
 
@@ -39,8 +47,13 @@ class ActionRequest(BaseModel):
     action: str
 
 
+class RenameRequest(ActionRequest):
+    name: str
+
+
 class TeachRequest(ActionRequest):
-    examples: ShotIds
+    text: str | None = None
+    examples: ShotIds = []
     counter_examples: ShotIds = []
     within: str | None = None
 
@@ -85,14 +98,24 @@ class WriteApi:
 
     def teach(self, asked: TeachRequest) -> Response:
         examples, counter_examples = map(self._file_ids, (asked.examples, asked.counter_examples))
+        if asked.text:  # Saving a search must not change what an earlier action means.
+            with self._catalog.read() as connection:
+                free_name(load_rules(connection, self._catalog.settings), asked.action)
+        if asked.examples and not examples:
+            raise UsageError("These shots have left the library.")
         if asked.within:
             self._require_mostly_tagged(examples, asked.within)
-        lesson = teach(self._catalog, asked.action, examples, counter_examples, asked.within)
-        tagged = count(self._catalog, Query(actions=((lesson.action,),), unique=True))
-        return as_json({"action": lesson.action, "tagged": tagged, "left_out": lesson.left_out})
+        taught = teach(
+            self._catalog, asked.action, examples, counter_examples, asked.within, asked.text
+        )
+        tagged = count(self._catalog, Query(actions=((taught.action,),), unique=True))
+        return as_json(asdict(taught) | {"tagged": tagged})
+
+    def rename(self, asked: RenameRequest) -> Response:
+        return as_json({"action": rename_action(self._catalog, asked.action, asked.name)[1]})
 
     def unteach(self, asked: ActionRequest) -> Response:
-        unteach(self._catalog, asked.action)
+        remove_action(self._catalog, asked.action)
         return as_json({})
 
     def close(self) -> None:
@@ -120,6 +143,6 @@ class WriteApi:
 
     def _sharpen(self, action: str) -> None:
         try:
-            sharpen(self._catalog, action)
+            learn_from_verdicts(self._catalog, action)
         except TaggerError as error:
             _log.warning("The verdict is stored, but %s has not learnt from it: %s", action, error)

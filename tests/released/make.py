@@ -1,10 +1,11 @@
-"""Makes this folder's library, and has version 0.1.0 write `catalog.sql.xz` and the sidecars.
+"""Makes this folder's library, and has version 0.1.0 write its catalog, sidecars and answers.
 
     python tests/released/make.py PATH/TO/0.1.0/bin/tagger
 
 The pictures are scikit-image's: the astronaut is in the public domain, the others are CC0.
 """
 
+import json
 import lzma
 import os
 import shutil
@@ -21,6 +22,7 @@ from skimage import data
 
 HERE = Path(__file__).parent
 ROOT = "/photos"
+FOUND = ("tags", "scores", "people", "objects", "segments")
 SIDECAR = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/"
@@ -73,6 +75,24 @@ def dump(catalog, scratch):
     (HERE / "catalog.sql.xz").write_bytes(lzma.compress(shell.stdout))
 
 
+def record_answers(command, library):
+    """What it finds in each file, and what `--like` ranks."""
+
+    def query(*words):
+        done = subprocess.run([command, "query", *words], check=True, capture_output=True)
+        return done.stdout.decode().splitlines()
+
+    records = {
+        Path(it["path"]).name: {key: it[key] for key in FOUND}
+        for it in map(json.loads, query("--format", "jsonl"))
+    }
+    like = {
+        name: [Path(it).name for it in query("--like", library / name)]
+        for name in ("astronaut.jpg", "cameraman.jpg")
+    }
+    (HERE / "answers.json").write_text(json.dumps({"records": records, "like": like}) + "\n")
+
+
 def main(command):
     with TemporaryDirectory() as name:
         scratch = Path(name).resolve()
@@ -91,6 +111,7 @@ def main(command):
             ["export", "xmp"],
         ):
             subprocess.run([command, *words], check=words[0] != "scan", cwd=scratch)
+        record_answers(command, library)
         dump(catalog, scratch)
         shutil.copytree(library, HERE / "library", dirs_exist_ok=True)
 

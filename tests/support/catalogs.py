@@ -89,9 +89,31 @@ def make_catalog(*entries, folder="/photos", path=None, manifest=MANIFEST):
     return catalog
 
 
+def analysed_catalog(photos, path=None):
+    """Adds real photos as a scan would, but from the feature cache."""
+    from tagger.actions.model import load_model
+    from tagger.media.opening import open_media
+    from tagger.training.cache import analyse_photos
+    from tagger.vision.version import VISION_VERSION
+
+    model, entries = load_model(), []
+    made_by = model.manifest.actions, VISION_VERSION, model.manifest.version
+    for file, scene in zip(photos, analyse_photos(photos), strict=True):
+        media, moments = open_media(file), (Moment(None, scene, model.score(scene)),)
+        entries.append(Entry(file, Analysis(media.identity, media.metadata, moments, (), *made_by)))
+    return make_catalog(*entries, path=path, manifest=model.manifest)
+
+
 def add_taught(catalog, action, scores, within=None):
     """A taught action with the given scores, person by person, for each picture's id."""
-    row = {"classifier": b"", "vision": "test", "library_size": 0, "taught_at": 0}
+    row = {
+        "phrase": action,
+        "classifier": b"",
+        "version": "",
+        "library_size": 0,
+        "judged": 0,
+        "taught_at": 0,
+    }
     with catalog.write() as connection:
         connection.execute(insert(tables.taught_actions), row | {"name": action, "within": within})
         store_taught_scores(connection, action, scores)

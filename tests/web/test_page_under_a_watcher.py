@@ -637,7 +637,7 @@ def test_a_selection_is_downloaded_as_a_zip_of_exact_copies(page, watched):
         assert archive.read("walk004.jpg") == (watched.root / "2020/walk004.jpg").read_bytes()
 
 
-def test_a_lesson_is_checked_undone_reviewed_sharpened_and_removed(page, watched, folder, data):
+def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watched, folder, data):
     """The only photos here that the networks analyse."""
     folder.mkdir()
     for sport, count in {"sumo_wrestling": 8, "skydiving": 2, "croquet": 2}.items():
@@ -701,6 +701,18 @@ def test_a_lesson_is_checked_undone_reviewed_sharpened_and_removed(page, watched
     page.go_back()
     expect(page.locator(".viewer h2")).to_have_text(examples[0])
     page.keyboard.press("Escape")
+    sumo = page.url
+
+    page.goto("photos?text=playing+croquet")
+    button(page, "Save as action").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Playing croquet")
+    button(page, "Rename…").click()
+    teach("Lawn game")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Lawn game")
+    assert {name.partition("_")[0] for name in found("--action", "lawn_game")} == {"croquet"}
+    tagger("teach", "lawn_game", "--undo")
+
+    page.goto(sumo)
     button(page, "Remove…").click()
     button(page, "Remove").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Actions")

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, Row, Select, Table, select
 
 from tagger.catalog.records import SegmentRecord, Verdict
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.packing import unpack_crop, unpack_scene, unpack_scores
+from tagger.catalog.storage.packing import people_scores, unpack_crop, unpack_scene, unpack_scores
 from tagger.catalog.storage.scores import ActionOrder, Scores, action_order
-from tagger.catalog.storage.sql import GIVEN_IDS, batches, given_ids
+from tagger.catalog.storage.sql import GIVEN_IDS, given_ids
 from tagger.geometry import Box
 from tagger.scene import Person, Scene
 from tagger.vision.version import CROP_VERSION, EMBEDDING_VERSION
@@ -102,9 +102,9 @@ def _add_moments(
     segments: Sequence[Row[Any]],
     actions: ActionOrder,
 ) -> None:
-    first_person = {}
+    first_person, size = {}, actions.layout.size
     for moment in moments:
-        scene, packed, size = unpack_scene(moment.scene), moment.scores, actions.layout.size
+        scene, packed = unpack_scene(moment.scene), people_scores(moment.scores)
         scores = (Scores(actions, packed[at : at + size]) for at in count(0, size))
         first_person[moment.time] = len(picture.people)
         picture.scenes.append((moment.time, scene))
@@ -181,8 +181,7 @@ def _features(
     *_, value = table.c
     current = select(table.c.picture_id, table.c[key], value).where(table.c.version == version)
     found: defaultdict[int, dict[Any, bytes]] = defaultdict(dict)
-    for batch in batches(picture_ids):
-        statement = current.where(table.c.picture_id.in_(batch)).order_by(*table.primary_key)
-        for picture_id, own, features in connection.execute(statement).all():
-            found[picture_id][own] = features
+    statement = current.where(table.c.picture_id.in_(GIVEN_IDS)).order_by(*table.primary_key)
+    for picture_id, own, features in connection.execute(statement, given_ids(picture_ids)).all():
+        found[picture_id][own] = features
     return found

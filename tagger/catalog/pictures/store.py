@@ -19,6 +19,7 @@ from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
     pack_code,
     pack_crop,
+    pack_people_scores,
     pack_scene,
     pack_scores,
     unpack_scores,
@@ -122,7 +123,7 @@ def _details(analysis: Analysis, manifest: Manifest) -> dict[Table, list[dict[st
                 "number": number,
                 "time": moment.time,
                 "judged": _judged(moment.scene, manifest),
-                "scores": pack_scores(moment.scores.ravel().tolist()),
+                "scores": pack_people_scores(moment.scores.ravel().tolist()),
                 "scene": pack_scene(moment.scene),
             }
             for number, moment in enumerate(analysis.moments)
@@ -189,7 +190,10 @@ def rescore_picture(connection: Connection, picture_id: int, model: ActionModel)
     connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
     connection.execute(
         update(tables.moments).where(tables.moments.c.picture_id == picture_id),
-        {"scores": pack_scores(found.ravel().tolist()), "judged": _judged(scene, model.manifest)},
+        {
+            "scores": pack_people_scores(found.ravel().tolist()),
+            "judged": _judged(scene, model.manifest),
+        },
     )
     reindex(connection, [picture_id])
 

@@ -1,6 +1,7 @@
 """Scenes and scores as compact bytes."""
 
 import struct
+import zlib
 from collections.abc import Iterable
 
 from tagger.geometry import Box, Line
@@ -32,6 +33,16 @@ def pack_scores(scores: Iterable[float]) -> bytes:
 
 def unpack_scores(packed: bytes) -> list[float]:
     return [steps / SCORE_STEPS for steps in struct.unpack(f"<{len(packed) // 2}H", packed)]
+
+
+def pack_people_scores(scores: Iterable[float]) -> bytes:
+    """Person by person. Most are near zero, and uncompressed they would outweigh the scene."""
+    return zlib.compress(pack_scores(scores), wbits=-15)
+
+
+def people_scores(compressed: bytes) -> bytes:
+    """As `pack_scores` gives them."""
+    return zlib.decompress(compressed, wbits=-15)
 
 
 def pack_crop(crop: CropFeatures) -> bytes:

@@ -91,7 +91,7 @@ moments = Table(
     Column("number", Integer, primary_key=True),
     Column("time", Float),
     Column("judged", Integer, nullable=False),  # the model judged only the first so many people
-    Column("scores", LargeBinary, nullable=False),  # person by person
+    Column("scores", LargeBinary, nullable=False),  # person by person, compressed
     Column("scene", LargeBinary, nullable=False),  # without its features
 )
 
@@ -333,9 +333,11 @@ taught_actions = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("within", Text),
+    Column("phrase", Text, nullable=False),
     Column("classifier", LargeBinary, nullable=False),
-    Column("vision", Text, nullable=False),
+    Column("version", Text, nullable=False),  # of the embeddings, its examples' too
     Column("library_size", Integer, nullable=False),
+    Column("judged", Integer, nullable=False),
     Column("taught_at", Float, nullable=False),
 )
 
@@ -346,8 +348,8 @@ taught_examples = Table(
     Column("identity", LargeBinary, primary_key=True),
     Column("positive", Boolean, nullable=False),
     Column("name", FilePath, nullable=False),
-    Column("vision", Text, nullable=False),
-    Column("scene", LargeBinary, nullable=False),
+    Column("embedding", LargeBinary, nullable=False),
+    Column("people", LargeBinary, nullable=False),  # their embeddings, joined
     Column("preview", LargeBinary, nullable=False),
 )
 

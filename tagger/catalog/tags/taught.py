@@ -1,20 +1,18 @@
-"""Taught actions, their examples, and the library's features that they learn against."""
+"""Taught actions, their examples, and the library's embeddings that they learn against."""
 
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, exists, func, insert, select, update
 
-from tagger.catalog.storage.packing import pack_scene, unpack_scene
+from tagger.catalog.storage.packing import unpack_scores
 from tagger.catalog.storage.sql import batches, unindexed
 from tagger.catalog.storage.tables import (
     FLOOR,
     models,
-    moments,
+    picture_embeddings,
     pictures,
-    scores,
     taught_actions,
     taught_examples,
     taught_scores,
@@ -24,49 +22,76 @@ from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag, store_taught_scores
 from tagger.catalog.tags.thresholds import TagCondition
 from tagger.catalog.views import refresh_views
-from tagger.scene import Scene
+from tagger.scene import EMBEDDING_SIZE
+from tagger.vision.version import EMBEDDING_VERSION, VISION_VERSION
+
+_IS_CURRENT = picture_embeddings.c.version == EMBEDDING_VERSION
 
 
 @dataclass(frozen=True, slots=True)
 class TaughtAction:
     name: str
     within: str | None
-    classifier: bytes
-    vision: str
-    library_size: int
+    phrase: str
+    """What it means, in words."""
+    classifier: bytes = b""
+    version: str = ""
+    """That of the embeddings in its classifier and its examples."""
+    library_size: int = 0
     """How many pictures it had to learn against."""
+    judged: int = 0
+    """How many pictures' verdicts it had to learn from."""
+
+    @property
+    def is_current(self) -> bool:
+        return self.version == EMBEDDING_VERSION
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """Kept whole, so that a lesson outlives its files."""
+    """It holds all that teaching needs, so that an action outlives the files it was taught from."""
 
     identity: bytes
     name: str
-    vision: str
-    scene: Scene
     preview: bytes
-    """A small JPEG, for a later version of vision to look at."""
+    """A small JPEG, for later networks to analyse."""
+    embedding: bytes
+    people: tuple[bytes, ...]
     positive: bool = True
 
 
 def load_taught(connection: Connection) -> dict[str, TaughtAction]:
     """The earliest first, so that each comes after the one that it is a kind of."""
-    columns = [column for column in taught_actions.c if column.name != "taught_at"]
+    columns = [taught_actions.c[name] for name in TaughtAction.__slots__]
     rows = connection.execute(select(*columns).order_by(taught_actions.c.taught_at))
     return {row.name: TaughtAction(*row) for row in rows}
 
 
-def add_taught(connection: Connection, action: TaughtAction) -> None:
-    connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
-    refresh_views(connection)
-    # Verdicts from before an undo count again.
-    retag(connection, _judged(connection, action.name))
-
-
-def update_taught(connection: Connection, action: TaughtAction) -> None:
+def store_taught(connection: Connection, action: TaughtAction, examples: Iterable[Example]) -> None:
+    """Adds or updates the action, and these examples of it."""
     own = taught_actions.c.name == action.name
-    connection.execute(update(taught_actions).where(own), asdict(action))
+    if not connection.execute(update(taught_actions).where(own), asdict(action)).rowcount:
+        connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
+        refresh_views(connection)
+        # Verdicts from before an undo count again.
+        retag(connection, _judged(connection, action.name))
+    for example in examples:
+        row = asdict(example) | {"action": action.name, "people": b"".join(example.people)}
+        connection.execute(insert(taught_examples).prefix_with("OR REPLACE"), row)
+
+
+def rename_taught(connection: Connection, name: str, new_name: str) -> None:
+    for table, key in ((taught_actions, "name"), (taught_examples, "action")):
+        for row in connection.execute(select(table).where(table.c[key] == name)).all():
+            connection.execute(insert(table), row._asdict() | {key: new_name})
+    for column in (taught_actions.c.within, verdicts.c.action):
+        connection.execute(update(column.table).where(column == name).values({column: new_name}))
+    rows = connection.execute(select(taught_scores).where(taught_scores.c.action == name)).all()
+    remove_taught(connection, name)
+    store_taught_scores(
+        connection, new_name, {it.picture_id: unpack_scores(it.scores) for it in rows}
+    )
+    retag(connection, _judged(connection, new_name))
 
 
 def remove_taught(connection: Connection, name: str) -> int:
@@ -81,20 +106,16 @@ def remove_taught(connection: Connection, name: str) -> int:
 
 
 def load_examples(connection: Connection, action: str) -> list[Example]:
+    def split(joined: bytes) -> tuple[bytes, ...]:
+        return tuple(
+            joined[at : at + EMBEDDING_SIZE] for at in range(0, len(joined), EMBEDDING_SIZE)
+        )
+
     own = select(taught_examples).where(taught_examples.c.action == action)
     return [
-        Example(it.identity, it.name, it.vision, unpack_scene(it.scene), it.preview, it.positive)
+        Example(it.identity, it.name, it.preview, it.embedding, split(it.people), it.positive)
         for it in connection.execute(own.order_by(taught_examples.c.identity))
     ]
-
-
-def store_examples(connection: Connection, action: str, examples: Iterable[Example]) -> None:
-    rows = [
-        {field.name: getattr(it, field.name) for field in fields(it)}
-        | {"action": action, "scene": pack_scene(it.scene)}
-        for it in examples
-    ]
-    connection.execute(insert(taught_examples).prefix_with("OR REPLACE"), rows)
 
 
 def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
@@ -105,49 +126,58 @@ def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
     return {row.id: row.positive for row in rows}
 
 
-def candidates(
-    connection: Connection,
-    vision: str,
-    within: TagCondition | None,
-    among: Collection[int] | None = None,
+def pictures_with_people(
+    connection: Connection, within: TagCondition | None, among: Collection[int] | None = None
 ) -> list[int]:
-    """The pictures that a taught action can tag: seen by this vision, and with people."""
-    outdated = select(models.c.id).where(models.c.vision != vision)
+    """Those that have an embedding, too."""
     found = select(pictures.c.id)
     if within:
         found = found.where(within.test(pictures.c.id))
+    found = found.where(exists().where(picture_embeddings.c.picture_id == pictures.c.id))
     if among is None:
-        # From indexes alone, since the rows are wide.
-        unseen = select(pictures.c.id).where(pictures.c.model_id.in_(outdated)).correlate(None)
-        parts = [found.where(pictures.c.people > 0, pictures.c.id.not_in(unseen))]
+        parts = [found.where(pictures.c.people > 0)]
     else:
-        found = found.where(unindexed(pictures.c.people > 0), pictures.c.model_id.not_in(outdated))
+        found = found.where(unindexed(pictures.c.people > 0))
         parts = [found.where(pictures.c.id.in_(batch)) for batch in batches(among)]
     return [id_ for part in parts for id_ in connection.scalars(part).all()]
+
+
+def outdated_pictures(connection: Connection, among: Collection[int] | None = None) -> set[int]:
+    """Those that earlier networks analysed."""
+    earlier = connection.scalars(select(models.c.id).where(models.c.vision != VISION_VERSION)).all()
+    found = select(pictures.c.id).where(pictures.c.model_id.in_(earlier))
+    parts = (
+        [found] if among is None else [found.where(pictures.c.id.in_(it)) for it in batches(among)]
+    )
+    return {id_ for part in parts if earlier for id_ in connection.scalars(part)}
+
+
+def judged_pictures(connection: Connection, action: str) -> list[int]:
+    """Those with verdicts on the action and an embedding to learn from, the latest last."""
+    embedded = exists().where(picture_embeddings.c.picture_id == verdicts.c.picture_id, _IS_CURRENT)
+    judged = select(verdicts.c.picture_id).where(verdicts.c.action == action, embedded)
+    return list(
+        connection.scalars(
+            judged.group_by(verdicts.c.picture_id).order_by(func.max(verdicts.c.given))
+        )
+    )
+
+
+def embedding_batches(
+    connection: Connection, picture_ids: Collection[int]
+) -> Iterator[tuple[list[int], list[bytes]]]:
+    """The embedding of each photo and analysed frame, with its picture's id."""
+    own = select(picture_embeddings.c.picture_id, picture_embeddings.c.embedding).where(_IS_CURRENT)
+    for batch in batches(sorted(picture_ids)):
+        chosen = own.where(picture_embeddings.c.picture_id.in_(batch))
+        result = connection.execute(chosen.order_by(*picture_embeddings.primary_key))
+        for rows in result.partitions(4000):
+            yield [row[0] for row in rows], [row[1] for row in rows]
 
 
 def scored_pictures(connection: Connection, action: str) -> list[int]:
     own = select(taught_scores.c.picture_id).where(taught_scores.c.action == action)
     return list(connection.scalars(own))
-
-
-def likely_actions(
-    connection: Connection, picture_ids: Collection[int], model_version: str
-) -> defaultdict[int, set[str]]:
-    """What is likelier than not in each photo that this model scored. Videos, which may show one
-    thing after another, get none."""
-    found = select(scores.c.picture_id, scores.c.action).where(
-        scores.c.model_id == models.c.id,
-        unindexed(models.c.version == model_version),
-        scores.c.score >= 0.5,
-        moments.c.picture_id == scores.c.picture_id,
-        moments.c.time.is_(None),
-    )
-    actions = defaultdict(set)
-    for batch in batches(picture_ids):
-        for picture_id, action in connection.execute(found.where(scores.c.picture_id.in_(batch))):
-            actions[picture_id].add(action)
-    return actions
 
 
 def _judged(connection: Connection, action: str) -> set[int]:

@@ -1,4 +1,4 @@
-// Verdicts, lessons and downloads. They go out one at a time, and each ends done or with a lasting notice.
+// Verdicts, taught actions and downloads. They go out one at a time, and each ends done or with a lasting notice.
 
 import { post } from "./api.js";
 import { counted, spoken } from "./format.js";
@@ -40,6 +40,12 @@ function done(text, revert, advice = "") {
   toast(text + advice, undo);
 }
 
+/** For what cannot be undone: Ctrl-Z must not reach past it to an earlier edit. */
+function doneForGood(text) {
+  undoSteps.length = 0;
+  toast(text);
+}
+
 const named = (shots) => (shots.length > MOST_NAMED ? counted(shots.length, "shot") : shots.map(({ name }) => name).join(", "));
 
 /** `onStored` and `onUndone` are called also when the verdict is stored at a later try. */
@@ -67,22 +73,29 @@ export function judge(verdict, action, shots, { person, onStored, onUndone } = {
 }
 
 /** Rejects with the reason, for the form to show. */
-export const teach = (lesson) =>
-  inTurn({ label: `learn “${lesson.action}”` }, async () => {
-    const { action, tagged, left_out } = await post("teach", lesson);
+export const teach = (request) =>
+  inTurn({ label: `learn “${request.action}”` }, async () => {
+    const { action, is_new, tagged, left_out } = await post("teach", request);
     const advice = `, and tagged ${counted(tagged, "shot")}. Confirm or reject them to sharpen it.`;
-    done(`Learnt “${spoken(action)}”`, () => post("unteach", { action }), advice);
+    if (is_new) done(`Learnt “${spoken(action)}”`, () => post("unteach", { action }), advice);
+    else doneForGood(`Learnt “${spoken(action)}” again${advice}`);
     if (left_out.length) complain(`Left out: ${left_out.join("; ")}`);
     return action;
+  });
+
+/** Rejects with the reason, for the form to show. */
+export const rename = (action, name) =>
+  inTurn({ label: `rename “${spoken(action)}”` }, async () => {
+    const renamed = (await post("rename", { action, name })).action;
+    doneForGood(`Renamed “${spoken(action)}” to “${spoken(renamed)}”`);
+    return renamed;
   });
 
 /** Rejects with the reason, for the form to show. */
 export const unteach = (action) =>
   inTurn({ label: `remove “${spoken(action)}”` }, async () => {
     await post("unteach", { action });
-    // This cannot be undone, and Ctrl-Z must not reach past it to an earlier edit.
-    undoSteps.length = 0;
-    toast(`Removed “${spoken(action)}” and its tags`);
+    doneForGood(`Removed “${spoken(action)}” and its tags`);
   });
 
 export const download = (shots) =>

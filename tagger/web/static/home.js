@@ -49,7 +49,7 @@ export function Home({ library: { taught } }) {
       h("a", { class: "action-tile invitation", href: "photos" },
         icon("plus"),
         h("strong", {}, "Teach a new action"),
-        h("span", {}, "Select 5 to 20 photos of it, then press Teach"))),
+        h("span", {}, "Search for it and save the search, or select photos of it and press Teach"))),
     data.actions.length > MOST_TILES && h(Index, { actions: data.actions, taught }),
   ];
 }

@@ -9,7 +9,7 @@ import { navigate, usePlace } from "./navigation.js";
 import { useResults } from "./results.js";
 import { SelectionBar, selectionOf } from "./selection.js";
 import { store, useApi } from "./store.js";
-import { RemoveButton } from "./teach.js";
+import { RemoveButton, RenameButton, SaveSearchButton } from "./teach.js";
 import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { Viewer } from "./viewer.js";
@@ -59,7 +59,8 @@ export function Photos({ parameters, library }) {
       h("h1", {}, data || error ? title : "\u00a0"),
       // Counting may read every match, so it starts after the first shots have come.
       h("p", {}, data && !broken && (data.like ? `Person ${data.like.person + 1} in ${data.like.name}` : h(Total, { parameters }))),
-      library.taught.includes(action) && h(RemoveButton, { action }),
+      parameters.get("text") && !broken && h(SaveSearchButton, { text: parameters.get("text") }),
+      library.taught.includes(action) && [h(RenameButton, { key: action, action }), h(RemoveButton, { action })],
       action && !broken && h("a", { class: "button", href: addressOf("review", { action }) }, "Review")),
     h(FilterBar, { parameters, library, sort: data?.sort }),
     broken ? failure("These filters do not work", error) : data && [

@@ -28,7 +28,7 @@ export function SelectionBar({ selection, shots, library, action: filteredBy }) 
   const [teaching, setTeaching] = useState(false);
   const selected = [...selection.shots.values()];
   const clear = () => selection.set(selected, false);
-  const teach = () => (selected.length ? setTeaching(true) : toast("Select 5 to 20 photos of the action first"));
+  const teach = () => (selected.length ? setTeaching(true) : toast("Select some photos of the action first"));
   const decide = (verdict) => () => {
     const subject = selected.length ? action : filteredBy;
     const focused = focusedShot(shots);

@@ -1,10 +1,10 @@
-// The dialogs that teach a new action from the selected shots, and remove a taught one.
+// The dialogs that teach a new action from the selected shots or a search, and rename or remove one.
 
 import { photosAddress, pictureAddress } from "./api.js";
-import { teach, unteach } from "./edits.js";
+import { rename, teach, unteach } from "./edits.js";
 import { PickedField } from "./filters.js";
 import { counted, spoken } from "./format.js";
-import { navigate } from "./navigation.js";
+import { navigate, replaceAddress } from "./navigation.js";
 import { namedOptions } from "./picker.js";
 import { useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
@@ -27,6 +27,10 @@ function FormSheet({ label, verb, busyVerb, send, onClose, children }) {
       h("footer", {}, h("button", { class: "primary", disabled: busy }, busy ? busyVerb : verb))));
 }
 
+const nameField = (defaultValue) =>
+  h("label", { class: "field" }, "Name",
+    h("input", { name: "action", defaultValue, required: true, autofocus: true, autocomplete: "off", placeholder: "building a snowman" }));
+
 export function TeachSheet({ shots, library, onTaught, onClose }) {
   const [counter, setCounter] = useState([]);
   const example = (shot) => {
@@ -45,8 +49,33 @@ export function TeachSheet({ shots, library, onTaught, onClose }) {
     h("div", { class: "examples" }, shots.slice(0, MOST_SHOWN).map(example)),
     h("p", { class: "hint" }, `${counted(shots.length, "shot")} selected. Click any that only looks like the action, to make it a counter-example.`),
     h("div", { class: "fields" },
-      h("label", { class: "field" }, "Name", h("input", { name: "action", required: true, autofocus: true, autocomplete: "off", placeholder: "building a snowman" })),
+      nameField(),
       h(PickedField, { label: "A kind of", name: "within", options: namedOptions(library.actions) })));
+}
+
+/** One click, unless the words will not do as a name. Then it asks for one. */
+export function SaveSearchButton({ text }) {
+  const [{ busy, problem }, setState] = useState({});
+  const send = async ({ action }) => navigate(photosAddress({ action: await teach({ action, text }) }));
+  const onClick = () => {
+    setState({ busy: true });
+    send({ action: text }).catch((error) => setState({ problem: error.message }));
+  };
+  return [
+    h("button", { onClick, disabled: busy }, busy ? "Learning…" : "Save as action"),
+    problem && h(FormSheet, { label: "Save as action", verb: "Save", busyVerb: "Learning…", send, onClose: () => setState({}) },
+      h("p", {}, problem), nameField(text)),
+  ];
+}
+
+export function RenameButton({ action }) {
+  const [open, setOpen] = useState(false);
+  const send = async (fields) => replaceAddress(photosAddress({ action: await rename(action, fields.action) }));
+  return [
+    h("button", { onClick: () => setOpen(true) }, "Rename…"),
+    open && h(FormSheet, { label: `Rename “${spoken(action)}”`, verb: "Rename", busyVerb: "Renaming…", send, onClose: () => setOpen(false) },
+      nameField(spoken(action))),
+  ];
 }
 
 export function RemoveButton({ action }) {
