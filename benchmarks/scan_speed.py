@@ -112,7 +112,6 @@ def main():
     contenders = {
         "tagger scan": scan,
         "with one worker": lambda: scan("workers = 1"),
-        "with the paper's model, so no second opinion": lambda: scan("model = 'paper'"),
         "rclip" if options.rclip_data else "rclip, random weights": index,
         "decoding alone": lambda: timed(sys.executable, RIVALS / "decode.py", library)[0],
     }
