@@ -1,8 +1,8 @@
 """Measures every accuracy figure, from the shipped pipeline with nothing given but the file.
 
-    python benchmarks/accuracy.py DATA [ROW...] [--split train] [--limit N] [--model FOLDER]
+    python -m benchmarks.accuracy DATA [ROW...] [--split train] [--limit N] [--model FOLDER]
 
-DATA holds everyday/, stanford40/, willow/, extra/ and unknown/. docs/training.md defines the rows.
+DATA holds the data sets that the model card lists. docs/training.md defines the rows.
 The boxes in held_objects.tsv are model-labelled.
 """
 
@@ -12,20 +12,22 @@ import math
 import random
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from tagger.actions.model import ActionModel, load_model
-from tagger.actions.vocabulary import with_implied
+from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.geometry import Box
 from tagger.media.opening import read_picture
 from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
-from tagger.training.datasets.read import read_dataset
+from tools.datasets import is_guard, is_held_out, photos_of, pixels_of
 from tagger.training.evaluate import cross_validate, evaluate
+from tagger.training.cache import analyse_photos
 from tagger.training.examples import TrainingOptions
-from tagger.training.figures import share
+from tagger.training.figures import Figure, average_precisions, share
 from tagger.training.results import summarise
 from tagger.training.train import training_photos
 from tagger.vision.parts import LIMBS
@@ -34,6 +36,9 @@ HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
 USED_IN = {"camera": "photographing", "instrument": "playing_instrument"}
 RUN = TrainingOptions(report=lambda message: print(message, file=sys.stderr))
 FOLDS = 4
+NEW_IN_HAR = frozenset({"dancing", "hugging", "laughing", "listening_to_music"})
+SAMPLES = {"held-out": is_held_out, "guard": is_guard}
+"""Of the training photos: those that the heads never saw, and those that no weight did."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,8 @@ class Bench:
 
     def photos(self, name):
         """The same ones every time, in a shuffled order."""
-        photos = [it for it in read_dataset(self.data / name) if it.split in (self.split, None)]
+        photos = photos_of(self.data, name, "train" if self.split in SAMPLES else self.split)
+        photos = list(filter(SAMPLES.get(self.split), photos))
         return random.Random(0).sample(photos, len(photos))[: self.limit]
 
     def results(self, photos):
@@ -55,10 +61,74 @@ class Bench:
         return results
 
 
+def of_actions(results, actions):
+    """As if the model knew no others, for labels that speak of no others."""
+    return summarise(
+        [
+            replace(
+                it,
+                scores={name: it.scores[name] for name in actions},
+                tags=it.tags & actions,
+            )
+            for it in results
+        ]
+    )
+
+
+def first_sixty():
+    return frozenset(list(vocabulary())[:60])
+
+
 def everyday(bench):
-    summary = summarise(bench.results(bench.photos("everyday")))
+    summary = of_actions(bench.results(bench.photos("everyday")), first_sixty())
     yield "Everyday precision", summary.precision, summary.photos
     yield "Everyday recall", summary.recall, summary.photos
+
+
+def har(bench):
+    results = bench.results(bench.photos("har"))
+    known = results[0].photo.covers - NEW_IN_HAR
+    for title, actions in (("9 older", known), ("4 newer", NEW_IN_HAR)):
+        summary = of_actions(results, actions)
+        yield f"har precision, {title} actions", summary.precision, summary.photos
+        yield f"har recall, {title} actions", summary.recall, summary.photos
+
+
+def phantoms(bench):
+    paths = [it.path for it in bench.photos("everyday") if it.everyone and not it.people]
+    if bench.split == "test":
+        paths += sorted((bench.data / "nobody").iterdir())
+    found = [bool(scene.people) for scene in analyse_photos(paths)]
+    yield "Phantom people", share(found), len(found)
+
+
+def people(bench):
+    """Smaller people count neither for nor against. One who is missed is ranked last."""
+    results = bench.results([it for it in bench.photos("everyday") if it.everyone])
+    ranked, tall = [], 0
+    for result in results:
+        unmatched = [person.box for person in result.photo.people]
+        tall += sum(box.height >= 0.2 for box in unmatched)
+        for person in sorted(result.scene.people, key=lambda it: -it.score):
+            box = max(unmatched, key=person.box.iou, default=None)
+            if is_right := box is not None and box.iou(person.box) >= 0.5:
+                unmatched.remove(box)
+            if (box if is_right else person.box).height >= 0.2:
+                ranked.append((person.score, is_right))
+    scores, right = (np.array(column)[:, None] for column in zip(*ranked, strict=True))
+    precision = average_precisions(scores, right, np.ones_like(right))[1]
+    ap = Figure(*(end * right.sum() / tall for end in precision))
+    yield "People's AP50, a fifth of the picture tall or more", ap, len(results)
+
+
+def sideways(bench):
+    riders = [it for it in bench.photos("willow") if "riding_horse" in it.actions]
+    with tempfile.TemporaryDirectory() as folder:
+        turned = [replace(it, path=Path(folder, f"{n}.png")) for n, it in enumerate(riders)]
+        for number, (rider, copy) in enumerate(zip(riders, turned, strict=True)):
+            Image.fromarray(np.rot90(pixels_of(rider), 1 + number % 2 * 2)).save(copy.path)
+        tagged = ["riding_horse" in it.tags for it in bench.results(turned)]
+    yield "Willow riders on their side, tagged", share(tagged), len(tagged)
 
 
 def stanford40(bench):
@@ -170,7 +240,7 @@ def _boxed(bench):
     photos = {
         (name, photo.path.stem): photo
         for name in {row["dataset"] for row in rows}
-        for photo in read_dataset(bench.data / name)
+        for photo in photos_of(bench.data, name, "test")
     }
     hits = {name: [] for name in USED_IN}
     results = bench.results([photos[row["dataset"], row["photo"]] for row in rows])
@@ -189,14 +259,18 @@ def unknown(bench):
         name, photos = "unknown/", bench.photos("unknown")
     else:
         name, photos = "extra/none", [photo for photo in bench.photos("extra") if not photo.actions]
-    tagged = [bool(result.tags) for result in bench.results(photos)]
-    yield f"{name} photos given any tag", share(tagged), len(tagged)
+    tagged = [bool(result.tags & first_sixty()) for result in bench.results(photos)]
+    yield f"{name} photos given one of the first 60 tags", share(tagged), len(tagged)
 
 
 ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
         everyday,
+        har,
+        phantoms,
+        people,
+        sideways,
         stanford40,
         willow,
         willow_paper,
@@ -213,7 +287,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--model", default="default")
-    parser.add_argument("--split", choices=["train", "validation", "test"], default="test")
+    parser.add_argument("--split", choices=["train", "test", *SAMPLES], default="test")
     parser.add_argument("--limit", type=int, help="photos from each data set")
     options = parser.parse_intermixed_args()
     if unlisted := set(options.rows) - ROWS.keys():

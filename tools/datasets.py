@@ -33,5 +33,10 @@ def is_held_out(photo: LabelledPhoto) -> bool:
     return zlib.crc32(photo.path.stem.encode()) % 8 == 0
 
 
+def is_guard(photo: LabelledPhoto) -> bool:
+    """A quarter of those, which no shipped weight learns from. The tests' accuracy guard uses them."""
+    return zlib.crc32(photo.path.stem.encode()) % 32 == 0
+
+
 def pixels_of(photo: LabelledPhoto) -> Pixels:
     return np.asarray(read_picture(photo.path, 1000))

@@ -1,1 +1,1 @@
-"""Training of the vision heads, which alone needs PyTorch."""
+"""Makes every weight that tagger ships, from labelled photos and published networks."""

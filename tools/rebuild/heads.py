@@ -7,16 +7,17 @@ from functools import partial
 import numpy as np
 from onnxruntime import InferenceSession
 
-from tagger.geometry import Box
+from tagger.geometry import WHOLE, Box
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.vision import predictions
 from tagger.vision.crops import dinov2_inputs
 from tagger.vision.graphs import siglip
+from tagger.vision.graphs.build import crop_graph, picture_graph
 from tagger.vision.graphs.builder import Array, Graph, Weights
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.published import DINOV2, SIGLIP, read_weights
 from tagger.vision.session import open_session
-from tagger.vision.views import WHOLE, Pixels, person_view, picture_view
+from tagger.vision.views import Pixels, person_view, picture_view
 from tools.datasets import pixels_of
 from tools.rebuild.calibration import calibrate
 from tools.rebuild.fitting import fit_head
@@ -28,6 +29,7 @@ Targets = Sequence[tuple[LabelledPhoto, Target]]
 Report = Callable[[str], None]
 
 DETECTOR_PASSES, POSE_PASSES = 5, 3
+TYPICAL_PHOTOS = 32
 TURNED = 0.35
 """The share of photos that are also shown on their side or upside down."""
 PLAIN_TO_SEE = 0.15
@@ -46,7 +48,7 @@ class Embedded:
 
 def train_detector(targets: Targets, report: Report) -> tuple[Weights, list[Embedded]]:
     published, random = read_weights(SIGLIP, prefix=siglip.PREFIX), np.random.default_rng(0)
-    typical = [{"pixels": picture_view().cut(it)[None]} for it in typical_pixels(targets)]
+    typical = _typical_pictures(targets)
     session = _tapped(partial(siglip.siglip, weights=published), typical)
     graph = Graph(None)
     siglip.siglip_pooling(graph, published)
@@ -77,7 +79,7 @@ def train_detector(targets: Targets, report: Report) -> tuple[Weights, list[Embe
 
 def train_pose_head(targets: Targets, report: Report) -> Weights:
     random = np.random.default_rng(0)
-    typical = [dinov2_inputs(it, person_view(1, WHOLE, True)) for it in typical_pixels(targets)]
+    typical = _typical_crops(targets)
     session = _tapped(partial(dinov2, weights=read_weights(DINOV2)), typical)
     samples = []
     for _, example in _examples(targets, report):
@@ -87,8 +89,28 @@ def train_pose_head(targets: Targets, report: Report) -> Weights:
     return fit_head(samples, predictions.JOINT_SHOWN.stop, POSE_PASSES, report)
 
 
-def typical_pixels(targets: Targets) -> list[Pixels]:
-    return [pixels_of(photo) for photo, _ in targets[:32]]
+def measure_ranges(targets: Targets, detector: Weights, pose: Weights) -> Weights:
+    """Those of the shipped int8 graphs."""
+    published = read_weights(SIGLIP, prefix=siglip.PREFIX)
+    picture = partial(picture_graph, published=published, detector=detector)
+    crop = partial(crop_graph, published=read_weights(DINOV2), pose=pose)
+    return calibrate(picture, _typical_pictures(targets)) | calibrate(crop, _typical_crops(targets))
+
+
+def _typical_pictures(targets: Targets) -> list[dict[str, Array]]:
+    view = picture_view()
+    return [
+        {"pixels": view.cut(pixels_of(photo))[None], "cues": view.cues()}
+        for photo, _ in targets[:TYPICAL_PHOTOS]
+    ]
+
+
+def _typical_crops(targets: Targets) -> list[dict[str, Array]]:
+    view = person_view(1, WHOLE, is_main=True)
+    return [
+        dinov2_inputs(pixels_of(photo), view) | {"cues": view.cues()}
+        for photo, _ in targets[:TYPICAL_PHOTOS]
+    ]
 
 
 def _tapped(

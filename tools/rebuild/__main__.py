@@ -1,0 +1,88 @@
+"""`python -m tools.rebuild DATA WORK`: makes every file of weights in `models/` again."""
+
+import pickle
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar, cast
+
+import cv2
+import torch
+import typer
+from safetensors.numpy import save_file
+
+from tagger.actions import format_1, similarity
+from tagger.base.atomic import replacing
+from tagger.base.paths import MODELS, cache_folder
+from tagger.training.examples import TrainingOptions, load_examples
+from tagger.training.train import fit, training_examples
+from tagger.vision import networks
+from tagger.vision.version import VISION_VERSION
+from tools.datasets import TRAINING_SETS, is_guard, is_held_out, photos_of, pixels_of
+from tools.rebuild import heads, linear
+from tools.rebuild.targets import make_targets
+from tools.rebuild.teacher import Teacher
+
+Result = TypeVar("Result")
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds the data sets that the model card lists.")],
+    work: Annotated[Path, typer.Argument(help="Keeps the long steps, so that a run can go on.")],
+) -> None:
+    """Train the detector, the pose head, the linear fits and both action models."""
+    torch.set_num_threads(1)  # More would change the rounding, and gain little.
+    cv2.setNumThreads(1)
+    work.mkdir(parents=True, exist_ok=True)
+
+    def step(name: str, make: Callable[[], Result]) -> Result:
+        path = work / f"{name}.pickle"
+        _report(f"{name}: kept from an earlier run" if path.exists() else name)
+        if not path.exists():
+            made = pickle.dumps(make())
+            with replacing(path) as scratch:
+                scratch.write_bytes(made)
+        return cast(Result, pickle.loads(path.read_bytes()))
+
+    sets = {name: photos_of(data, name) for name in (*TRAINING_SETS, "willow")}
+    # The small photos teach the heads less, so half of them will do.
+    boxed = sets["everyday"] + sets["stanford40"] + sets["extra"][::2] + sets["har"][::2]
+    taught = step("teacher", lambda: Teacher().find(map(pixels_of, boxed)))
+    targets = [it for it in make_targets(boxed, taught, data) if not is_held_out(it[0])]
+    detector, embedded = step("detector", lambda: heads.train_detector(targets, _report))
+    pose = step("pose", lambda: heads.train_pose_head(targets, _report))
+    ranges = step("ranges", lambda: heads.measure_ranges(targets, detector, pose))
+    save_file(dict(detector), networks.DETECTOR_FILE)
+    save_file(dict(pose), networks.POSE_FILE)
+    save_file(dict(ranges), networks.RANGES_FILE)
+    save_file(dict(step("probes", lambda: linear.fit_probes(embedded))), networks.PROBES_FILE)
+    step("caches", _clear_caches)
+
+    options = TrainingOptions(report=_report)
+    for name, kind, sources in (
+        ("default", "appearance", TRAINING_SETS),
+        ("paper", "paper", ("willow", "stanford40", "everyday")),
+    ):
+        photos = [photo for source in sources for photo in sets[source] if not is_guard(photo)]
+        fit(training_examples(photos, kind, options), kind, options).save(MODELS / name)
+
+    examples = load_examples([it for it in boxed if not is_guard(it)][::2], options)
+    save_file(dict(linear.fit_basis([scene for _, scene in examples])), similarity.BASIS_FILE)
+    mapping = step("format-1", lambda: linear.fit_format_1(examples, ranges))
+    save_file(dict(mapping), format_1.MAPPING_FILE)
+
+
+def _clear_caches() -> None:
+    """Graphs and features that earlier weights made under the same version's name."""
+    for folder in cache_folder().glob(f"networks-{VISION_VERSION}-*"):
+        shutil.rmtree(folder)
+    shutil.rmtree(cache_folder() / "features" / VISION_VERSION, ignore_errors=True)
+
+
+def _report(message: str) -> None:
+    typer.echo(f"{time.strftime('%T')} {message}", err=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

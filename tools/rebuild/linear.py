@@ -1,0 +1,83 @@
+"""The small linear fits that ship beside the heads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from tagger.actions.features import BLOCKS, person_features
+from tagger.actions.similarity import CODE_SIZE, squashed, weighted
+from tagger.geometry import WHOLE
+from tagger.scene import Scene
+from tagger.training.fitting.bags import Example
+from tagger.vision.crops import STEPS, dinov2_inputs
+from tagger.vision.embeddings import quantised, unit
+from tagger.vision.graphs.builder import Array, Graph, Weights
+from tagger.vision.graphs.dinov2 import dinov2
+from tagger.vision.published import DINOV2, read_weights
+from tagger.vision.session import open_session
+from tagger.vision.views import CROP_PATCH, View, nearest_grid
+from tools.datasets import pixels_of
+from tools.rebuild.heads import Embedded
+
+FORMAT_1_GRIDS = ((10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
+"""Those on which the first release showed DINOv2 the whole picture."""
+FORMAT_1_RANK = 256
+RIDGE = 0.3
+
+
+def fit_probes(embedded: Sequence[Embedded]) -> Weights:
+    rows = unit(np.array([it.embedding for it in embedded]))
+    known = [place for place, it in enumerate(embedded) if it.somebody is not None]
+    tasks = {
+        "orientation": (rows, [it.turns for it in embedded], 300),
+        "presence": (rows[known], [embedded[place].somebody for place in known], 30),
+    }
+    tensors = {}
+    for name, (inputs, labels, looseness) in tasks.items():
+        fitted = LogisticRegression(C=looseness, max_iter=500).fit(inputs, labels)
+        tensors |= {f"{name}.weight": fitted.coef_, f"{name}.bias": fitted.intercept_}
+    return {name: np.ascontiguousarray(each, np.float32) for name, each in tensors.items()}
+
+
+def fit_basis(scenes: Sequence[Scene]) -> Weights:
+    """The axes of `--like`."""
+    rows = squashed(np.concatenate([person_features(scene)[:3] for scene in scenes]))
+    mean = rows.mean(axis=0)
+    people = weighted(rows - mean)
+    axes = np.linalg.eigh(people.T @ people).eigenvectors[:, ::-1][:, :CODE_SIZE]
+    return _halved({"mean": mean, "axes": axes})
+
+
+def fit_format_1(examples: Sequence[Example], ranges: Weights) -> Weights:
+    """Predicts from SigLIP's embeddings what models of format 1 read from DINOv2's picture."""
+    graph = Graph(ranges)
+    dinov2(graph, read_weights(DINOV2), FORMAT_1_GRIDS)
+    session = open_session(graph.model().SerializeToString())
+    old: dict[str, list[bytes]] = {"picture": [], "person": []}
+    new = []
+    for photo, scene in examples:
+        if scene.turns or not scene.people:
+            continue
+        view = View(WHOLE, nearest_grid(FORMAT_1_GRIDS, scene.aspect), CROP_PATCH, WHOLE)
+        [[tokens]] = session.run(["tokens"], dinov2_inputs(pixels_of(photo), view, FORMAT_1_GRIDS))
+        picture = quantised(tokens[0], STEPS) + quantised(tokens[1:].mean(axis=0), STEPS)
+        for person, features in zip(scene.people[:3], person_features(scene), strict=False):
+            old["picture"].append(picture)
+            old["person"].append(quantised(view.coverage(person.box) @ tokens[1:], STEPS))
+            new.append(features)
+    tensors = {}
+    for name, packed in old.items():
+        x = np.array(new)[:, BLOCKS[name]]
+        y = np.frombuffer(b"".join(packed), np.int8).reshape(len(x), -1).astype(np.float32)
+        x_mean, y_mean = x.mean(axis=0), y.mean(axis=0)
+        x, y = x - x_mean, y - y_mean
+        full = np.linalg.solve(x.T @ x + RIDGE * np.eye(x.shape[1]), x.T @ y)
+        up = np.linalg.svd(x @ full, full_matrices=False).Vh[:FORMAT_1_RANK]
+        parts = {"new_mean": x_mean, "old_mean": y_mean, "down": full @ up.T, "up": up}
+        tensors |= {f"{name}.{part}": each for part, each in parts.items()}
+    return _halved(tensors)
+
+
+def _halved(tensors: Weights) -> dict[str, Array]:
+    return {name: np.ascontiguousarray(each, np.float16) for name, each in tensors.items()}
