@@ -19,6 +19,10 @@ class Action:
     willow: str | None
     stanford40: str | None
     meaning: str
+    phrase: str
+    """What follows "a person" in a caption of it."""
+    goes_with: frozenset[str]
+    """Actions that people do at the same time. One of the two naming the other is enough."""
 
 
 @cache
@@ -31,6 +35,8 @@ def vocabulary() -> dict[str, Action]:
                 row["willow"] or None,
                 row["stanford40"] or None,
                 row["meaning"],
+                row["phrase"],
+                frozenset(row["goes_with"].split()),
             )
             for row in csv.DictReader(table, delimiter="\t")
         }

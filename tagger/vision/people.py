@@ -7,23 +7,29 @@ import numpy as np
 from tagger.scene import Object
 from tagger.vision.crops import Crop
 
-FLOOR = 0.4
+FLOOR = 0.5
+ENCLOSED_FLOOR = 0.65
+"""For a box that lies inside a likelier person's, which is often that person again."""
 LOWEST_FLOOR = 0.25
 """For the likeliest person in a picture whose embedding leaves no doubt that it shows one."""
 MOST_PEOPLE = 12
 MOST_PROMINENT = 4
 PROMINENT_SHARE = 0.55
 """Of the most prominent person's prominence."""
-SAME_JOINTS = 0.1
+SAME_JOINTS = 0.12
 """Two crops' joints that lie this close, as a share of the person's size, are one person's."""
 
 
 def choose_people(found: Sequence[Object], presence: float) -> list[Object]:
     """The most prominent first. presence: the log odds that anyone is in the picture."""
     found = sorted(found, key=lambda each: -each.score)
-    if not found or presence + 12 * (found[0].score - 0.5) < 0:
+    if not found or presence + 8 * (found[0].score - 0.5) < 1:
         return []
-    people = [found[0], *(each for each in found[1:] if each.score >= FLOOR)]
+    people = found[:1]
+    for each in found[1:]:
+        is_enclosed = any(each.box.touch(other.box) > 0.85 for other in people)
+        if each.score >= (ENCLOSED_FLOOR if is_enclosed else FLOOR):
+            people.append(each)
     return sorted(people, key=_prominence, reverse=True)[:MOST_PEOPLE]
 
 

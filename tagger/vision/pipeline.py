@@ -26,7 +26,7 @@ REACH = 1.5
 """A person's box, grown by this, touches the objects that they may be using."""
 SURROUNDINGS = 1.1
 """The same for what their embedding is taken of."""
-NOT_UPRIGHT, UPRIGHT = 0.2, 0.8
+NOT_UPRIGHT, UPRIGHT = 0.3, 0.7
 """A picture that is less likely than the first to be upright is turned, to reach the second."""
 _FLOORS = np.array([OBJECT_FLOORS.get(name, OBJECT_FLOOR) for name in OBJECTS], np.float32)
 
@@ -46,25 +46,21 @@ class Vision:
     def analyse(self, pixels: Pixels) -> Scene:
         """pixels: RGB, (height, width, 3). Boxes are theirs, also where they lie on their side."""
         with self._lock:
-            tiles, embedding = self._embedded(pixels)
-            likelihoods = orientation(embedding)
-            if likelihoods[0] < NOT_UPRIGHT:
-                # SigLIP tells a picture on its side well, but less well on which side.
+            tiles = self._tiles(pixels)
+            if (likelihoods := _orientation(tiles))[0] < NOT_UPRIGHT:
                 for turns in (np.argsort(-likelihoods[1:])[:2] + 1).tolist():
                     turned = np.ascontiguousarray(np.rot90(pixels, turns))
-                    again = self._embedded(turned)
-                    if orientation(again[1])[0] >= UPRIGHT:
-                        return self._scene(turned, *again).turned(-turns)
-            return self._scene(pixels, tiles, embedding)
+                    if _orientation(again := self._tiles(turned))[0] >= UPRIGHT:
+                        return self._scene(turned, again).turned(-turns)
+            return self._scene(pixels, tiles)
 
-    def _embedded(self, pixels: Pixels) -> tuple[list[Tile], Floats]:
+    def _tiles(self, pixels: Pixels) -> list[Tile]:
         views = tile_views(pixels.shape[1] / pixels.shape[0])
-        tiles = [analyse_tile(self._picture, pixels, view) for view in views]
-        embeddings = [embed(self._pooling, tile, [tile.region])[0] for tile in tiles]
-        return tiles, unit(np.sum(embeddings, axis=0))
+        return [analyse_tile(self._picture, pixels, view) for view in views]
 
-    def _scene(self, pixels: Pixels, tiles: Sequence[Tile], embedding: Floats) -> Scene:
+    def _scene(self, pixels: Pixels, tiles: Sequence[Tile]) -> Scene:
         aspect = pixels.shape[1] / pixels.shape[0]
+        embedding = unit(np.sum([embed(self._pooling, it, it.region) for it in tiles], axis=0))
         found = self._people(pixels, tiles, embedding)
         views = [*tiles, *(crop for _, crop in found if crop)]
         objects = _distinct([each for view in views for each in view.predictions.objects(_FLOORS)])
@@ -72,7 +68,7 @@ class Vision:
         for person, crop in found:
             box = crop.subject.box if crop else person.box
             reach = box.grown(REACH)
-            [own] = embed(self._pooling, _nearest(tiles, box), [box.grown(SURROUNDINGS)])
+            own = embed(self._pooling, _nearest(tiles, box), box.grown(SURROUNDINGS))
             people.append(
                 Person(
                     box,
@@ -102,6 +98,10 @@ class Vision:
             if not any(is_same_person(crop, other) for _, other in cropped):
                 cropped.append((person, crop))
         return [*cropped, *((person, None) for person in people[prominent:])]
+
+
+def _orientation(tiles: Sequence[Tile]) -> Floats:
+    return orientation(np.mean([tile.moments for tile in tiles], axis=0))
 
 
 def _nearest(tiles: Sequence[Tile], box: Box) -> Tile:

@@ -1,4 +1,4 @@
-"""Two linear classifiers of a picture's embedding: which way is up, and whether anyone is in it."""
+"""Two linear classifiers on SigLIP: which way a picture is up, and whether anyone is in it."""
 
 from functools import cache
 
@@ -9,9 +9,10 @@ from tagger.vision.networks import PROBES_FILE
 from tagger.vision.views import Floats
 
 
-def orientation(embedding: Floats) -> Floats:
+def orientation(moments: Floats) -> Floats:
     """For 0 to 3 anticlockwise quarter turns, the probability that they set the picture upright."""
-    strength = np.exp(_logits("orientation", embedding))
+    logits = _logits("orientation", moments.ravel())
+    strength = np.exp(logits - logits.max())
     probabilities: Floats = strength / strength.sum()
     return probabilities
 
@@ -21,8 +22,8 @@ def presence(embedding: Floats) -> float:
     return float(_logits("presence", embedding)[0])
 
 
-def _logits(probe: str, embedding: Floats) -> Floats:
-    return _probes()[f"{probe}.weight"] @ embedding + _probes()[f"{probe}.bias"]
+def _logits(probe: str, features: Floats) -> Floats:
+    return _probes()[f"{probe}.weight"] @ features + _probes()[f"{probe}.bias"]
 
 
 @cache

@@ -50,12 +50,6 @@ SIGLIP = Published(
 NEEDED = (DINOV2, SIGLIP)
 """What a machine with no network must be given."""
 
-DETR = Published(
-    "facebook/detr-resnet-50",
-    "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-    "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
-)
-
 
 def read_weights(
     network: Published, folder: Path | None = None, prefix: str = ""

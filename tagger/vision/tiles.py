@@ -1,6 +1,5 @@
 """SigLIP and our detector on a picture, or on one tile of a panorama."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +20,8 @@ class Tile:
     tokens: Floats
     hosts: NDArray[np.int64]
     """For each patch, the merged token that holds it."""
+    moments: Floats
+    """An early layer's mean and gradients. Unlike an embedding, they tell which way is up."""
 
     @property
     def region(self) -> Box:
@@ -29,13 +30,14 @@ class Tile:
 
 def analyse_tile(session: InferenceSession, pixels: Pixels, view: View) -> Tile:
     inputs = {"pixels": view.cut(pixels)[None], "cues": _CUES}
-    [channels], tokens, hosts = session.run(["predictions", "tokens", "hosts"], inputs)
-    return Tile(Predictions(view, channels), tokens, hosts)
+    [channels], tokens, hosts, [moments] = session.run(
+        ["predictions", "tokens", "hosts", "moments"], inputs
+    )
+    return Tile(Predictions(view, channels), tokens, hosts, moments)
 
 
-def embed(pooling: InferenceSession, tile: Tile, boxes: Sequence[Box]) -> Floats:
-    """(boxes, EMBEDDING_SIZE) unit vectors, each from the tokens in its box alone."""
-    view = tile.predictions.view
-    sizes = [np.bincount(tile.hosts, view.coverage(box), tile.tokens.shape[1]) for box in boxes]
-    inputs = {"tokens": tile.tokens, "sizes": np.array(sizes, np.float32)[:, None] + 1e-12}
-    return unit(pooling.run(None, inputs)[0])
+def embed(pooling: InferenceSession, tile: Tile, box: Box) -> Floats:
+    """A unit vector, from the tokens in the box alone."""
+    sizes = np.bincount(tile.hosts, tile.predictions.view.coverage(box), tile.tokens.shape[1])
+    inputs = {"tokens": tile.tokens, "sizes": sizes.astype(np.float32)[None, None] + 1e-12}
+    return unit(pooling.run(None, inputs)[0][0])

@@ -56,7 +56,8 @@ def main(
     save_file(dict(detector), networks.DETECTOR_FILE)
     save_file(dict(pose), networks.POSE_FILE)
     save_file(dict(ranges), networks.RANGES_FILE)
-    save_file(dict(step("probes", lambda: linear.fit_probes(embedded))), networks.PROBES_FILE)
+    orientation = step("orientation", lambda: linear.fit_orientation(targets, detector, ranges))
+    save_file({**orientation, **linear.fit_presence(embedded)}, networks.PROBES_FILE)
     step("caches", _clear_caches)
 
     options = TrainingOptions(report=_report)

@@ -1,8 +1,8 @@
 """Trains the detector on SigLIP's tokens, and the pose head on DINOv2's."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from onnxruntime import InferenceSession
@@ -30,19 +30,14 @@ Report = Callable[[str], None]
 
 DETECTOR_PASSES, POSE_PASSES = 5, 3
 TYPICAL_PHOTOS = 32
-TURNED = 0.35
-"""The share of photos that are also shown on their side or upside down."""
 PLAIN_TO_SEE = 0.15
 """The share of a view's height from which a person in it cannot be overlooked."""
 
 
-@dataclass(frozen=True)
-class Embedded:
-    """What the probes learn from."""
+class Embedded(NamedTuple):
+    """What the probe for presence learns from."""
 
     embedding: Array
-    turns: int
-    """Those that set it upright."""
     somebody: bool | None
 
 
@@ -67,12 +62,7 @@ def train_detector(targets: Targets, report: Report) -> tuple[Weights, list[Embe
             taps, embedding = run(shot.view.cut(shot.example.pixels))
             samples.append(Sample.of(shot, taps))
             somebody = _shows_somebody(shot.example.target, shot.view.region)
-            embedded.append(Embedded(embedding, 0, somebody))
-        if random.random() < TURNED:
-            turns = int(random.choice([1, 2, 3], p=[0.4, 0.2, 0.4]))
-            pixels = np.ascontiguousarray(np.rot90(picture_view().cut(example.pixels), -turns))
-            somebody = _shows_somebody(example.target, WHOLE)
-            embedded.append(Embedded(run(pixels)[1], turns, somebody))
+            embedded.append(Embedded(embedding, somebody))
         before = example
     return fit_head(samples, predictions.OBJECT_BOX.stop, DETECTOR_PASSES, report), embedded
 

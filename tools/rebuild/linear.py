@@ -1,6 +1,7 @@
 """The small linear fits that ship beside the heads."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -12,32 +13,49 @@ from tagger.scene import Scene
 from tagger.training.fitting.bags import Example
 from tagger.vision.crops import STEPS, dinov2_inputs
 from tagger.vision.embeddings import quantised, unit
+from tagger.vision.graphs import siglip
+from tagger.vision.graphs.build import picture_graph
 from tagger.vision.graphs.builder import Array, Graph, Weights
 from tagger.vision.graphs.dinov2 import dinov2
-from tagger.vision.published import DINOV2, read_weights
+from tagger.vision.published import DINOV2, SIGLIP, read_weights
 from tagger.vision.session import open_session
-from tagger.vision.views import CROP_PATCH, View, nearest_grid
+from tagger.vision.tiles import analyse_tile
+from tagger.vision.views import CROP_PATCH, View, nearest_grid, picture_view
 from tools.datasets import pixels_of
-from tools.rebuild.heads import Embedded
+from tools.rebuild.heads import Embedded, Targets
 
+TURNED_PHOTOS = 1200
 FORMAT_1_GRIDS = ((10, 19), (11, 17), (12, 16), (14, 14), (16, 12), (17, 11), (19, 10))
 """Those on which the first release showed DINOv2 the whole picture."""
 FORMAT_1_RANK = 256
 RIDGE = 0.3
 
 
-def fit_probes(embedded: Sequence[Embedded]) -> Weights:
-    rows = unit(np.array([it.embedding for it in embedded]))
-    known = [place for place, it in enumerate(embedded) if it.somebody is not None]
-    tasks = {
-        "orientation": (rows, [it.turns for it in embedded], 300),
-        "presence": (rows[known], [embedded[place].somebody for place in known], 30),
-    }
-    tensors = {}
-    for name, (inputs, labels, looseness) in tasks.items():
-        fitted = LogisticRegression(C=looseness, max_iter=500).fit(inputs, labels)
-        tensors |= {f"{name}.weight": fitted.coef_, f"{name}.bias": fitted.intercept_}
-    return {name: np.ascontiguousarray(each, np.float32) for name, each in tensors.items()}
+def fit_presence(embedded: Sequence[Embedded]) -> Weights:
+    rows, labels = zip(*(it for it in embedded if it.somebody is not None), strict=True)
+    fitted = LogisticRegression(C=30, max_iter=500).fit(unit(np.array(rows)), labels)
+    return _probe("presence", fitted.coef_, fitted.intercept_)
+
+
+def fit_orientation(targets: Targets, detector: Weights, ranges: Weights) -> Weights:
+    graph = Graph(ranges)
+    picture_graph(graph, read_weights(SIGLIP, prefix=siglip.PREFIX), detector)
+    session = open_session(graph.model().SerializeToString())
+    moments, labels = [], []
+    for (photo, _), turned in zip(targets[:TURNED_PHOTOS], cycle((1, 3, 1, 3, 2))):
+        for turns in (0, turned):
+            pixels = np.ascontiguousarray(np.rot90(pixels_of(photo), -turns))
+            moments.append(analyse_tile(session, pixels, picture_view()).moments.ravel())
+            labels.append(turns)
+    mean, spread = np.mean(moments, axis=0), np.std(moments, axis=0)
+    fitted = LogisticRegression(C=0.03, max_iter=300).fit((moments - mean) / spread, labels)
+    weight = fitted.coef_ / spread
+    return _probe("orientation", weight, fitted.intercept_ - weight @ mean)
+
+
+def _probe(name: str, weight: Array, bias: Array) -> Weights:
+    tensors = {f"{name}.weight": weight, f"{name}.bias": bias}
+    return {key: np.ascontiguousarray(each, np.float32) for key, each in tensors.items()}
 
 
 def fit_basis(scenes: Sequence[Scene]) -> Weights:

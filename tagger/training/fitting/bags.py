@@ -17,19 +17,6 @@ Example = tuple[LabelledPhoto, Scene]
 
 UNMENTIONED = 0.3
 """How firmly a labelled photo speaks against an action that its source never mentions."""
-ON_THE_MOVE = ("walking", "running", "riding_bike", "riding_horse", "driving")
-BY_HAND = (
-    "phoning",
-    "texting",
-    "smoking",
-    "drinking",
-    "waving",
-    "holding_umbrella",
-    "photographing",
-)
-"""These go together with those on the move, although few labels say so."""
-MOSTLY_ON_FOOT = ("pushing_cart", "holding_umbrella", "phoning", "playing_golf")
-"""A source that never mentions walking says nothing against it in photos of these."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +88,7 @@ def find_rivals(examples: Sequence[Example], actions: Sequence[str]) -> Array:
     together = Counter(pair for each in labels.values() for pair in permutations(each, 2))
     friends = {pair for pair, count in together.items() if count >= 6}
     friends |= {(action, other) for action in actions for other in with_implied([action])}
-    friends |= {(action, other) for action in ON_THE_MOVE for other in BY_HAND}
+    friends |= {(it.name, other) for it in vocabulary().values() for other in it.goes_with}
     return np.array(
         [[(a, b) not in friends and (b, a) not in friends for b in actions] for a in actions],
         np.float32,
@@ -120,8 +107,9 @@ def _marked(named: frozenset[str], actions: Sequence[str]) -> list[bool]:
 def _denied(photo: LabelledPhoto, actions: Sequence[str]) -> list[float]:
     possible = _stated(photo) | with_implied(photo.arguable)
     covers = actions if photo.covers is None else photo.covers
-    if "walking" not in covers and not possible.isdisjoint(MOSTLY_ON_FOOT):
-        possible |= {"walking"}
+    # A source that never mentions walking says nothing against it in a photo of phoning.
+    unsaid = (it for it in vocabulary().values() if it.name not in covers)
+    possible |= {it.name for it in unsaid if it.goes_with & possible}
     # A verdict is about one action and silent on the rest. A data set's label names the main one.
     unmentioned = UNMENTIONED if len(covers) > 1 else 0.0
     return [0 if a in possible else 1 if a in covers else unmentioned for a in actions]

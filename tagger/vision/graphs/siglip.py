@@ -17,7 +17,7 @@ from tagger.vision.graphs.transformer import (
     embed_patches,
     plain_norm,
 )
-from tagger.vision.views import PICTURE_GRID
+from tagger.vision.views import PICTURE_GRID, centres
 
 PREFIX = "vision_model."
 WIDTH = EMBEDDING_SIZE
@@ -31,7 +31,8 @@ MERGES = {6: 35, 8: 35, 10: 30}
 def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
     """Gives the tapped tokens of each patch, (1, patches, 3 x WIDTH), and their grid.
 
-    The outputs are the last layer's merged `tokens`, and the `hosts`: each patch's token.
+    The outputs are the last layer's merged `tokens`, the `hosts` (each patch's token), and the
+    `moments` of the first tap: its mean, and how it changes across and down the picture.
     """
     patches, grid = embed_patches(graph, affine(weights, "embeddings.patch_embedding"), CENTRED)
     x = graph.op("Add", patches, weights["embeddings.position_embedding.weight"])
@@ -48,6 +49,9 @@ def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
             taps.append(graph.op("Gather", plain_norm(graph, x, WIDTH), hosts, axis=1))
     graph.output("tokens", graph.norm(x, affine(weights, "post_layernorm"), EPSILON))
     graph.output("hosts", hosts, np.int64)
+    places = centres(PICTURE_GRID) / PICTURE_GRID * 2 - 1
+    weighting = np.column_stack([np.ones(len(places)), places]).T / len(places)
+    graph.output("moments", graph.op("MatMul", weighting, taps[0]))
     return graph.op("Concat", *taps, axis=2), grid
 
 
