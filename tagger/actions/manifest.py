@@ -1,10 +1,13 @@
 """What a model folder says of itself. Reading it loads no weights."""
 
+import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from tagger.actions.vocabulary import ACTIONS_FILE, RIVALS_FILE, vocabulary
 from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
 from tagger.base.paths import MODELS, expanded
@@ -14,6 +17,21 @@ FORMAT = 1
 MANIFEST_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 SHIPPED_MODELS = ("default", "paper")
+WORD_CALIBRATION_FILE = MODELS / "words" / "calibration.json"
+
+
+@dataclass(frozen=True, slots=True)
+class WordCalibration:
+    """From the evidence of an action's phrase to its score. It is the same for every action."""
+
+    weights: list[float]
+    bias: float
+    threshold: float
+
+
+@cache
+def word_calibration() -> WordCalibration:
+    return WordCalibration(**json.loads(WORD_CALIBRATION_FILE.read_bytes()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +44,8 @@ class Manifest:
     """The version of the vision networks whose features it was trained on."""
     thresholds: Mapping[str, float]
     """For each action, in the order of the model's outputs."""
+    words: bool = False
+    """The built-in actions that it was not trained on are scored from their phrases."""
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -56,13 +76,27 @@ def model_folder(name_or_folder: str | Path) -> Path:
 
 
 def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
+    """Of the model as it is loaded, with any actions that are scored from their phrases."""
+    manifest = read_trained_manifest(name_or_folder)
+    unlearnt = [name for name in vocabulary() if name not in manifest.thresholds]
+    if not (unlearnt and (manifest.words or name_or_folder == "default")):
+        return manifest
+    sources = b"".join(it.read_bytes() for it in (ACTIONS_FILE, RIVALS_FILE, WORD_CALIBRATION_FILE))
+    # Split, since a checkout on Windows may have other line ends.
+    digest = hashlib.sha256(b" ".join([manifest.version.encode(), *sources.split()]))
+    thresholds = {**manifest.thresholds, **dict.fromkeys(unlearnt, word_calibration().threshold)}
+    return replace(manifest, version=digest.hexdigest()[:16], thresholds=thresholds, words=True)
+
+
+def read_trained_manifest(name_or_folder: str | Path) -> Manifest:
     path = model_folder(name_or_folder) / MANIFEST_FILE
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] > FORMAT:
             raise TaggerError(f"{path}: this model was made by a newer version of tagger")
         thresholds = {name: float(value) for name, value in fields["thresholds"].items()}
-        return Manifest(fields["kind"], fields["version"], fields["vision"], thresholds)
+        words = bool(fields.get("words"))
+        return Manifest(fields["kind"], fields["version"], fields["vision"], thresholds, words)
     except (FileNotFoundError, NotADirectoryError):
         raise TaggerError(
             f"{name_or_folder}: no such model. "

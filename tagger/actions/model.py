@@ -7,7 +7,8 @@ from safetensors import SafetensorError
 
 from tagger.actions.appearance_model import AppearanceModel
 from tagger.actions.features import Floats
-from tagger.actions.manifest import Manifest, model_folder, read_manifest
+from tagger.actions.from_words import ModelWithWords
+from tagger.actions.manifest import Manifest, model_folder, read_manifest, read_trained_manifest
 from tagger.actions.paper import PaperModel
 from tagger.base.errors import TaggerError
 from tagger.scene import Scene
@@ -22,7 +23,13 @@ class ActionModel(Protocol):
 
 
 def load_model(name_or_folder: str | Path = "default") -> ActionModel:
-    manifest, folder = read_manifest(name_or_folder), model_folder(name_or_folder)
+    trained, manifest = load_trained_model(name_or_folder), read_manifest(name_or_folder)
+    return trained if manifest == trained.manifest else ModelWithWords(trained, manifest)
+
+
+def load_trained_model(name_or_folder: str | Path) -> ActionModel:
+    """Without the actions that are scored from their phrases."""
+    manifest, folder = read_trained_manifest(name_or_folder), model_folder(name_or_folder)
     try:
         if manifest.kind == "paper":
             return PaperModel.load(folder, manifest)

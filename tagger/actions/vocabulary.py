@@ -3,13 +3,18 @@
 import csv
 import difflib
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from tagger.base.errors import UsageError
+from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import MODELS
+
+ACTIONS_FILE = MODELS / "actions.tsv"
+RIVALS_FILE = MODELS / "words" / "rivals.tsv"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +32,7 @@ class Action:
 
 @cache
 def vocabulary() -> dict[str, Action]:
-    with (MODELS / "actions.tsv").open(encoding="utf-8", newline="") as table:
+    with ACTIONS_FILE.open(encoding="utf-8", newline="") as table:
         return {
             row["action"]: Action(
                 row["action"],
@@ -72,9 +77,28 @@ def resolve_action(text: str, known: Collection[str]) -> str:
         name, {word for it in known for word in it.split("_")}, 1, 0.85
     )
     with_word = [it for it in sorted(known) if words and words[0] in it.split("_")]
-    nearest = with_word or difflib.get_close_matches(name, list(known), n=3, cutoff=0.5)
-    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "`tagger actions` lists them."
-    raise UsageError(f"There is no action {text!r}. {hint}")
+    nearest = (
+        with_word
+        or difflib.get_close_matches(name, list(known), n=3, cutoff=0.85)
+        or _by_meaning(name, known)
+    )
+    if nearest:
+        raise UsageError(f"There is no action {text!r}. Did you mean {' or '.join(nearest)}?")
+    search = f"tagger query {shlex.quote(name.replace('_', ' '))}"
+    raise UsageError(
+        f"There is no action {text!r}. `tagger actions` lists them, and `{search}` searches for it."
+    )
+
+
+def _by_meaning(name: str, known: Collection[str]) -> list[str]:
+    """Before the first scan, by spelling: a hint is not worth a download."""
+    from tagger.actions.phrases import nearest_action  # NumPy, which a right name can do without
+    from tagger.vision.prepare import text_network
+
+    with suppress(TaggerError, OSError):
+        if text_network().is_ready:
+            return list(filter(None, [nearest_action(name, known)]))
+    return difflib.get_close_matches(name, list(known), n=3, cutoff=0.7)
 
 
 def with_implied(actions: Iterable[str]) -> frozenset[str]:

@@ -69,6 +69,19 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class TextMatch:
+    """How a file matches the phrase of a search."""
+
+    score: float
+    person: int | None
+    """Who matches best, as an index into the file's people. None for a thing or a scene."""
+    time: float | None
+    """Of a video's best frame."""
+    spans: tuple[tuple[float, float], ...]
+    """The first and last time of each run of a video's frames that match."""
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     id: int
     picture_id: int
@@ -101,6 +114,8 @@ class Record:
     """Its place in the order of the query that gave it."""
     doubted: str | None = None
     """In a review queue, the action to review."""
+    match: TextMatch | None = None
+    """Only in a search by words."""
     embedding: Floats | None = field(default=None, compare=False, repr=False)
     """Only where embeddings were asked for. A video's is the mean of its frames'."""
     frame_embeddings: Mapping[float, Floats] = field(
@@ -145,6 +160,7 @@ class Record:
             "people": [_person(person, scores) for person in self.people],
             "objects": [{"name": it.name} | _found(it) | _timed(it) for it in self.objects],
             "segments": [asdict(segment) for segment in self.segments],
+            **({"match": asdict(self.match)} if self.match else {}),
         }
 
 

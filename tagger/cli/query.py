@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -13,7 +14,7 @@ import typer
 from tagger.base.errors import UsageError
 from tagger.catalog.database import open_catalog
 from tagger.catalog.query import search
-from tagger.catalog.query.filters import Query
+from tagger.catalog.query.filters import Query, parse_query
 from tagger.catalog.query.results import records
 from tagger.cli import query_formats
 from tagger.cli.filters import mention_left_out, with_filters
@@ -30,6 +31,10 @@ class ListFormat(StrEnum):
 @with_filters
 def query(
     query: Query,
+    phrase: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PHRASE]", help="The same as --text.", show_default=False),
+    ] = None,
     format: Annotated[
         ListFormat | None,
         typer.Option(case_sensitive=False, help="By default a table, or paths in a pipe."),
@@ -40,6 +45,10 @@ def query(
     count: Annotated[bool, typer.Option("--count", help="Print only how many match.")] = False,
 ) -> None:
     """List the files that match. With no filter, every file."""
+    if phrase:
+        if query.text:
+            raise UsageError("Give the phrase once, either with --text or without.")
+        query = replace(query, text=parse_query(text=" ".join(phrase)).text)
     if null and format not in (None, ListFormat.paths):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
     format = format or (ListFormat.table if sys.stdout.isatty() and not null else ListFormat.paths)
@@ -60,7 +69,8 @@ def query(
             say(sentence)
         mention_left_out(catalog, query)
         if not found and format is ListFormat.table and not count:
-            say("No file matches.")
+            further = " Add `--min-score 0 --limit 20` for the nearest." if query.text else ""
+            say(f"No file matches.{further if query.min_score is None else ''}")
 
 
 @contextmanager

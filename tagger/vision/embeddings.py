@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagger.scene import EMBEDDING_SIZE
-from tagger.vision.views import Floats
+
+Floats = NDArray[np.float32]  # Not that of `views`, since a search should not wait for OpenCV.
 
 
 def quantised(vector: Floats, steps: int = 9) -> bytes:

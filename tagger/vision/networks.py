@@ -9,6 +9,8 @@ DETECTOR_FILE = MODELS / "vision" / "detector.safetensors"
 POSE_FILE = MODELS / "vision" / "pose.safetensors"
 RANGES_FILE = MODELS / "vision" / "ranges.safetensors"
 PROBES_FILE = MODELS / "vision" / "probes.safetensors"
+TEXT_RANGES_FILE = MODELS / "words" / "ranges.safetensors"
+TOKENIZER_FILE = MODELS / "words" / "spiece.model"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +36,22 @@ class Networks:
     @property
     def are_ready(self) -> bool:
         return all(path.exists() for path in (self.picture, self.pooling, self.crop))
+
+
+@dataclass(frozen=True, slots=True)
+class TextNetwork:
+    """SigLIP's text half. It runs in int8 on the CPU, whichever device reads the pictures."""
+
+    folder: Path
+
+    @property
+    def graph(self) -> Path:
+        return self.folder / "text.onnx"
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "text.weights"
+
+    @property
+    def is_ready(self) -> bool:
+        return self.graph.exists() and self.weights.exists()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import cache_folder, expanded
-from tagger.vision.networks import Networks
-from tagger.vision.version import VISION_VERSION
+from tagger.vision.networks import Networks, TextNetwork
+from tagger.vision.version import EMBEDDING_VERSION, VISION_VERSION
 
 
 def prepare_networks(
@@ -25,12 +25,35 @@ def prepare_networks(
         if not networks.are_ready:
             from tagger.vision.graphs.build import build_networks
 
-            named = weights or os.environ.get("TAGGER_WEIGHTS")
-            source = expanded(named) if named else None
-            build_networks(networks, source, report)
+            build_networks(networks, _source(weights), report)
+            # Now, while the published weights are at hand, so that a search works offline.
+            prepare_text_network(weights)
     except OSError as error:
         raise TaggerError(f"Cannot prepare the networks: {error}") from error
     return networks
+
+
+def prepare_text_network(
+    weights: Path | None = None, report: Callable[[str], None] = lambda message: None
+) -> TextNetwork:
+    try:
+        network = text_network()
+        if not network.is_ready:
+            from tagger.vision.graphs.build import build_text_network
+
+            build_text_network(network, _source(weights), report)
+    except OSError as error:
+        raise TaggerError(f"Cannot prepare the search by words: {error}") from error
+    return network
+
+
+def text_network() -> TextNetwork:
+    return TextNetwork(cache_folder() / f"text-siglip{EMBEDDING_VERSION}")
+
+
+def _source(weights: Path | None) -> Path | None:
+    named = weights or os.environ.get("TAGGER_WEIGHTS")
+    return expanded(named) if named else None
 
 
 def _check_device(device: str) -> None:

@@ -20,14 +20,19 @@ OVERFLOW_PROBE = MODELS / "vision" / "overflow.onnx"
 
 
 def open_session(
-    graph: os.PathLike[str] | bytes, device: str = "cpu"
+    graph: os.PathLike[str] | bytes, device: str = "cpu", brief: bool = False
 ) -> onnxruntime.InferenceSession:
+    """brief: it will run only a few times, so a quick start counts for more than a quick run."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # One photo a core beats all cores on one photo.
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
     if _products_saturate():  # The exact u8 x u8 kernels are slower, so only where needed.
         options.add_session_config_entry("session.x64quantprecision", "1")
+    elif brief:  # The change to exact kernels is an optimisation too.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if brief:
+        options.add_session_config_entry("session.disable_prepacking", "1")
     try:
         session = onnxruntime.InferenceSession(
             graph,

@@ -47,7 +47,8 @@ def shot(record: Record, actions: Container[str] = ()) -> dict[str, Any]:
         "duration": record.duration,
         "taken": record.taken and record.taken.isoformat(),
         "taken_precision": record.taken_precision,
-        "poster": best and best.time,
+        "poster": record.match.time if record.match else best and best.time,
+        "matching": record.match and record.match.person,
         "tags": [{"action": tag.action, "source": tag.source} for tag in record.tags],
     }
 

@@ -20,7 +20,7 @@ from tagger.training.train import fit, training_examples
 from tagger.vision import networks
 from tagger.vision.version import VISION_VERSION
 from tools.datasets import TRAINING_SETS, is_guard, is_held_out, photos_of, pixels_of
-from tools.rebuild import heads, linear
+from tools.rebuild import heads, linear, words
 from tools.rebuild.targets import make_targets
 from tools.rebuild.teacher import Teacher
 
@@ -59,6 +59,8 @@ def main(
     orientation = step("orientation", lambda: linear.fit_orientation(targets, detector, ranges))
     save_file({**orientation, **linear.fit_presence(embedded)}, networks.PROBES_FILE)
     step("caches", _clear_caches)
+    step("text-ranges", words.measure_text_ranges)
+    words.embed_tables()
 
     options = TrainingOptions(report=_report)
     for name, kind, sources in (
@@ -70,6 +72,8 @@ def main(
 
     examples = load_examples([it for it in boxed if not is_guard(it)][::2], options)
     save_file(dict(linear.fit_basis([scene for _, scene in examples])), similarity.BASIS_FILE)
+    words.measure_spread(examples)
+    words.fit_calibration(examples)
     mapping = step("format-1", lambda: linear.fit_format_1(examples, ranges))
     save_file(dict(mapping), format_1.MAPPING_FILE)
 

@@ -153,6 +153,10 @@ def _features(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
             {"number": number, "time": time, "version": EMBEDDING_VERSION, "embedding": embedding}
             for number, (time, embedding) in enumerate(analysis.embeddings.items())
         ],
+        tables.picture_codes: [
+            {"number": number, "code": code}
+            for number, code in enumerate(_picture_codes(analysis.embeddings.values()))
+        ],
         tables.person_embeddings: [
             {"person": number, "version": EMBEDDING_VERSION, "embedding": person.embedding}
             for number, person in people
@@ -168,6 +172,15 @@ def _features(analysis: Analysis) -> dict[Table, list[dict[str, Any]]]:
             for number, code in enumerate(code for scene in scenes for code in _like_codes(scene))
         ],
     }
+
+
+def _picture_codes(embeddings: Collection[bytes]) -> list[bytes]:
+    if not embeddings:
+        return []
+    from tagger.actions.picture_codes import picture_codes  # NumPy, as below
+    from tagger.vision.embeddings import vectors
+
+    return picture_codes(vectors(embeddings))
 
 
 def _like_codes(scene: Scene) -> list[bytes]:

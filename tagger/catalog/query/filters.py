@@ -193,6 +193,12 @@ def _by_similarity(example: Path | int, context: Context) -> Ranking:
     return rank_by_similarity(example, context)
 
 
+def _by_text(text: str, context: Context) -> Ranking:
+    from tagger.catalog.query.text import rank_by_text  # NumPy, as above
+
+    return rank_by_text(text, context)
+
+
 def _first_of_its_shot(_: bool, passes: Passes) -> ColumnElement[bool]:
     """A photo before a clip, a JPEG before a RAW, then by path."""
     other = files.alias("other")
@@ -237,7 +243,7 @@ class Query:
     min_score: float | None = Filter(
         flag="--min-score",
         metavar="P",
-        help="In place of the action's threshold, 0 to 1.",
+        help="In place of the threshold of an action or a phrase, 0 to 1.",
         parse=options.number(0, 1),
         label="Lowest score",
         example="0 to 1",
@@ -381,6 +387,15 @@ class Query:
         flag="--person", metavar="INDEX", parse=options.whole(0, 10**9), needs="like"
     ).field()
     """An index into the people of `like`. By default the main person."""
+    text: str | None = Filter(
+        flag="--text",
+        metavar="PHRASE",
+        help='Shows what the words say, such as "opening presents". English works best.',
+        parse=options.text,
+        label="Shows",
+        example="a red tent",
+        rank=_by_text,
+    ).field()
     unique: bool = Filter(
         flag="--unique",
         help="One file a shot: fold copies, RAW and Live Photos.",

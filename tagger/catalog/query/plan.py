@@ -76,7 +76,7 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         for groups in (query.actions, query.without)
     )
     if query.min_score is not None:
-        if not actions and not without:
+        if not (actions or without or query.text):
             actions = (tuple(rules.known),)
         named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))

@@ -58,6 +58,7 @@ def records(
         found, size = run(plan, cursor), FIRST_BATCH
         while batch := list(islice(found, size)):
             own = _records(plan.connection, batch, plan.rules, people)
+            own = _with_matches(plan.connection, own, query) if query.text else own
             yield from _with_embeddings(plan.connection, own) if embeddings else own
             size = LATER_BATCHES
 
@@ -86,6 +87,14 @@ def _with_embeddings(connection: Connection, batch: Iterator[Record]) -> Iterato
     from tagger.catalog.query.embeddings import with_embeddings  # NumPy, which is slow to load
 
     return with_embeddings(connection, list(batch))
+
+
+def _with_matches(
+    connection: Connection, batch: Iterator[Record], query: Query
+) -> Iterator[Record]:
+    from tagger.catalog.query.text import with_matches  # NumPy, as above
+
+    return with_matches(connection, list(batch), query.text or "", query.min_score)
 
 
 def _records(

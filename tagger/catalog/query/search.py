@@ -83,10 +83,11 @@ def count_undated(catalog: Catalog, query: Query) -> int:
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings = catalog.settings
     with catalog.read() as connection:
-        if query.is_ranked and query.order != "score" and query.most is not None:
+        endless = [name for name, it, _ in query.given() if it.default_limit]
+        if endless and query.order != "score":
             # The ranking chooses the files, and the order only arranges them.
             best = run(make_plan(connection, replace(query, sort="score"), settings))
-            unranked: dict[str, Any] = {name: None for name, it, _ in query.given() if it.rank}
+            unranked: dict[str, Any] = dict.fromkeys(endless)
             query = replace(query, file_ids=tuple(it.file_id for it in best), **unranked)
         plan = make_plan(connection, query, settings)
         with plan.cursors:

@@ -3,26 +3,29 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select
+from sqlalchemy import Connection, func, select
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.files.lookup import NotCataloguedError, find_file
 from tagger.catalog.files.shots import shot_of
 from tagger.catalog.pictures.load import load_pictures
 from tagger.catalog.query.criteria import Context, Ranking
-from tagger.catalog.query.ranking import split_ids
+from tagger.catalog.query.ranking import rank_codes, split_ids
 from tagger.catalog.storage.packing import CODE_OFFSET, pack_code
 from tagger.catalog.storage.tables import like_codes, models, pictures
 from tagger.vision.version import VISION_VERSION
 
-PICTURES_A_READ = 4096
 NOBODY = "there is nobody in it to compare with"
 
 
 def rank_by_similarity(example: Path | int, context: Context) -> Ranking:
     code, vision, own = _example(context, example, context.query.person)
-    ids, likeness = _likeness(context.connection, code)
+    centred = np.frombuffer(code, np.uint8).astype(np.float32) - CODE_OFFSET
+    # Stored codes are shifted, which adds the same to every likeness.
+    ranking = rank_codes(
+        context.connection, like_codes, len(code), lambda it: it.astype(np.float32) @ centred
+    )
+    ids, likeness = ranking.picture_ids, ranking.scores
     # Codes of other vision networks cannot be compared.
     others = select(models.c.id).where(models.c.vision != vision)
     outdated = select(func.group_concat(pictures.c.id)).where(pictures.c.model_id.in_(others))
@@ -72,28 +75,3 @@ def _outside_example(file: Path) -> bytes:
         raise TaggerError(f"{file}: {NOBODY}")
     closest = max(scenes, key=lambda scene: scene.people[0].box.area)
     return pack_code(codes_of(closest)[0])
-
-
-def _likeness(connection: Connection, code: bytes) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """The pictures with people, and the likeness of the closest person in each."""
-    example = np.frombuffer(code, np.uint8).astype(np.float32) - CODE_OFFSET
-    # SQLite joins thousands of rows into one value far quicker than Python can fetch them.
-    joined = select(
-        func.group_concat(like_codes.c.picture_id),
-        cast(func.group_concat(like_codes.c.code, ""), LargeBinary),
-    ).where(
-        like_codes.c.picture_id.between(bindparam("first"), bindparam("last")),
-        func.length(like_codes.c.code) == len(code),
-    )
-    all_ids, all_likeness = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
-    for first in range(0, connection.scalar(select(func.max(pictures.c.id))) or 0, PICTURES_A_READ):
-        span = {"first": first + 1, "last": first + PICTURES_A_READ}
-        owners, codes = connection.execute(joined, span).one()
-        if owners:
-            ids = split_ids(owners)
-            # Stored codes are shifted, which adds the same to every likeness.
-            people = np.frombuffer(codes, np.uint8).reshape(len(ids), -1).astype(np.float32)
-            starts = np.flatnonzero(np.diff(ids, prepend=0))
-            all_ids.append(ids[starts])
-            all_likeness.append(np.maximum.reduceat(people @ example, starts))
-    return np.concatenate(all_ids), np.concatenate(all_likeness)

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "embeddings"
+REVISION = "picture_codes"
 
 
 class FilePath(TypeDecorator[str]):
@@ -107,6 +107,16 @@ picture_embeddings = Table(
     Column("time", Float),
     Column("version", Text, nullable=False),
     Column("embedding", LargeBinary, nullable=False),
+)
+
+# Each of those in short, for a search by words.
+picture_codes = Table(
+    "picture_codes",
+    metadata,
+    _part_of_picture(),
+    Column("number", Integer, primary_key=True),
+    Column("code", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 person_embeddings = Table(

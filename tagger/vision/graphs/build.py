@@ -7,11 +7,18 @@ from filelock import FileLock
 from safetensors.numpy import load_file
 
 from tagger.base.atomic import replacing
-from tagger.vision.graphs import siglip
+from tagger.vision.graphs import siglip, text
 from tagger.vision.graphs.builder import Graph, Weights
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.head import head
-from tagger.vision.networks import DETECTOR_FILE, POSE_FILE, RANGES_FILE, Networks
+from tagger.vision.networks import (
+    DETECTOR_FILE,
+    POSE_FILE,
+    RANGES_FILE,
+    TEXT_RANGES_FILE,
+    Networks,
+    TextNetwork,
+)
 from tagger.vision.published import DINOV2, SIGLIP, read_weights
 
 
@@ -42,3 +49,14 @@ def build_networks(networks: Networks, source: Path | None, report: Callable[[st
         published = read_weights(SIGLIP, source, siglip.PREFIX)
         write(networks.picture, picture_graph, published, load_file(DETECTOR_FILE))
         write(networks.pooling, siglip.siglip_pooling, published)
+
+
+def build_text_network(
+    network: TextNetwork, source: Path | None, report: Callable[[str], None]
+) -> None:
+    network.folder.mkdir(exist_ok=True)
+    with FileLock(network.folder / "lock"):
+        if not network.is_ready:
+            report("Preparing the search by words. This happens once.")
+            published = read_weights(SIGLIP, source, text.PREFIX)
+            text.write_text_network(network, published, load_file(TEXT_RANGES_FILE))

@@ -38,7 +38,7 @@ def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
     x = graph.op("Add", patches, weights["embeddings.position_embedding.weight"])
     hosts, sizes, taps = graph.op("Identity", np.arange(math.prod(PICTURE_GRID))), None, []
     for layer in range(TAPS[-1]):
-        name, block = f"siglip.{layer}", _block(weights, f"encoder.layers.{layer}")
+        name, block = f"siglip.{layer}", encoder_block(weights, f"encoder.layers.{layer}")
         x, keys = apply_attention(graph, name, x, block, sizes)
         if layer in MERGES:
             keys = graph.op("Transpose", graph.op("ReduceMean", keys, [0], keepdims=0))
@@ -80,7 +80,7 @@ def siglip_pooling(graph: Graph, weights: Weights) -> None:
     graph.output("embeddings", graph.op("Add", x, hidden))
 
 
-def _block(weights: Weights, name: str) -> Block:
+def encoder_block(weights: Weights, name: str) -> Block:
     return Block(
         affine(weights, f"{name}.layer_norm1"),
         affine(weights, *(f"{name}.self_attn.{role}_proj" for role in "qkv")),

@@ -50,7 +50,13 @@ const Shortcuts = ({ onClose }) =>
     ])));
 
 const Search = ({ library, onClose }) =>
-  h(PickerSheet, { label: "Search", options: namedOptions(library.actions), onPick: (action) => navigate(photosAddress({ action })), onClose });
+  h(PickerSheet, {
+    label: "Search",
+    options: namedOptions(library.actions).map((option) => ({ ...option, value: photosAddress({ action: option.value }) })),
+    typed: (text) => ({ value: photosAddress({ text }), label: `Search for “${text}”` }),
+    onPick: (address) => navigate(address),
+    onClose,
+  });
 
 function Content({ view, sheet, onClose }) {
   const { data: library, error } = useApi("library");

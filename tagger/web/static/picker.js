@@ -25,10 +25,11 @@ function matching(options, text) {
   return [0, 1, 2].flatMap((place) => ranks.get(place) ?? []);
 }
 
-export function PickerSheet({ label, options, start = "", columns = true, onPick, onClose }) {
+/** `typed` makes a last option out of whatever was typed. */
+export function PickerSheet({ label, options, typed, start = "", columns = true, onPick, onClose }) {
   const [text, setText] = useState(start);
   const [index, setIndex] = useState(start ? 0 : -1);
-  const found = text.trim() ? matching(options, text) : options;
+  const found = text.trim() ? [...matching(options, text), ...(typed ? [typed(text.trim())] : [])] : options;
   const shown = found.slice(0, MOST_SHOWN);
   const pick = (option) => (onClose(), onPick(option.value));
   const onKeyDown = (event) => {

@@ -37,7 +37,7 @@ export function Viewer({ id, shots, loadMore, library, action }) {
 
   const step = (by) => () => shots[position + by] && replaceAddress(`#${shots[position + by].id}`);
   const switchOverlay = () => setOverlay((localStorage.overlay = !overlay));
-  const actor = record ? actorOf(record, action ?? undefined) : -1;
+  const actor = !record ? -1 : record.people[shot.matching]?.comparable ? shot.matching : actorOf(record, action ?? undefined);
   const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
   const decide = (verdict) => () => {
     if (!record) return toast("Not stored: this shot has not loaded");

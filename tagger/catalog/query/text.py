@@ -1,0 +1,86 @@
+"""Ranking pictures by how well they match a phrase, and saying who matches and when."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select
+
+from tagger.actions import phrases
+from tagger.actions.picture_codes import CODE_SIZE, odds_estimator
+from tagger.catalog.pictures.load import embeddings_of
+from tagger.catalog.query.criteria import Context, Ranking, bound_ids
+from tagger.catalog.query.ranking import best_of_each, rank_codes
+from tagger.catalog.records import Record, TextMatch
+from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings
+from tagger.vision.embeddings import Floats, vectors
+from tagger.vision.version import EMBEDDING_VERSION
+
+SLACK = 4.5
+"""A picture whose code falls short of a match by more than this is not read."""
+ALWAYS_READ = 2000
+ROWS_A_READ = 2048
+
+
+def rank_by_text(text: str, context: Context) -> Ranking:
+    phrase, least = phrases.embed_phrase(text), _least_odds(context.query.min_score)
+    rough = rank_codes(context.connection, picture_codes, CODE_SIZE, odds_estimator(phrase))
+    close = int(np.count_nonzero(rough.scores >= least - SLACK))
+    size = min(max(close, ALWAYS_READ), len(rough.scores))
+    shortlist = rough.picture_ids[np.argpartition(-rough.scores, size - 1)[:size]]
+    exact = best_of_each(_exact_odds(context.connection, phrase, shortlist))
+    matching = exact.scores >= least
+    return Ranking(exact.picture_ids[matching], exact.scores[matching])
+
+
+def _least_odds(min_score: float | None) -> float:
+    if min_score is None:
+        return 0.0
+    if min_score in (0, 1):
+        return math.inf if min_score else -math.inf
+    return math.log(min_score / (1 - min_score)) / phrases.SCORE_SLOPE
+
+
+def _exact_odds(
+    connection: Connection, phrase: Floats, ids: NDArray[np.int64]
+) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+    stored = picture_embeddings.c
+    wanted = select(stored.picture_id, stored.embedding).where(
+        stored.picture_id.in_(bound_ids(np.sort(ids).tolist())), stored.version == EMBEDDING_VERSION
+    )
+    for rows in connection.execute(wanted.order_by(stored.picture_id)).partitions(ROWS_A_READ):
+        owners, embeddings = zip(*rows, strict=True)
+        yield np.array(owners), phrases.match_odds(phrase, vectors(embeddings))
+
+
+def with_matches(
+    connection: Connection, records: Sequence[Record], text: str, min_score: float | None
+) -> Iterator[Record]:
+    phrase, least = phrases.embed_phrase(text), _least_odds(min_score)
+    ids = {record.picture_id for record in records}
+    stored = embeddings_of(connection, ids)
+    timed = select(*people.c["picture_id", "person", "time"])
+    rows = connection.execute(timed.where(people.c.picture_id.in_(bound_ids(ids))))
+    seen_at = {(picture_id, person): time for picture_id, person, time in rows}
+    for record in records:
+        own = stored[record.picture_id]
+        odds = phrases.match_odds(phrase, vectors(own.frames.values())).tolist()
+        frames = dict(zip(own.frames, odds, strict=True))
+        best = max(frames, key=frames.__getitem__)
+        matching = {time for time in frames if frames[time] >= least} | {best}
+        present = {
+            number: embedding
+            for number, embedding in own.people.items()
+            if seen_at.get((record.picture_id, number)) in matching
+        }
+        person = None
+        if present and phrases.is_about_people(text):
+            person = list(present)[phrases.match_odds(phrase, vectors(present.values())).argmax()]
+        times = sorted(time for time in frames if time is not None)
+        runs = [list(run) for passes, run in groupby(times, matching.__contains__) if passes]
+        score = round(phrases.match_score(frames[best]), 4)
+        match = TextMatch(score, person, best, tuple((run[0], run[-1]) for run in runs))
+        yield replace(record, match=match)
