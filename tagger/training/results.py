@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.model import ActionModel
+from tagger.catalog.tags.thresholds import TagRules
 from tagger.scene import Scene
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.figures import Figure, average_precisions, share, shares

@@ -20,7 +20,7 @@ from tagger.vision.tiles import Tile, analyse_tile, embed
 from tagger.vision.views import Floats, Pixels, person_view, tile_views
 
 OBJECT_FLOOR = 0.45
-OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.13, "instrument": 0.13}
+OBJECT_FLOORS = {"bike": 0.35, "computer": 0.35, "horse": 0.35, "camera": 0.18, "instrument": 0.25}
 """The heads saw few cameras and instruments, and give them low scores."""
 REACH = 1.5
 """A person's box, grown by this, touches the objects that they may be using."""
