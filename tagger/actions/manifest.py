@@ -13,7 +13,7 @@ from tagger.base.errors import TaggerError
 from tagger.base.paths import MODELS, expanded
 from tagger.vision.version import VISION_VERSION
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 SHIPPED_MODELS = ("default", "paper")
@@ -46,6 +46,7 @@ class Manifest:
     """For each action, in the order of the model's outputs."""
     words: bool = False
     """The built-in actions that it was not trained on are scored from their phrases."""
+    format: int = FORMAT
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -95,8 +96,8 @@ def read_trained_manifest(name_or_folder: str | Path) -> Manifest:
         if fields["format"] > FORMAT:
             raise TaggerError(f"{path}: this model was made by a newer version of tagger")
         thresholds = {name: float(value) for name, value in fields["thresholds"].items()}
-        words = bool(fields.get("words"))
-        return Manifest(fields["kind"], fields["version"], fields["vision"], thresholds, words)
+        made_by = fields["kind"], fields["version"], fields["vision"]
+        return Manifest(*made_by, thresholds, bool(fields.get("words")), fields["format"])
     except (FileNotFoundError, NotADirectoryError):
         raise TaggerError(
             f"{name_or_folder}: no such model. "
@@ -108,7 +109,7 @@ def read_trained_manifest(name_or_folder: str | Path) -> Manifest:
 
 def write_model(folder: Path, manifest: Manifest, weights: bytes) -> None:
     """Both files are written before either replaces its earlier one, in case the disk fills."""
-    fields = json.dumps({"format": FORMAT, **asdict(manifest)}, indent=2) + "\n"
+    fields = json.dumps(asdict(manifest) | {"format": FORMAT}, indent=2) + "\n"
     folder.mkdir(parents=True, exist_ok=True)
     with (
         replacing(folder / MANIFEST_FILE, durable=True) as new_manifest,

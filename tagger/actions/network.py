@@ -1,4 +1,4 @@
-"""The default model's network: features are squeezed, run through a DBN, and actions compete."""
+"""The default model's network: features are projected, run through a DBN, and actions compete."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ from tagger.actions.dbn import DBN
 from tagger.actions.features import BLOCKS, HAS_CROP
 from tagger.actions.rbm import Array
 from tagger.base.logistic import sigmoid
+
+SHARPNESS = 60.0
+"""Turns differences of cosines into log odds."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,22 @@ class Network:
         axes = {name: tensors[f"axes.{name}"] for name in BLOCKS if f"axes.{name}" in tensors}
         encoder = Encoder(tensors["mean"], tensors["scale"], axes)
         return cls(encoder, DBN.from_tensors(tensors), tensors["rivals"])
+
+
+@dataclass(frozen=True)
+class PicturePath:
+    """A linear path from the picture's embedding to the actions, beside the DBN."""
+
+    mean: Array
+    weights: Array
+    biases: Array
+
+    def centred(self, embeddings: Array) -> Array:
+        rows: Array = (embeddings - self.mean) * SHARPNESS
+        return rows
+
+    def log_odds(self, embeddings: Array, rivals: Array) -> Array:
+        return compete(self.centred(embeddings) @ self.weights + self.biases, rivals)[0]
 
 
 def compete(logits: Array, rivals: Array) -> tuple[Array, Array, Array]:

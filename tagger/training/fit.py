@@ -12,6 +12,7 @@ from tagger.base.logistic import sigmoid
 from tagger.training.fitting.bags import Bags, Example, find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.fine_tuning import fit_network
+from tagger.training.fitting.picture_path import fit_picture_path, phrases
 from tagger.training.fitting.recipe import Recipe
 from tagger.training.fitting.thresholds import choose_thresholds, fit_calibration
 
@@ -28,32 +29,41 @@ def fit_model(
         raise TaggerError(f"Training needs an action, and {FOLDS} or more photos with people.")
     random, recipe = np.random.default_rng(seed), Recipe()
     bags, rivals = make_bags(examples, actions), find_rivals(examples, actions)
-    encoder = fit_encoder(bags.features, recipe, random)
+    encoder, start = fit_encoder(bags.features, recipe, random), phrases(actions)
 
     report(f"Validating in {FOLDS} folds")
-    odds = validate(bags, encoder, rivals, recipe, random)
-    calibration = fit_calibration([odds], bags, bags.as_scanned)
+    odds = validate(bags, encoder, start, rivals, recipe, random)
+    calibration = fit_calibration(odds, bags)
     judged = np.flatnonzero(bags.as_scanned)
-    scores = sigmoid(calibration[0] * odds[judged] + calibration[1])
+    scores = sigmoid(odds[judged] @ calibration[:-1] + calibration[-1])
     thresholds = choose_thresholds(scores, bags.select(judged))
 
     report("Training on all photos")
     return AppearanceModel.assemble(
         fit_network(bags, encoder, rivals, recipe, random),
+        fit_picture_path(bags, start, rivals),
         calibration,
         dict(zip(actions, thresholds.astype(float).round(3).tolist(), strict=True)),
     )
 
 
 def validate(
-    bags: Bags, encoder: Encoder, rivals: Array, recipe: Recipe, random: np.random.Generator
+    bags: Bags,
+    encoder: Encoder,
+    start: Array,
+    rivals: Array,
+    recipe: Recipe,
+    random: np.random.Generator,
 ) -> Array:
-    """Log odds, (bags, actions), each from a fit that had not seen the photo."""
+    """(bags, actions, 2): the log odds of the DBN and the picture path, each from a fit that
+    had not seen the photo."""
     groups, group = np.unique(bags.groups, return_inverse=True)
     folds = (random.permutation(len(groups)) % FOLDS)[group]
-    odds = np.zeros(bags.shown.shape, np.float32)
+    odds = np.zeros((*bags.shown.shape, 2), np.float32)
     for fold in np.unique(folds) if len(groups) > 1 else ():
         seen, unseen = (bags.select(np.flatnonzero(f)) for f in (folds != fold, folds == fold))
         network = fit_network(seen, encoder, rivals, recipe, random)
-        odds[folds == fold] = unseen.best(network.log_odds(unseen.features))
+        odds[folds == fold, :, 0] = unseen.best(network.log_odds(unseen.features))
+        path = fit_picture_path(seen, start, rivals)
+        odds[folds == fold, :, 1] = path.log_odds(unseen.pictures, rivals)
     return odds

@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from tagger.actions.features import person_features
+from tagger.actions.features import BLOCKS, person_features
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.scene import Scene
@@ -37,6 +37,11 @@ class Bags:
     """(bags,): equal for bags that must not be split between training and validation."""
     as_scanned: Array
     """(bags,): not a mirrored or squashed copy of an earlier bag."""
+
+    @property
+    def pictures(self) -> Array:
+        """(bags, EMBEDDING_SIZE)"""
+        return self.features[self.starts, BLOCKS["picture"]]
 
     @property
     def starts(self) -> Array:

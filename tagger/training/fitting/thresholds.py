@@ -1,7 +1,5 @@
 """Calibration and thresholds, from the scores of photos that the network had not seen."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -17,12 +15,12 @@ PRIOR_PHOTOS = 150
 CANDIDATES = np.linspace(0.5, 0.97, 48)
 
 
-def fit_calibration(opinions: Sequence[Array], bags: Bags, usable: Array) -> Array:
-    """Platt scaling: a weight for each opinion's log odds, (bags, actions), then an intercept."""
-    judged = (bags.shown | (bags.denied == 1)) & usable[:, None]
-    odds, shown = np.stack(opinions, axis=-1)[judged], bags.shown[judged]
-    if shown.all() or not shown.any():  # Nothing to go by: the first opinion stands.
-        return np.array([1] + [0] * len(opinions), np.float32)
+def fit_calibration(odds: Array, bags: Bags) -> Array:
+    """Platt scaling: a weight for each kind of log odds, (bags, actions, kinds), then an intercept."""
+    judged = (bags.shown | (bags.denied == 1)) & bags.as_scanned[:, None]
+    odds, shown = odds[judged], bags.shown[judged]
+    if shown.all() or not shown.any():  # Nothing to go by: the first kind stands.
+        return np.array([1] + [0] * odds.shape[1], np.float32)
     # Platt's softened labels keep the slope finite where a small set separates perfectly.
     soft = np.where(shown, 1 - 1 / (shown.sum() + 2), 1 / ((~shown).sum() + 2))
     labels = np.repeat([1, 0], len(odds))
