@@ -20,7 +20,7 @@ from tests.support.cli import tagger
 from tests.support.exports import listed, save_noise, scanned
 from tests.support.library import in_namespace, run
 from tests.support.released import restore_released
-from tests.support.sidecars import export, snapshot
+from tests.support.sidecars import bag, export, snapshot, xmp
 from tests.support.videos import paint
 
 EXPORTS = [
@@ -405,3 +405,24 @@ def test_no_history_of_copies_loses_a_photo_or_an_edit(photos, seed):
             precious |= contents(out)
         assert precious <= contents(out) | contents(photos), (step, event)
     assert precious
+
+
+@pytest.mark.parametrize("options", [(), ("--rating", "5")], ids=["replaced", "removed"])
+@pytest.mark.parametrize("holder", ["a.jpg", "a.xmp"])
+def test_a_copy_stays_when_the_library_has_a_larger_file_without_its_keywords(
+    photos, holder, options
+):
+    def export_with(keyword, stars, *options):
+        packet = xmp(bag("dc:subject", *keyword), f'xmp:Rating="{stars}"')
+        save_noise(photos / "a.jpg", "a.jpg", xmp=packet if holder == "a.jpg" else b"")
+        if holder == "a.xmp":
+            (photos / holder).write_bytes(packet)
+        scanned(photos, photo("a.jpg", running=0.9), photo("b.jpg", running=0.9, rating=5))
+        export("links", OUT, "--copy", *options)
+
+    export_with(["Emma"], 3)
+    first = listed(OUT)
+    export_with(["Emma", "sea"], 4)
+    assert listed(OUT) == first
+    export_with(["another, longer keyword" * 9], 4, *options)
+    assert any(b"Emma" in data for data in contents(OUT))

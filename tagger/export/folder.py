@@ -95,9 +95,12 @@ class OutputFolder:
         make: Callable[[Path], object],
         version: str = "",
         *,
-        is_copy: bool = False,
+        holds_more: Callable[[Path, Path], bool] | None = None,
     ) -> Path:
-        """Has `make` write a file into the group's subfolder, unless this version is there."""
+        """Has `make` write a file into the group's subfolder, unless this version is there.
+
+        An earlier version that `holds_more` than the new one stays, under another name.
+        """
         entry, is_there = self._plan(group, name, source, version)
         path, mode = self._path(entry), mode_for(source.path)
         if is_there:
@@ -107,7 +110,7 @@ class OutputFolder:
             return path
         with replacing(path, path.suffix, mode=mode) as scratch:
             make(scratch)
-            if is_copy and path.is_file() and path.stat().st_size > scratch.stat().st_size:
+            if holds_more and path.is_file() and holds_more(path, scratch):
                 self._set_aside(entry)
             entry = entry._replace(stamp=_stamp(scratch), digest=_digest(scratch))
             self._append(entry.line())
@@ -204,12 +207,13 @@ class OutputFolder:
         return entry._replace(stamp=_stamp(path), digest=digest)
 
     def _set_aside(self, entry: ExportedFile) -> None:
-        """An original that shrank has lost something, such as its metadata, that the copy has."""
         if not (path := self._path(entry)).is_symlink():
             with self._lock:
                 name = self._names_in(entry.folder).choose(entry.key, entry.name)
             path.rename(path.with_name(name))
-            self._report.notes["Set aside under a new name, as the originals have shrunk"] += 1
+            self._report.notes[
+                "Set aside under a new name, as the originals have lost something"
+            ] += 1
 
     def _folder(self, group: str) -> str:
         """The group's subfolder. One that the user made is never used."""

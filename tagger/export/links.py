@@ -22,7 +22,10 @@ from tagger.export.originals import (
 )
 from tagger.export.report import Report
 from tagger.export.selection import Selection
+from tagger.media.opening import read_embedded
 from tagger.xmp.naming import is_sidecar
+from tagger.xmp.read.comparison import holds_more
+from tagger.xmp.read.packet import Packet, XmpError, embedded_packet, read_sidecar
 
 UNTAGGED = "untagged"
 
@@ -71,12 +74,14 @@ class _Copier:
     def _copy(self, folder: OutputFolder, group: str, original: Original) -> None:
         check_unchanged(original)
         name, make = original.path.name, partial(_copy_original, original)
-        copy = folder.place(group, name, original, make, str(original.mtime_ns), is_copy=True)
+        version = str(original.mtime_ns)
+        copy = folder.place(group, name, original, make, version, holds_more=_holds_more)
         for sidecar in self._sidecars.of(original.path):
             with self._report.attempt(original):
                 name, status = sidecar_name(sidecar.name, copy.name), sidecar.stat()
                 version = f"{status.st_size}/{status.st_mtime_ns}"
-                folder.place(group, name, original, partial(_copy_sidecar, sidecar), version)
+                make = partial(_copy_sidecar, sidecar)
+                folder.place(group, name, original, make, version, holds_more=_holds_more)
 
     def equals_original(self, entry: ExportedFile, copy: Path) -> bool:
         originals = intact_originals(self._catalog, bytes.fromhex(entry.picture))
@@ -84,13 +89,23 @@ class _Copier:
 
     def is_spare(self, entry: ExportedFile, copy: Path) -> bool:
         for original in intact_originals(self._catalog, bytes.fromhex(entry.picture)):
-            if not is_sidecar(entry.name) and original.size >= copy.stat().st_size:
+            if not is_sidecar(entry.name) and not _holds_more(copy, original.path):
                 return True
             for sidecar in self._sidecars.of(original.path):
-                with suppress(TaggerError, OSError):
-                    if sidecar_name(sidecar.name, entry.name) == entry.name:
-                        return bool(whole_sidecar(sidecar))
+                if sidecar_name(sidecar.name, entry.name) == entry.name:
+                    return not _holds_more(copy, sidecar)
         return False
+
+
+def _holds_more(copy: Path, original: Path) -> bool:
+    """Whether the copy has something that is gone from the original, or that cannot be told."""
+    with suppress(TaggerError, OSError, XmpError):
+        if is_sidecar(copy.name):
+            return holds_more(Packet(read_sidecar(copy)), Packet(read_sidecar(original)))
+        if copy.stat().st_size <= original.stat().st_size:
+            old, new = (embedded_packet(read_embedded(it).xmp) for it in (copy, original))
+            return holds_more(old or Packet(), new or Packet())
+    return True
 
 
 def _copy_original(original: Original, target: Path) -> None:
