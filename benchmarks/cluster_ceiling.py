@@ -17,6 +17,8 @@ import subprocess
 import sys
 
 import psutil
+from PIL import Image
+from PIL.ExifTags import IFD, Base
 from watching import as_jpeg, cpu_seconds, everyday_photos, sql, tagger, until, variant, workspace
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -43,6 +45,15 @@ def dask(*arguments, **environment):
     return psutil.Popen(command, stderr=subprocess.DEVNULL, env=os.environ | environment)
 
 
+def from_a_camera(jpeg):
+    """With a camera's name and a date, which the coordinator must store too."""
+    exif = Image.Exif()
+    exif.update({Base.Make: "Canon", Base.Model: "EOS R6"})
+    exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = "2024:07:01 12:00:00"
+    data = exif.tobytes()
+    return jpeg[:2] + b"\xff\xe1" + (len(data) + 2).to_bytes(2) + data + jpeg[2:]
+
+
 def scan(folder, address, scheduler):
     """The CPU seconds of the coordinator and of the scheduler."""
 
@@ -60,7 +71,7 @@ def main():
     parser.add_argument("--megapixels", type=float, help="matters only with --unshared")
     parser.add_argument("--unshared", action="store_true", help="the worker is sent the content")
     arguments = parser.parse_args()
-    photos = [as_jpeg(path, arguments.megapixels) for path in everyday_photos(10)]
+    photos = [from_a_camera(as_jpeg(path, arguments.megapixels)) for path in everyday_photos(10)]
     with workspace() as library:
         for number in range(arguments.photos + SHORT_SCAN):
             folder = library / ("short" if number < SHORT_SCAN else f"long/{number // 200}")

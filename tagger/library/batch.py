@@ -80,6 +80,7 @@ class _Batch:
             if isinstance(answer, Analysed | Failed | Changed):
                 del self._contents[job.id]
             if isinstance(answer, Analysed):
+                assert isinstance(answer.analysis, Analysis)
                 self._results[job.id] = Path(job.path), answer.analysis
             elif isinstance(answer, Failed):
                 self._results[job.id] = UnreadableError(job.path, answer.reason, answer.lasting)

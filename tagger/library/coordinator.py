@@ -1,6 +1,8 @@
 """The loop that feeds the backlog to the workers, and their results to the catalog."""
 
 import time
+from collections import deque
+from contextlib import suppress
 from queue import Empty
 
 from tagger.base.errors import is_program_fault
@@ -21,6 +23,7 @@ from tagger.library.workers.protocol import (
     Declined,
     Failed,
     FolderChanged,
+    InboxItem,
     Opened,
     Progressed,
     Worker,
@@ -49,6 +52,8 @@ class Coordinator:
         """For each picture that is being analysed, other files that wait for the result."""
         self._analysing: dict[int, Opened] = {}
         self._videos: dict[str, float] = {}
+        self._messages: deque[InboxItem] = deque()
+        """Taken from the inbox, and kept if the catalog fails before they are handled."""
         self._reported = 0.0
         version = context.manifest.version
         with catalog.write() as connection:
@@ -112,12 +117,15 @@ class Coordinator:
         self.maintenance.close()
 
     def listen(self, timeout: float = _TICK) -> None:
-        while not self._context.stop.is_set():
-            try:
-                message = self._context.inbox.get(timeout=timeout)
-            except Empty:
-                return
-            timeout = 0.0
+        inbox, messages = self._context.inbox, self._messages
+        with suppress(Empty):
+            messages.append(inbox.get(timeout=0 if messages else timeout))
+        messages += (inbox.get() for _ in range(inbox.qsize()))
+        answers = (it[1] for it in messages if isinstance(it, tuple))
+        if identities := {it.identity for it in answers if isinstance(it, Opened)}:
+            self._recorder.look_up(identities)
+        while messages and not self._context.stop.is_set():
+            message = messages.popleft()
             if isinstance(message, Exception):
                 raise message
             if isinstance(message, Notice):

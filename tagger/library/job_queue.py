@@ -86,7 +86,7 @@ class JobQueue:
 
     def _page(self, kind: str) -> deque[Job]:
         if kind not in self._pages or not (self._pages[kind] or self._is_last_page[kind]):
-            limit = _PAGE + len(self._taken) + 2 * len(self._deferred)
+            limit = _PAGE + 2 * (len(self._taken) + len(self._deferred))
             with self._catalog.read() as connection:
                 jobs = next_jobs(connection, self._scope, kind, limit)
             self._is_last_page[kind] = len(jobs) < limit

@@ -12,10 +12,10 @@ from sqlalchemy import Connection
 
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import backlog, inventory
-from tagger.catalog.files.backlog import Job
+from tagger.catalog.files.backlog import Job, StoredPicture
 from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.pictures.load import scenes_of
-from tagger.catalog.pictures.store import rescore_picture, store_picture
+from tagger.catalog.pictures.store import PictureRows, picture_rows, rescore_picture, store_pictures
 from tagger.catalog.tags.taught import load_taught
 from tagger.catalog.tags.turned import follow_turn
 from tagger.library.context import ScanContext
@@ -36,7 +36,7 @@ _BATCH_FILES = 64
 class FileResult:
     job: Job
     answer: Opened | Failed | OwnDrawing
-    analysis: Analysis | None = None
+    analysis: Analysis | PictureRows | None = None
 
 
 class Recorder:
@@ -44,17 +44,23 @@ class Recorder:
         self._context, self._catalog = context, catalog
         self._manifest = context.manifest
         self.batch: list[FileResult] = []
-        self._batched: dict[bytes, Analysis] = {}
+        self._batched: dict[bytes, PictureRows] = {}
+        self._stored: dict[bytes, StoredPicture] = {}
         self._since = 0.0
+
+    def look_up(self, identities: Collection[bytes]) -> None:
+        """One query for all the pictures that `has_picture` is about to be asked for."""
+        with self._catalog.read() as connection:
+            self._stored = backlog.stored_pictures(connection, identities)
 
     def has_picture(self, opened: Opened) -> bool:
         """Whether the catalog has all that an analysis of this file would find."""
         if opened.identity in self._batched:
             return not self._batched[opened.identity].problem
+        stored = self._stored.get(opened.identity)
+        if not stored or stored.vision != VISION_VERSION:
+            return False
         with self._catalog.read() as connection:
-            stored = backlog.stored_picture(connection, opened.identity)
-            if not stored or stored.vision != VISION_VERSION:
-                return False
             is_current = stored.model == self._manifest.version
             if opened.metadata.kind == "photo":
                 return is_current or not self._needs_pixels(connection, stored.id)
@@ -65,8 +71,9 @@ class Recorder:
         if not self.batch:
             self._since = time.monotonic()
         self.batch.append(result)
-        if result.analysis:
-            self._batched[result.analysis.identity] = result.analysis
+        if rows := result.analysis:
+            rows = rows if isinstance(rows, PictureRows) else picture_rows(rows, self._manifest)
+            self._batched[rows.identity] = rows
 
     @property
     def is_full(self) -> bool:
@@ -79,6 +86,8 @@ class Recorder:
         with self._catalog.write() as connection:
             self._store_pictures(connection)
             current = backlog.still_due(connection, [result.job for result in self.batch])
+            opened = (it.answer for it in self.batch if isinstance(it.answer, Opened))
+            self._stored = backlog.stored_pictures(connection, {it.identity for it in opened})
             for result in self.batch:
                 is_current = result.job.id in current
                 done = self._store_file(connection, result, problems) if is_current else None
@@ -111,7 +120,7 @@ class Recorder:
         return self._context.model_spec.load_model()
 
     def _store_pictures(self, connection: Connection) -> None:
-        ids = [store_picture(connection, it, self._manifest) for it in self._batched.values()]
+        ids = store_pictures(connection, list(self._batched.values()), self._manifest)
         self._tag_taught_actions(connection, ids)
 
     def _tag_taught_actions(self, connection: Connection, ids: list[int]) -> None:
@@ -125,7 +134,7 @@ class Recorder:
     ) -> Finished | None:
         job, answer = result.job, result.answer
         if isinstance(answer, Opened):
-            if not (stored := backlog.stored_picture(connection, answer.identity)):
+            if not (stored := self._stored.get(answer.identity)):
                 return None  # forgotten meanwhile, so the file stays due
             if stored.model != self._manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)

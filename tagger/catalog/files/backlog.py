@@ -15,7 +15,7 @@ from sqlalchemy import (
     update,
 )
 
-from tagger.catalog.storage.sql import beneath
+from tagger.catalog.storage.sql import batches, beneath
 from tagger.catalog.storage.tables import files, folders, models, pictures
 
 # A file's `due` is its mtime, so the newest goes first. These two sort after and before any mtime.
@@ -131,15 +131,17 @@ class StoredPicture:
 
 
 _STORED = (
-    select(pictures.c.id, models.c.version, models.c.vision)
+    select(pictures.c.identity, pictures.c.id, models.c.version, models.c.vision)
     .join(models)
-    .where(pictures.c.identity == bindparam("identity"))
+    .where(pictures.c.identity.in_(bindparam("identities", expanding=True)))
 )
 
 
-def stored_picture(connection: Connection, identity: bytes) -> StoredPicture | None:
-    row = connection.execute(_STORED, {"identity": identity}).first()
-    return StoredPicture(*row) if row else None
+def stored_pictures(
+    connection: Connection, identities: Collection[bytes]
+) -> dict[bytes, StoredPicture]:
+    found = (connection.execute(_STORED, {"identities": it}) for it in batches(identities))
+    return {identity: StoredPicture(*row) for rows in found for identity, *row in rows}
 
 
 def was_read_in_part(connection: Connection, picture_id: int) -> bool:

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _MATCHES_NO_LISTING = -1
 _UPDATE_FILE = update(files).where(files.c.id == bindparam("file_id"))
 _DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
+_ID_BY_NAME = {
+    table: select(table.c.id).where(table.c.name == bindparam("name"))
+    for table in (cameras, keywords)
+}
 
 
 def store_metadata(
@@ -106,5 +110,5 @@ def _add_keywords(
 
 def _name_id(connection: Connection, table: Table, name: str) -> int:
     name = _storable(name)
-    found = connection.scalar(select(table.c.id).where(table.c.name == name))
+    found = connection.scalar(_ID_BY_NAME[table], {"name": name})
     return int(found or connection.execute(insert(table), {"name": name}).lastrowid)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,6 @@ from sqlalchemy import Connection, Table, bindparam, delete, exists, insert, sel
 from tagger.catalog.pictures.load import (
     LoadedPicture,
     ScoredPerson,
-    drop_model_scores,
     scenes_of,
     taught_names,
 )
@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from tagger.analysis.results import Analysis
 
 _FIND_PICTURE = select(pictures.c.id).where(pictures.c.identity == bindparam("identity"))
+_FIND_PICTURES = select(pictures.c.identity, pictures.c.id).where(
+    pictures.c.identity.in_(bindparam("identities", expanding=True))
+)
+_TABLES = tables.metadata.tables
 _FIND_MODEL = select(models.c.id).where(
     models.c.version == bindparam("version"), models.c.vision == bindparam("vision")
 )
@@ -59,49 +63,95 @@ def model_id(connection: Connection, manifest: Manifest, vision: str) -> int:
     return found
 
 
-def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest) -> int:
-    """Replaces any earlier analysis of the same picture. Its id and its verdicts stay."""
+@dataclass(frozen=True, slots=True)
+class PictureRows:
+    """An analysis, packed for storing. That needs no catalog, so a cluster's workers do it."""
+
+    identity: bytes
+    vision: str
+    problem: str | None
+    picture: dict[str, Any]
+    details: dict[str, list[dict[str, Any]]]
+    """By the table's name."""
+    index: dict[str, list[dict[str, Any]]]
+    """What `reindex` would add, if no verdict or taught action bears on the picture."""
+
+
+def picture_rows(analysis: Analysis, manifest: Manifest) -> PictureRows:
     scores = analysis.scores
     row = {
-        "model_id": model_id(connection, manifest, analysis.vision_version),
         "people": max((len(moment.scene.people) for moment in analysis.moments), default=0),
         **_score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
     }
     details = _details(analysis)
-    earlier = find_picture(connection, analysis.identity)
-    if earlier is None:
-        row["identity"] = analysis.identity
-        picture_id: int = connection.execute(_insert(pictures), row).lastrowid
-        details |= _first_index_rows(connection, analysis, manifest, row)
-    else:
-        picture_id = earlier
-        connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
-        for table in (*details, tables.taught_scores):
-            connection.execute(delete(table).where(table.c.picture_id == picture_id))
-    for table, rows in details.items():
-        if rows:
-            connection.execute(_insert(table), [it | {"picture_id": picture_id} for it in rows])
-    if earlier is not None:
-        reindex(connection, [picture_id])
-    return picture_id
+    index = _first_index_rows(analysis, manifest, row)
+    by_name = ({table.name: rows for table, rows in it.items()} for it in (details, index))
+    return PictureRows(analysis.identity, analysis.vision_version, analysis.problem, row, *by_name)
+
+
+def store_picture(connection: Connection, analysis: Analysis, manifest: Manifest) -> int:
+    return store_pictures(connection, [picture_rows(analysis, manifest)], manifest)[0]
+
+
+def store_pictures(
+    connection: Connection, batch: Sequence[PictureRows], manifest: Manifest
+) -> list[int]:
+    """Replaces any earlier analysis of the same pictures. Their ids and their verdicts stay."""
+    model_ids = {it: model_id(connection, manifest, it) for it in {it.vision for it in batch}}
+    rows = {
+        it.identity: it.picture | {"identity": it.identity, "model_id": model_ids[it.vision]}
+        for it in batch
+    }
+    earlier = _find_pictures(connection, rows)
+    if new := [row for identity, row in rows.items() if identity not in earlier]:
+        connection.execute(_insert(pictures), new)
+    ids = _find_pictures(connection, rows)
+    is_shadowed = not taught_names(connection).isdisjoint(manifest.actions)
+    by_table: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    unindexed = []
+    for it in batch:
+        picture_id, details = ids[it.identity], it.details
+        if it.identity in earlier:
+            connection.execute(
+                update(pictures).where(pictures.c.id == picture_id), rows[it.identity]
+            )
+            for table in map(_TABLES.__getitem__, (*details, tables.taught_scores.name)):
+                connection.execute(delete(table).where(table.c.picture_id == picture_id))
+        if it.identity in earlier or is_shadowed:
+            unindexed.append(picture_id)
+        else:
+            details = details | it.index
+        for name, own in details.items():
+            keys = {"picture_id": picture_id}
+            if name == tables.scores.name:
+                keys["model_id"] = model_ids[it.vision]
+            by_table[name] += [row | keys for row in own]
+    for name, all_rows in by_table.items():
+        if all_rows:
+            connection.execute(_insert(_TABLES[name]), all_rows)
+    if unindexed:
+        reindex(connection, unindexed)
+    return [ids[it.identity] for it in batch]
+
+
+def _find_pictures(connection: Connection, identities: Collection[bytes]) -> dict[bytes, int]:
+    found = (connection.execute(_FIND_PICTURES, {"identities": it}) for it in batches(identities))
+    return {identity: picture_id for rows in found for identity, picture_id in rows}
 
 
 def _first_index_rows(
-    connection: Connection, analysis: Analysis, manifest: Manifest, row: dict[str, Any]
+    analysis: Analysis, manifest: Manifest, row: dict[str, Any]
 ) -> dict[Table, list[dict[str, Any]]]:
-    """What `reindex` would store for a new picture, without reading it back."""
-
     def named(packed: bytes) -> Scores:
         return Scores(action_order(tuple(manifest.actions)), packed)
 
-    picture = LoadedPicture(analysis.identity, row["model_id"], named(row["scores"]))
+    picture = LoadedPicture(analysis.identity, 0, named(row["scores"]))
     picture.people = [
         ScoredPerson(moment.time, person, named(pack_scores(scores)))
         for moment in analysis.moments
         for person, scores in zip(moment.scene.people, moment.scores.tolist(), strict=True)
     ]
-    drop_model_scores(picture, taught := taught_names(connection))
-    return index_rows(picture, {}, taught)
+    return index_rows(picture, {}, ())
 
 
 def _score_columns(scores: list[float]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Grouping, UnaryExpression, bindparam, custom_op, func, select
 
-Key = TypeVar("Key", int, str)
+Key = TypeVar("Key", int, str, bytes)
 
 GIVEN_IDS = select(func.json_each(bindparam("ids")).table_valued("value").c.value)
 """Any number of ids as the one parameter that `given_ids` makes. A list is slow to bind."""

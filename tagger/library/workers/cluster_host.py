@@ -7,11 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from tagger.analysis.results import Analysis
 from tagger.base.errors import TaggerError
+from tagger.catalog.pictures.store import picture_rows
 from tagger.library.versions import code_version, reader_version
 from tagger.library.workers.process import WorkerProcess
 from tagger.library.workers.protocol import (
     Analyse,
+    Analysed,
     Exited,
     Failed,
     Fetched,
@@ -32,7 +35,7 @@ class Host:
 
     def __init__(self, model_spec: ModelSpec, device: str, code: str, readers: str) -> None:
         """Raises if this machine would not give the results that the scan's own would."""
-        model_spec.load_model()
+        self._manifest = model_spec.load_model().manifest
         if code != code_version():
             raise TaggerError("it has another version of tagger")
         self._load = Load(prepare_networks(device=device), model_spec)
@@ -90,6 +93,8 @@ class Host:
             self._opening.discard(file_id)
             if not isinstance(message, Opened | Progressed):
                 self._analysing.discard(file_id)
+        if isinstance(message, Analysed) and isinstance(message.analysis, Analysis):
+            return replace(message, analysis=picture_rows(message.analysis, self._manifest))
         if isinstance(message, Failed) and not self._has_same_decoders:
             return replace(message, lasting=False)  # the scan's own decoders may read it
         return message

@@ -17,6 +17,7 @@ from tagger.vision.version import VISION_VERSION
 if TYPE_CHECKING:
     from tagger.actions.model import ActionModel
     from tagger.analysis.results import Analysis
+    from tagger.catalog.pictures.store import PictureRows
     from tagger.media.metadata import Metadata, SidecarMetadata
     from tagger.vision.networks import Networks
 
@@ -109,7 +110,8 @@ class Progressed:
 @dataclass(frozen=True, slots=True)
 class Analysed:
     file_id: int
-    analysis: Analysis
+    analysis: Analysis | PictureRows
+    """A cluster's workers pack it, to spare the main process."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,4 +188,5 @@ class Worker(Protocol):
 
 
 # An exception ends the run. `None` only wakes it.
-Inbox = SimpleQueue[tuple[Worker, Message] | FolderChanged | Notice | Exception | None]
+InboxItem = tuple[Worker, Message] | FolderChanged | Notice | Exception | None
+Inbox = SimpleQueue[InboxItem]
