@@ -11,6 +11,8 @@ from tagger.cli.printing import say
 from tagger.cli.progress import Display, summary_lines
 from tagger.cli.signals import exit_now, until_stopped
 from tagger.library.context import ScanOptions
+from tagger.library.scan import scan as scan_paths
+from tagger.library.watch import watch as watch_folders
 from tagger.library.workers.capacity import lower_priority
 
 _BY_DEFAULT = "By default, every folder scanned before."
@@ -60,10 +62,8 @@ Cluster = Annotated[
 
 
 def _run_scan(paths: Sequence[Path], options: ScanOptions) -> None:
-    from tagger.library.scan import scan  # SQLAlchemy, which `--help` can do without
-
     with Display(is_watching=False) as display:
-        summary, stopped_by = until_stopped(lambda stop: scan(paths, options, display, stop))
+        summary, stopped_by = until_stopped(lambda stop: scan_paths(paths, options, display, stop))
     for line in summary_lines(summary, is_stopped=bool(stopped_by)):
         say(line)
     if stopped_by:
@@ -71,14 +71,12 @@ def _run_scan(paths: Sequence[Path], options: ScanOptions) -> None:
 
 
 def _run_watcher(folders: Sequence[Path], options: ScanOptions) -> None:
-    from tagger.library.watch import watch  # SQLAlchemy, which `--help` can do without
-
     lower_priority()
     with Display(is_watching=True) as display:
         threading.excepthook = lambda failure: display.log(
             f"A thread failed: {failure.exc_value!r}"
         )
-        until_stopped(lambda stop: watch(folders, options, display, stop))
+        until_stopped(lambda stop: watch_folders(folders, options, display, stop))
         display.log("Stopped.")
     exit_now(0)
 

@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from tagger.base.errors import is_program_fault
+from tagger.catalog.database import open_catalog
 from tagger.cli.printing import plural, safe
-
-if TYPE_CHECKING:
-    from tagger.library.status import Status
+from tagger.library.status import Status
+from tagger.library.status import status as read_status
 
 
 def status(
@@ -21,25 +21,22 @@ def status(
     ] = "text",
 ) -> None:
     """Show folders, counts, the backlog, the watcher, and each file that failed."""
-    from tagger.catalog.database import open_catalog
-    from tagger.library.status import status
-
     with open_catalog() as catalog:
-        now = status(catalog)
+        now = read_status(catalog)
     if style == "json":
         print(json.dumps(_as_json(now), indent=2))
     else:
         print(*map(safe, _as_lines(now)), sep="\n")
 
 
-def _as_json(now: "Status") -> dict[str, Any]:
+def _as_json(now: Status) -> dict[str, Any]:
     fields = asdict(now)
     for folder in fields["folders"]:
         folder["scanned_at"] = folder["scanned_at"] and _clock(folder["scanned_at"], "T")
     return fields
 
 
-def _as_lines(now: "Status") -> Iterator[str]:
+def _as_lines(now: Status) -> Iterator[str]:
     counts = now.counts
     yield f"Catalog   {now.catalog} ({now.catalog_bytes / 1e6:,.1f} MB)"
     yield f"Watcher   {f'running (process {now.watcher})' if now.watcher else 'not running'}"
