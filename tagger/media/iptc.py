@@ -6,8 +6,6 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-from PIL.IptcImagePlugin import IptcImageFile
-
 _IPTC = {
     5: "dc:title",
     10: "photoshop:Urgency",
@@ -82,6 +80,8 @@ def _iptc_fields(block: bytes | None) -> Iterator[tuple[str, str]]:
 
 
 def _datasets(block: bytes | None) -> Iterator[tuple[int, str]]:
+    from PIL.IptcImagePlugin import IptcImageFile  # an unchanged rescan does without Pillow
+
     # Pillow's `getiptcinfo` needs a whole picture, and drops every field if one is damaged.
     reader = IptcImageFile.__new__(IptcImageFile)
     reader.fp = stream = io.BytesIO(block or b"")
