@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score, precision_recall_curve
-
 from tagger.actions.second_opinion import is_unsure
+from tagger.training.fitting.probe import phrases
+
 from tagger.training.examples import TrainingOptions
 from tagger.training.fit import validate
 from tagger.training.fitting.bags import find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoder import fit_encoder
-from tagger.training.fitting.probe import phrases
 from tagger.training.fitting.recipe import SHARES, Recipe
 from tagger.training.train import training_examples, training_photos
 

@@ -22,15 +22,15 @@ from tagger.actions.model import ActionModel, load_model
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.geometry import Box
 from tagger.media.opening import read_picture
-from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
-from tools.datasets import is_guard, is_held_out, photos_of, pixels_of
-from tagger.training.evaluate import cross_validate, evaluate
 from tagger.training.cache import analyse_photos
+from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
+from tagger.training.evaluate import cross_validate, evaluate
 from tagger.training.examples import TrainingOptions
 from tagger.training.figures import Figure, average_precisions, share
 from tagger.training.results import summarise
 from tagger.training.train import training_photos
 from tagger.vision.parts import LIMBS
+from tools.datasets import is_guard, is_held_out, photos_of, pixels_of
 
 HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
 USED_IN = {"camera": "photographing", "instrument": "playing_instrument"}

@@ -11,6 +11,7 @@ import pytest
 import skimage.data
 import skimage.io
 from safetensors.numpy import load_file
+from tagger.vision.graphs.sight import sight
 
 from tagger.actions.features import gist_of
 from tagger.base.errors import TaggerError
@@ -19,11 +20,10 @@ from tagger.geometry import Box
 from tagger.scene import UPPER_BODY
 from tagger.vision.graphs.builder import Graph
 from tagger.vision.graphs.merging import merge_alike
-from tagger.vision.graphs.sight import sight
 from tagger.vision.networks import Networks
+from tagger.vision.pipeline import Vision
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.published import DINOV2, read_weights
-from tagger.vision.pipeline import Vision
 from tagger.vision.session import open_session, view_inputs
 from tagger.vision.views import picture_view
 from tests.support.cli import tagger

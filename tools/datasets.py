@@ -34,7 +34,7 @@ def is_held_out(photo: LabelledPhoto) -> bool:
 
 
 def is_guard(photo: LabelledPhoto) -> bool:
-    """A quarter of those, which no shipped weight learns from. The tests' accuracy guard uses them."""
+    """A quarter of those, which nothing shipped learns from. Tests guard accuracy on them."""
     return zlib.crc32(photo.path.stem.encode()) % 32 == 0
 
 
