@@ -1,6 +1,6 @@
 """What each part of the default model adds, by 4-fold cross-validation on the training photos.
 
-python benchmarks/ablations.py DATA
+python -m benchmarks.ablations DATA
 """
 
 import sys
@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score, precision_recall_curve
-from tagger.actions.second_opinion import is_unsure
-from tagger.training.fitting.probe import phrases
 
-from tagger.training.examples import TrainingOptions
+from tagger.training.examples import TrainingOptions, load_examples
 from tagger.training.fit import validate
 from tagger.training.fitting.bags import find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoder import fit_encoder
+from tagger.training.fitting.picture_path import phrases
 from tagger.training.fitting.recipe import SHARES, Recipe
-from tagger.training.train import training_examples, training_photos
+from tagger.training.fitting.thresholds import fit_calibration
+from tools.datasets import TRAINING_SETS, photos_of
 
 
 def only(*blocks):
@@ -28,6 +28,7 @@ RECIPES = {
     "The DBN": Recipe(),
     "without pre-training": Recipe(pretraining_epochs=0),
     "without the layout": only(*(name for name in SHARES if name != "layout")),
+    "without the crop": only(*(name for name in SHARES if name != "crop")),
     "without appearance": only("layout", "objects", "framing"),
     "on the layout alone": only("layout"),
 }
@@ -41,29 +42,27 @@ def run(recipe, bags, actions, rivals):
 
 def main():
     data = Path(sys.argv[1])
-    photos = training_photos([data / name for name in ("everyday", "stanford40", "extra")])
-    examples = [
-        it for it in training_examples(photos, "appearance", TrainingOptions()) if it[1].people
-    ]
+    photos = [photo for name in TRAINING_SETS for photo in photos_of(data, name)]
+    examples = [it for it in load_examples(photos, TrainingOptions()) if it[1].people]
     actions = named_actions(examples)
     bags, rivals = make_bags(examples, actions), find_rivals(examples, actions)
     source = np.array([photo.path.relative_to(data).parts[0] for photo, _ in examples])
-    stanford, everyday = ((source == name) & bags.has_gist for name in ("stanford40", "everyday"))
+    stanford, everyday = (source == name for name in ("stanford40", "everyday"))
     columns = np.flatnonzero((bags.denied[stanford] == 1).any(axis=0))
+    judged = (bags.shown | (bags.denied == 1)) & everyday[:, None]
+    judged[:, 60:] = False  # Its labels speak for the first 60 actions.
 
     def row(name, odds):
         mean = average_precision_score(bags.shown[stanford][:, columns], odds[stanford][:, columns])
-        judged = (bags.shown | (bags.denied == 1)) & everyday[:, None]
         precision, recall, _ = precision_recall_curve(bags.shown[judged], odds[judged])
         print(f"| {name} | {100 * mean:.1f} | {100 * recall[precision >= 0.95].max():.0f} |")
 
     found = Parallel(-1)(delayed(run)(it, bags, actions, rivals) for it in RECIPES.values())
     print("| | Stanford 40 mAP | everyday recall at 95% precision |\n| --- | --- | --- |")
-    row("The DBN with the second opinion, as shipped", found[0].final)
+    row("The DBN and the picture path", found[0] @ fit_calibration(found[0], bags)[:-1])
+    row("The picture path", found[0][..., 1])
     for name, each in zip(RECIPES, found, strict=True):
-        row(name, each.first)
-    unsure = is_unsure(found[0].first[everyday], found[0].proven).mean()
-    print(f"\nThe gist is taken of {unsure:.0%} of the everyday photos with people.")
+        row(name, each[..., 0])
 
 
 if __name__ == "__main__":

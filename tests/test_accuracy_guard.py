@@ -1,4 +1,4 @@
-"""Fixed small samples of the test photos. The floors catch a fall; they are no measurement."""
+"""Small samples of photos held out of training. The floors catch a fall; they measure nothing."""
 
 import pytest
 
@@ -18,14 +18,19 @@ from tagger.actions.model import load_model
             },
         ),
         (accuracy.everyday, 60, {"Everyday precision": (80, 100), "Everyday recall": (50, 100)}),
+        (
+            accuracy.har,
+            60,
+            {"har precision, 9 older actions": (85, 100), "har recall, 9 older actions": (65, 100)},
+        ),
         (accuracy.limbs, 60, {"Limbs placed": (62, 100)}),
         (accuracy.right_person, 20, {"Right person": (65, 100)}),
-        (accuracy.unknown, 20, {"unknown/ photos given any tag": (0, 15)}),
+        (accuracy.unknown, 20, {"extra/none photos given one of the first 60 tags": (0, 15)}),
     ],
-    ids=["stanford40", "everyday", "limbs", "right_person", "unknown"],
+    ids=["stanford40", "everyday", "har", "limbs", "right_person", "unknown"],
 )
 def test_the_shipped_model_stays_accurate(data, row, photos, bounds):
-    bench = accuracy.Bench(data, load_model(), limit=photos)
+    bench = accuracy.Bench(data, load_model(), "guard", photos)
     measured = {title: 100 * figure.value for title, figure, _ in row(bench)}
     for title, (least, most) in bounds.items():
         assert least <= measured[title] <= most, measured

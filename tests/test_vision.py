@@ -10,22 +10,26 @@ import onnxruntime
 import pytest
 import skimage.data
 import skimage.io
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.numpy import load_file
-from tagger.vision.graphs.sight import sight
 
-from tagger.actions.features import gist_of
+from tagger.actions.model import load_model
 from tagger.base.errors import TaggerError
-from tagger.base.paths import MODELS
-from tagger.geometry import Box
-from tagger.scene import UPPER_BODY
+from tagger.geometry import WHOLE, Box
+from tagger.media.opening import read_picture
+from tagger.scene import UPPER_BODY, Object, Scene
+from tagger.vision.crops import dinov2_inputs
+from tagger.vision.embeddings import vectors
 from tagger.vision.graphs.builder import Graph
+from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.merging import merge_alike
-from tagger.vision.networks import Networks
+from tagger.vision.networks import RANGES_FILE, Networks
 from tagger.vision.pipeline import Vision
 from tagger.vision.prepare import prepare_networks
 from tagger.vision.published import DINOV2, read_weights
-from tagger.vision.session import open_session, view_inputs
-from tagger.vision.views import picture_view
+from tagger.vision.session import open_session
+from tagger.vision.views import CROP_PATCH, View, person_view
 from tests.support.cli import tagger
 
 
@@ -43,7 +47,7 @@ def cameraman():
 
 
 def test_the_astronaut_has_an_upper_body_with_her_own_left_and_right(vision):
-    [person] = vision.see(skimage.data.astronaut()).people
+    [person] = vision.analyse(skimage.data.astronaut()).people
     assert person.box.iou(Box(0.04, 0.03, 0.71, 1)) > 0.7
     assert {"head", "left_upper_arm", "right_upper_arm"} <= set(person.parts) <= set(UPPER_BODY)
     assert person.parts["head"].box.iou(Box(0.3, 0.04, 0.57, 0.38)) > 0.5
@@ -53,7 +57,7 @@ def test_the_astronaut_has_an_upper_body_with_her_own_left_and_right(vision):
 
 
 def test_the_cameramans_hands_are_found_at_his_tripod(vision):
-    [person] = vision.see(cameraman()).people
+    [person] = vision.analyse(cameraman()).people
     assert set(person.parts) == set(UPPER_BODY)
     for side in ("left", "right"):
         _, _, x, y = person.parts[f"{side}_lower_arm"].line
@@ -71,28 +75,76 @@ def test_the_cameramans_hands_are_found_at_his_tripod(vision):
     ids=["coffee", "cat", "one pixel", "white strip"],
 )
 def test_nobody_is_found_where_there_is_nobody(vision, pixels):
-    assert vision.see(pixels).people == ()
+    scene = vision.analyse(pixels)
+    assert scene.people == ()
+    assert scene.embedding
+
+
+@pytest.mark.parametrize(
+    ("photo", "name", "box"),
+    [
+        ("stanford40/JPEGImages/taking_photos_014.webp", "camera", Box(0.64, 0.10, 0.68, 0.13)),
+        ("extra/playing_instrument/006.webp", "instrument", Box(0.39, 0.28, 0.77, 0.99)),
+    ],
+)
+def test_a_camera_and_an_instrument_get_their_boxes(vision, data, photo, name, box):
+    """The boxes are model-labelled, on photos that the heads did not learn from."""
+    scene = vision.analyse(np.asarray(read_picture(data / photo, 1000)))
+    within_reach = [scene.objects[index] for index in scene.people[0].objects]
+    assert any(it.name == name and it.box.iou(box) > 0.3 for it in within_reach)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_photo_on_its_side_is_tagged_and_boxed_where_it_lies(vision, data, turns):
+    pixels = np.asarray(read_picture(data / "fullsize/people-nikon-d3s-horse-rider.jpg", 1000))
+    lying = vision.analyse(np.ascontiguousarray(np.rot90(pixels, turns)))
+    expected = vision.analyse(pixels).turned(turns)
+    assert (lying.aspect, lying.turns) == pytest.approx((expected.aspect, expected.turns))
+    assert lying.people[0].box.iou(expected.people[0].box) > 0.9
+    model = load_model()
+    assert model.score(lying)[0, model.manifest.actions.index("riding_horse")] > 0.95
+
+
+@given(st.lists(st.floats(0, 1), min_size=4, max_size=4), st.integers(0, 3))
+def test_a_turned_scene_keeps_its_boxes_on_their_pixels(edges, turns):
+    (left, right), (top, bottom) = (sorted(round(it * 9) for it in edges[n::2]) for n in (0, 1))
+    pixels = np.zeros((10, 20))
+    pixels[top : bottom + 1, 2 * left : 2 * right + 2] = 1
+    box = Box(left / 10, top / 10, (right + 1) / 10, (bottom + 1) / 10)
+    scene = Scene(2, (), (Object("cup", box, 1),)).turned(turns)
+    height, width = (turned := np.rot90(pixels, turns)).shape
+    rows, columns = np.nonzero(turned)
+    corners = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
+    assert scene.objects[0].box == pytest.approx(tuple(corners / [width, height, width, height]))
+    assert scene.aspect == width / height
+
+
+def test_bystanders_are_judged_but_do_not_share_the_riders_tag(vision, data):
+    photo = read_picture(data / "fullsize/people-nikon-d3s-horse-rider.jpg", 1000)
+    model, scene = load_model(), vision.analyse(np.asarray(photo))
+    scores = model.score(scene)
+    rider, *others = scores[:, model.manifest.actions.index("riding_horse")]
+    assert rider > 0.95 and others and max(others) < 0.5
+    assert all(person.embedding for person in scene.people)
+    assert any(person.crop is None for person in scene.people)
 
 
 @pytest.mark.parametrize(("precision", "least"), [("float", 0.99999), ("int8", 0.985)])
 def test_our_graph_of_dinov2_agrees_with_the_published_one(precision, least):
     """The reference is `transformers`' class token for the astronaut at 196 px."""
     reference = json.loads(Path(__file__).with_name("dinov2_reference.json").read_text())
-    if precision == "int8":
-        session = open_session(prepare_networks().sight)
-    else:
-        graph = Graph(None)
-        sight(graph, read_weights(DINOV2), load_file(MODELS / "vision" / "head.safetensors"))
-        session = open_session(graph.model().SerializeToString())
-    [tokens] = session.run(["tokens"], view_inputs(skimage.data.astronaut(), picture_view(1)))
+    graph, grids = Graph(load_file(RANGES_FILE) if precision == "int8" else None), ((14, 14),)
+    dinov2(graph, read_weights(DINOV2), grids)
+    inputs = dinov2_inputs(skimage.data.astronaut(), View(WHOLE, *grids, CROP_PATCH, WHOLE), grids)
+    [tokens] = open_session(graph.model().SerializeToString()).run(["tokens"], inputs)
     assert cosine(tokens[0, 0], reference) > least
 
 
-def test_the_gist_agrees_with_the_published_siglip(vision):
+def test_the_embedding_agrees_with_the_published_siglip(vision):
     """The reference is `transformers`' embedding of the astronaut."""
     reference = json.loads(Path(__file__).with_name("siglip_reference.json").read_text())
-    pixels = skimage.data.astronaut()
-    assert cosine(gist_of(vision.with_gist(vision.see(pixels), pixels)), reference) > 0.985
+    [embedding] = vectors([vision.analyse(skimage.data.astronaut()).embedding])
+    assert cosine(embedding, reference) > 0.985
 
 
 def test_merging_joins_twins_first_and_keeps_the_sum_of_the_tokens():
@@ -101,7 +153,7 @@ def test_merging_joins_twins_first_and_keeps_the_sum_of_the_tokens():
     graph = Graph(None)
     x, sizes = graph.input("x", np.float32, [1, 20, 16]), None
     for name in ("once", "twice"):
-        x, sizes = merge_alike(graph, x, graph.op("Squeeze", x, [0]), sizes, 20)
+        x, sizes, _ = merge_alike(graph, x, graph.op("Squeeze", x, [0]), sizes, 20)
         graph.output(name, x)
     graph.output("sizes", sizes)
     session = open_session(graph.model().SerializeToString())
@@ -115,7 +167,7 @@ def test_merging_joins_twins_first_and_keeps_the_sum_of_the_tokens():
 
 def test_everyone_in_a_panorama_is_found(vision):
     astronaut, coffee = skimage.data.astronaut()[:400], skimage.data.coffee()[:, :300]
-    people = vision.see(np.hstack([astronaut, coffee, astronaut[:, ::-1], coffee])).people
+    people = vision.analyse(np.hstack([astronaut, coffee, astronaut[:, ::-1], coffee])).people
     assert sorted(person.box.centre[0] for person in people) == pytest.approx([0.12, 0.7], abs=0.05)
     assert all("head" in person.parts for person in people)
 
@@ -123,8 +175,8 @@ def test_everyone_in_a_panorama_is_found(vision):
 @pytest.mark.parametrize("content", [b"", b"not a graph"])
 def test_a_damaged_graph_is_named_as_the_file_to_delete(tmp_path, content):
     networks = Networks(tmp_path, "cpu")
-    networks.sight.write_bytes(content)
-    with pytest.raises(TaggerError, match=r"sight\.onnx cannot be loaded.*delete it"):
+    networks.picture.write_bytes(content)
+    with pytest.raises(TaggerError, match=r"picture\.onnx cannot be loaded.*delete it"):
         Vision(networks)
 
 
@@ -143,8 +195,9 @@ np.save(sys.argv[3], session.open_session(sys.argv[1]).run(["tokens"], inputs)[0
 )
 def test_a_cpu_without_vnni_sees_the_same(tmp_path):
     """Valgrind's virtual CPU stops at AVX2."""
-    graph = prepare_networks().sight
-    inputs = view_inputs(skimage.data.astronaut(), picture_view(1))
+    graph = prepare_networks().crop
+    view = person_view(1, WHOLE, is_main=True)
+    inputs = dinov2_inputs(skimage.data.astronaut(), view) | {"cues": view.cues()}
     np.savez(tmp_path / "in.npz", **inputs)
     script = [sys.executable, "-c", ON_AN_OLD_CPU, graph, tmp_path / "in.npz", tmp_path / "out.npy"]
     subprocess.run(["valgrind", "--tool=none", "-q", *script], check=True)

@@ -1,4 +1,4 @@
-"""Carries over the default kind of model from format 1, as it is loaded. Its files stay as they are.
+"""Carries a model of the default kind over from format 1 as it is loaded, leaving its files be.
 
 Such a model read DINOv2's features of the whole picture, which are no longer made. A shipped linear
 map predicts them from SigLIP's embeddings, and is folded into the model's own input projection.

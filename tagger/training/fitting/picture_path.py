@@ -21,7 +21,7 @@ COMPLETE_WEIGHT = 3.0
 
 
 def phrases(actions: Sequence[str]) -> Array:
-    """(EMBEDDING_SIZE, actions): the text embedding of each built-in action, and zero for others."""
+    """(EMBEDDING_SIZE, actions): each built-in action's text embedding, and zero for others."""
     known, unknown = vocabulary(), np.zeros(EMBEDDING_SIZE, np.float32)
     return np.stack(
         [embed_phrase(known[it].phrase) if it in known else unknown for it in actions], 1

@@ -16,7 +16,7 @@ CANDIDATES = np.linspace(0.5, 0.97, 48)
 
 
 def fit_calibration(odds: Array, bags: Bags) -> Array:
-    """Platt scaling: a weight for each kind of log odds, (bags, actions, kinds), then an intercept."""
+    """Platt scaling: a weight for each kind of odds, (bags, actions, kinds), and an intercept."""
     judged = (bags.shown | (bags.denied == 1)) & bags.as_scanned[:, None]
     odds, shown = odds[judged], bags.shown[judged]
     if shown.all() or not shown.any():  # Nothing to go by: the first kind stands.
