@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from tagger.vision.graphs.normalisation import IMAGENET
+from tagger.vision.graphs.transformer import IMAGENET
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
