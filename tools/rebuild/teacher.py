@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from tagger.vision.graphs.transformer import IMAGENET
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from tagger.geometry import Box
 from tagger.scene import Object
 from tagger.training.datasets.photo import object_name
+from tagger.vision.graphs.transformer import IMAGENET
 from tagger.vision.published import Published, read_weights
 from tagger.vision.views import Pixels, nearest_grid, resized
 
