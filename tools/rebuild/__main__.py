@@ -4,6 +4,7 @@ import pickle
 import shutil
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar, cast
 
@@ -13,8 +14,11 @@ import typer
 from safetensors.numpy import save_file
 
 from tagger.actions import format_1, similarity
+from tagger.actions.appearance_model import AppearanceModel
+from tagger.actions.paper import PaperModel
 from tagger.base.atomic import replacing
 from tagger.base.paths import MODELS, cache_folder
+from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.examples import TrainingOptions, load_examples
 from tagger.training.train import fit, training_examples
 from tagger.vision import networks
@@ -68,7 +72,7 @@ def main(
         ("paper", "paper", ("willow", "stanford40", "everyday")),
     ):
         photos = [photo for source in sources for photo in sets[source] if not is_guard(photo)]
-        fit(training_examples(photos, kind, options), kind, options).save(MODELS / name)
+        step(name, partial(_fit_model, photos, kind, options)).save(MODELS / name)
 
     examples = load_examples([it for it in boxed if not is_guard(it)][::2], options)
     save_file(dict(linear.fit_basis([scene for _, scene in examples])), similarity.BASIS_FILE)
@@ -76,6 +80,12 @@ def main(
     words.fit_calibration(examples)
     mapping = step("format-1", lambda: linear.fit_format_1(examples, ranges))
     save_file(dict(mapping), format_1.MAPPING_FILE)
+
+
+def _fit_model(
+    photos: list[LabelledPhoto], kind: str, options: TrainingOptions
+) -> AppearanceModel | PaperModel:
+    return fit(training_examples(photos, kind, options), kind, options)
 
 
 def _clear_caches() -> None:

@@ -15,7 +15,7 @@ from tagger.training.fitting.fine_tuning import Adam, through_rivalry
 
 STEPS = 120
 RATE = 0.003
-PULL = 0.02
+PULL = 0.05
 """Back towards the phrases."""
 COMPLETE_WEIGHT = 3.0
 
