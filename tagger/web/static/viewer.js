@@ -39,9 +39,10 @@ export function Viewer({ id, shots, loadMore, library, action }) {
   const switchOverlay = () => setOverlay((localStorage.overlay = !overlay));
   const actor = !record ? -1 : record.people[shot.matching]?.comparable ? shot.matching : actorOf(record, action ?? undefined);
   const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
+  // With no filter, the keys judge the first tag, and keep to it after it is rejected.
+  const subject = action ?? verdicts.inOrder("keys", record?.tags.map((tag) => tag.action) ?? [])[0];
   const decide = (verdict) => () => {
     if (!record) return toast("Not stored: this shot has not loaded");
-    const [subject] = action ? [action] : verdicts.inOrder("keys", record.tags.map((tag) => tag.action));
     if (subject) verdicts.press(verdict, subject, null);
     else toast("This shot has no action to judge");
   };
