@@ -385,7 +385,7 @@ def scroll_to(page, number):
     def has_arrived():
         tops.append(top := wanted.count() and wanted.bounding_box()["y"])
         if not 100 < top < 450:
-            page.mouse.wheel(0, top - 300 if top else 2000)
+            page.mouse.wheel(0, round(top) - 300 if top else 2000)
             return False
         return tops[-3:] == [top] * 3
 
@@ -483,7 +483,9 @@ def scenes(watched, name, **how):
 
 def expect_colour(page, picture, channel):
     def is_shown():
-        image = Image.open(io.BytesIO(page.screenshot(clip=picture.bounding_box())))
+        image = Image.open(
+            io.BytesIO(page.screenshot(clip=picture.bounding_box(), caret="initial"))
+        )
         red, _, blue = image.convert("RGB").getpixel((image.width // 2, image.height // 3))
         return (red > 200, blue > 200) == (channel == "red", channel == "blue")
 
