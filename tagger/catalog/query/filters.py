@@ -28,7 +28,7 @@ from sqlalchemy import (
 from tagger.actions.vocabulary import plain_name
 from tagger.base.errors import UsageError
 from tagger.catalog.files.shots import paired
-from tagger.catalog.query import file_list, names, options
+from tagger.catalog.query import file_list, filter_spec, names
 from tagger.catalog.query.criteria import (
     Context,
     Criterion,
@@ -38,7 +38,7 @@ from tagger.catalog.query.criteria import (
     ranged,
     related,
 )
-from tagger.catalog.query.options import Filter
+from tagger.catalog.query.filter_spec import Filter
 from tagger.catalog.records import Record
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.functions import EARTH_RADIUS_KM
@@ -103,7 +103,7 @@ def _parse_people(value: Any) -> tuple[int, int | None]:
     if isinstance(value, range) and value.step == 1:
         value = value.start, value.stop - 1
     if isinstance(value, tuple | list) and len(value) == 2:
-        count = options.whole(0, 10**9)
+        count = filter_spec.whole(0, 10**9)
         return count(value[0]), None if value[1] is None else count(value[1])
     if not (match := re.fullmatch(r"(\d{1,9})(\+?)", str(value).strip())):
         raise ValueError(f"must be a number such as 2, or 2+ for more too, not {value!r}")
@@ -153,13 +153,15 @@ def _from_camera(text: str, context: Context) -> Iterator[Criterion]:
 
 
 def _parse_position(value: object) -> Position:
-    degrees = options.each(value)
+    degrees = filter_spec.each(value)
     if isinstance(value, str):  # Maps and encyclopedias write a typographic minus.
         degrees = value.strip("() ").replace("\N{MINUS SIGN}", "-").split(",")
     if len(degrees) != 2:
         raise ValueError(f"must be LAT,LON in degrees, such as 52.46,13.32, not {value!r}")
     try:
-        return Position(options.number(-90, 90)(degrees[0]), options.number(-180, 180)(degrees[1]))
+        return Position(
+            filter_spec.number(-90, 90)(degrees[0]), filter_spec.number(-180, 180)(degrees[1])
+        )
     except ValueError as error:
         raise ValueError(f"takes a latitude, then a longitude. One {error}") from error
 
@@ -183,7 +185,7 @@ def _near(place: Position, context: Context) -> Iterator[Criterion]:
 def _parse_example(value: object) -> Path | int:
     if isinstance(value, Record):
         return value.path
-    return value if type(value) is int else options.path(value)
+    return value if type(value) is int else filter_spec.path(value)
 
 
 def _by_similarity(example: Path | int, context: Context) -> Ranking:
@@ -215,7 +217,7 @@ class Query:
         flag="--action",
         metavar="A",
         help="Tagged with A. Repeat for all, or A,B for either.",
-        parse=options.names,
+        parse=filter_spec.names,
         repeats=True,
         choices=_enabled_actions,
         where=_tagged,
@@ -224,7 +226,7 @@ class Query:
         flag="--without",
         metavar="A",
         help="Not tagged with A.",
-        parse=options.names,
+        parse=filter_spec.names,
         repeats=True,
         choices=_enabled_actions,
         label="Without",
@@ -234,7 +236,7 @@ class Query:
         flag="--object",
         metavar="O",
         help="Shows this object, such as horse.",
-        parse=lambda value: tuple(map(_object_name, options.names(value))),
+        parse=lambda value: tuple(map(_object_name, filter_spec.names(value))),
         repeats=True,
         choices=lambda _: sorted(OBJECTS),
         label="Object",
@@ -244,7 +246,7 @@ class Query:
         flag="--min-score",
         metavar="P",
         help="In place of the threshold of an action or a phrase, 0 to 1.",
-        parse=options.number(0, 1),
+        parse=filter_spec.number(0, 1),
         label="Lowest score",
         example="0 to 1",
     ).field()
@@ -261,7 +263,7 @@ class Query:
         flag="--after",
         metavar="DATE",
         help="Taken in or after 2024, 2024-07 or 2024-07-14.",
-        parse=options.moment,
+        parse=filter_spec.moment,
         label="After",
         example="2024-07-14",
         where=lambda after, it: [_taken(after, it.query.before, it)],
@@ -270,7 +272,7 @@ class Query:
         flag="--before",
         metavar="DATE",
         help="Taken before DATE began.",
-        parse=options.moment,
+        parse=filter_spec.moment,
         label="Before",
         example="2025",
         where=lambda before, it: [] if it.query.after else [_taken(None, before, it)],
@@ -279,7 +281,7 @@ class Query:
         flag="--keyword",
         metavar="TEXT",
         help="One of your own keywords has these words.",
-        parse=lambda value: tuple(map(options.text, options.text(value).split("|"))),
+        parse=lambda value: tuple(map(filter_spec.text, filter_spec.text(value).split("|"))),
         repeats=True,
         label="Keyword",
         example="Emma",
@@ -290,7 +292,7 @@ class Query:
         flag="--rating",
         metavar="N",
         help="You gave it N stars or more.",
-        parse=lambda value: options.whole(-1, 5)(str(value).removesuffix("+")),
+        parse=lambda value: filter_spec.whole(-1, 5)(str(value).removesuffix("+")),
         choices=lambda _: "12345",
         label="Rating",
         where=_rated,
@@ -299,7 +301,7 @@ class Query:
         flag="--label",
         metavar="COLOUR",
         help="You gave it this colour label. Repeat for all, or red,green for either.",
-        parse=lambda value: tuple(label_name(it) for it in options.names(value)),
+        parse=lambda value: tuple(label_name(it) for it in filter_spec.names(value)),
         repeats=True,
         choices=lambda _: LABEL_COLOURS,
         label="Colour label",
@@ -310,7 +312,7 @@ class Query:
         flag="--description",
         metavar="TEXT",
         help="Your description of it has these words.",
-        parse=options.text,
+        parse=filter_spec.text,
         label="Description",
         example="birthday",
         where=_described,
@@ -319,7 +321,7 @@ class Query:
         flag="--camera",
         metavar="TEXT",
         help="The camera's name contains TEXT.",
-        parse=options.text,
+        parse=filter_spec.text,
         label="Camera",
         example="Nikon",
         where=_from_camera,
@@ -330,7 +332,7 @@ class Query:
         python_name="folder",
         metavar="FOLDER",
         help="Anywhere inside this folder.",
-        parse=options.path,
+        parse=filter_spec.path,
         repeats=True,
         label="In folder",
         example="~/Pictures/2024",
@@ -359,7 +361,7 @@ class Query:
         flag="--within",
         metavar="KM",
         help=f"How near: {NEAR_KM:g} km by default.",
-        parse=options.number(0, 40_000),
+        parse=filter_spec.number(0, 40_000),
         needs="near",
         label="Within km",
         example="10",
@@ -368,7 +370,7 @@ class Query:
         flag="--kind",
         metavar="photo|video",
         help="Only photos, or only videos.",
-        parse=options.choice(get_args(Kind)),
+        parse=filter_spec.choice(get_args(Kind)),
         choices=lambda _: get_args(Kind),
         label="Kind",
         where=lambda kind, _: [Criterion(lambda file: file.c.kind == kind)],
@@ -378,20 +380,20 @@ class Query:
         metavar="FILE",
         help=f"The {LIKE_LIMIT} files, or --limit, with people most like the main person there.",
         parse=_parse_example,
-        on_page=options.whole(0, 10**15),
+        on_page=filter_spec.whole(0, 10**15),
         rank=_by_similarity,
         default_limit=LIKE_LIMIT,
     ).field()
     """A path, or a file's id."""
     person: int | None = Filter(
-        flag="--person", metavar="INDEX", parse=options.whole(0, 10**9), needs="like"
+        flag="--person", metavar="INDEX", parse=filter_spec.whole(0, 10**9), needs="like"
     ).field()
     """An index into the people of `like`. By default the main person."""
     text: str | None = Filter(
         flag="--text",
         metavar="PHRASE",
         help='Shows what the words say, such as "opening presents". English works best.',
-        parse=options.text,
+        parse=filter_spec.text,
         label="Shows",
         example="a red tent",
         rank=_by_text,
@@ -399,19 +401,19 @@ class Query:
     unique: bool = Filter(
         flag="--unique",
         help="One file a shot: fold copies, RAW and Live Photos.",
-        parse=options.switch,
+        parse=filter_spec.switch,
         keep=_first_of_its_shot,
     ).field()
     sort: Sort | None = Filter(
         flag="--sort",
         metavar="score|taken|path",
         help="By default score with --action, or taken.",
-        parse=options.choice(get_args(Sort)),
+        parse=filter_spec.choice(get_args(Sort)),
         choices=lambda _: get_args(Sort),
     ).field()
     """`doubt` is the review queue: not yet judged, and nearest to the threshold first."""
     limit: int | None = Filter(
-        flag="--limit", metavar="N", help="At most N files.", parse=options.whole(0, 10**12)
+        flag="--limit", metavar="N", help="At most N files.", parse=filter_spec.whole(0, 10**12)
     ).field()
     file_ids: tuple[int, ...] | None = Filter(where=lambda ids, _: [among("id", ids)]).field()
     picture_ids: tuple[int, ...] | None = Filter(
@@ -485,7 +487,7 @@ def _field_name(word: str, known: dict[str, str]) -> str:
 
 def _parsed(filter: Filter, parse: Any, value: object) -> Any:
     try:
-        return tuple(map(parse, options.each(value))) if filter.repeats else parse(value)
+        return tuple(map(parse, filter_spec.each(value))) if filter.repeats else parse(value)
     except ValueError as error:
         raise UsageError(f"{filter.flag} {error}") from error
 
