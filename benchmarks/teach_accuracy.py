@@ -4,7 +4,8 @@ python benchmarks/teach_accuracy.py DATA [--tuning]
 
 The library is `unknown`, `everyday` and `extra/none`, from the feature cache. Then `lookalike`
 joins it, and each kind of riding is taught within riding_horse, with the other two kinds' examples
-as counter-examples. Examples never count towards a figure. `--tuning` teaches the sports of
+as counter-examples. Examples never count towards a figure, and the activities are taken out of the
+built-in phrases. `--tuning` teaches the sports of
 `extra/none` among training photos instead: choose constants by that alone.
 """
 
@@ -18,6 +19,7 @@ from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from tagger.actions import phrases
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.teaching.commands import remove_action, teach
@@ -27,6 +29,20 @@ from tools.datasets import photos_of
 PLAYED = "air_hockey cricket croquet field_hockey football lacrosse polo rugby shuffleboard"
 PHRASES = {name: f"playing {name}" for name in (*PLAYED.split(), "table_tennis", "tug_of_war")}
 PHRASES["pushups"] = "doing push-ups"
+
+PHRASES["weightlifting"] = "lifting weights"
+BUILT_IN_AS = ("wrestling", "playing american football", "doing gymnastics", "paragliding")
+"""The sports of `extra/none` that are built in under other words."""
+
+
+def phrase_of(activity):
+    return PHRASES.get(activity, activity).replace("_", " ")
+
+
+def leave_out(unlisted):
+    """A built-in action's phrase is a rival of every other phrase, and a taught one's is not."""
+    kept = phrases.rival_vectors()[[it not in unlisted for it in phrases.rival_phrases()]]
+    phrases.rival_vectors = lambda: kept
 
 
 def tagged(catalog, action):
@@ -39,7 +55,7 @@ def measure(catalog, activities, examples, draws, within=None):
         drawn = {name: random.Random(seed).sample(it, examples) for name, it in activities.items()}
         for name, photos in activities.items():
             others = [path for other in drawn if within and other != name for path in drawn[other]]
-            text = PHRASES.get(name, name).replace("_", " ")
+            text = phrase_of(name)
             action = teach(catalog, f"my {name}", drawn[name], others, within, text).action
             found = tagged(catalog, action) - {*drawn[name], *others}
             remove_action(catalog, action)
@@ -69,6 +85,7 @@ def run(data, path, draws, tuning):
         library += [it.path for it in photos_of(data, "everyday", "test")]
         library += [photo for photos in activities.values() for photo in photos]
     with analysed_catalog(library, path) as catalog:
+        leave_out({*map(phrase_of, activities), *BUILT_IN_AS * tuning})
         for examples in (0, 1, 10):
             measure(catalog, activities, examples, draws if examples else 1)
     if tuning:

@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 from PIL import Image
+from skimage import data as samples
 
 from benchmarks.filming import film
 from tagger.catalog.database import open_catalog
@@ -79,11 +80,14 @@ def test_a_few_examples_tag_the_rest_of_the_library_without_reading_it(examples,
     assert set(sumo_photos()) - set(found("--action", "sumo-bout")) <= ceremonies
     assert len(records) >= 13
     # They are near enough to be asked about, and no other sport is.
-    assert {name for name, it in scores("sumo_bout").items() if it >= 0.05} == set(sumo_photos())
+    assert {name for name, it in scores("sumo_bout").items() if it >= 0.05} == {
+        it.name for it in library.glob("sumo*")
+    }
     for record in records:
         assert Path(record["path"]).name.startswith("sumo")
         assert {"action": "sumo_bout", "score": mock.ANY, "source": "taught"} in record["tags"]
-        assert any(it["action"] == "sumo_bout" for one in record["people"] for it in one["tags"])
+        tags = [it["action"] for one in record["people"] for it in one["tags"]]
+        assert "sumo_bout" in tags or not record["people"]
 
 
 def test_teaching_changes_no_built_in_score_and_undo_leaves_no_trace(examples):
@@ -107,17 +111,17 @@ def test_verdicts_outlast_an_undo_and_count_again_when_it_is_taught_again(exampl
 
 
 def test_verdicts_sharpen_it_for_photos_that_got_none(examples, library):
-    teach("wrestling", examples)
+    teach("grappling", examples)
     olympic = sorted(library.glob("olympic*"))
     judged, others = olympic[:5], [path.name for path in olympic[5:]]
 
     def others_score():
-        return sum(scores("wrestling")[name] for name in others)
+        return sum(scores("grappling")[name] for name in others)
 
     at_first = others_score()
-    tagger("confirm", "wrestling", *judged)
+    tagger("confirm", "grappling", *judged)
     assert others_score() > at_first + 1
-    tagger("reject", "wrestling", *judged)
+    tagger("reject", "grappling", *judged)
     assert others_score() <= at_first
 
 
@@ -156,15 +160,15 @@ def test_a_video_gets_the_tag_where_its_frames_show_the_action(examples, data, t
 
 def test_within_and_not_tell_kinds_of_one_action_apart(examples, library):
     sumo, olympic = sorted(library.glob("sumo*")), sorted(library.glob("olympic*"))
-    teach("wrestling", examples, *olympic[:6])
-    teach("sumo", examples, "--within", "wrestling", *(f"--not={path}" for path in olympic[:3]))
+    teach("grappling", examples, *olympic[:6])
+    teach("sumo", examples, "--within", "grappling", *(f"--not={path}" for path in olympic[:3]))
     tagged = found("--action", "sumo")
     assert len(tagged) > 10
-    assert set(tagged) <= set(found("--action", "wrestling")) & {path.name for path in sumo}
+    assert set(tagged) <= set(found("--action", "grappling")) & {path.name for path in sumo}
 
-    tagger("reject", "wrestling", library / tagged[-1])
+    tagger("reject", "grappling", library / tagged[-1])
     assert tagged[-1] not in found("--action", "sumo")
-    assert "undo that first" in tagger("teach", "wrestling", "--undo").stderr
+    assert "undo that first" in tagger("teach", "grappling", "--undo").stderr
 
 
 def sports_of(action):
@@ -185,6 +189,16 @@ def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
     assert "and 2 examples," in teach("lawn", *croquet[:2])
     assert sports_of("lawn").keys() == {"croquet"}
     assert sports_of("lawn")["croquet"] >= 4
+
+
+def test_words_alone_tag_what_a_search_finds_even_with_nobody_in_it(library, tmp_path):
+    Image.fromarray(samples.chelsea()).save(tmp_path / "cat.jpg")
+    analysed_catalog([tmp_path / "cat.jpg"])
+    for name, text in (("Tom", "a tabby cat"), ("bout", "sumo wrestlers")):
+        teach(name, "--text", text)
+        assert sorted(found("--action", name)) == sorted(found("--text", text))
+    assert found("--action", "tom", "--people", 0) == ["cat.jpg"]
+    assert sql("SELECT * FROM library_person_scores WHERE action = 'tom'") == []
 
 
 def test_rejections_alone_sharpen_an_action_of_words(library):
@@ -308,9 +322,9 @@ def test_examples_with_nothing_in_common_are_refused(data):
 
 
 def test_copies_count_once_and_useless_photos_alone_are_refused(tmp_path):
-    Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.jpg")
+    put(tmp_path / "broken.jpg", b"not a photo")
     result = tagger("teach", "flying", tmp_path)
-    assert (result.exit_code, "sky.jpg: there is nobody" in result.stderr) == (2, True)
+    assert (result.exit_code, "broken.jpg" in result.stderr) == (2, True)
     for number in range(4):
         put(tmp_path / f"{number}.jpg", number % 2)
     assert "and 2 examples" in teach("flying", tmp_path)

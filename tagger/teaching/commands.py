@@ -118,7 +118,7 @@ def learn_from_new_pictures(catalog: Catalog) -> None:
 
     def is_due(connection: Connection, action: TaughtAction) -> bool:
         within = broader_tag(connection, action.within, catalog.settings)
-        size = len(taught.pictures_with_people(connection, within))
+        size = len(taught.embedded_pictures(connection, within))
         judged = len(taught.judged_pictures(connection, action.name))
         return size > OUTGROWN * action.library_size or judged != action.judged
 

@@ -52,6 +52,11 @@ class ExampleReader:
                 examples[example.identity] = replace(example, positive=positive)
             except (UnreadableError, _UselessError) as error:
                 left_out.append(str(error))
+        # A few photos of nobody have strayed among the examples. Many are meant.
+        empty = [it for it in examples.values() if positive and not it.people]
+        for example in empty if 2 * len(empty) <= len(examples) else ():
+            left_out.append(f"{example.name}: there is nobody in this photo")
+            del examples[example.identity]
         return ReadExamples(tuple(examples.values()), tuple(left_out))
 
     def analysed_again(self, example: Example) -> Example:
@@ -71,8 +76,6 @@ class ExampleReader:
         if not isinstance(photo, Photo):
             raise _UselessError(f"{file}: this is a video, and examples are photos")
         scene = self._scene(photo.identity, photo)
-        if not scene.people:
-            raise _UselessError(f"{file}: there is nobody in this photo")
         image, preview = photo.image(ANALYSIS_SIDE), io.BytesIO()
         image.thumbnail((ANALYSIS_SIDE, ANALYSIS_SIDE))
         image.save(preview, "JPEG", quality=90)

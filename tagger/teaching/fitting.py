@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.features import Floats
-from tagger.actions.phrases import match_odds
+from tagger.actions.phrases import LOGIT_SCALE, SCORE_SLOPE, match_odds
 from tagger.actions.similarity import mean_embedding
 from tagger.base.logistic import sigmoid
 from tagger.teaching.classifier import TEMPERATURE, Classifier, Prior, kernel
@@ -37,7 +37,8 @@ USUAL_COHERENCE, USUAL_SCORE = 0.5, 0.45
 LEAST_COHERENCE, LEAST_SCORE = 0.1, 0.4
 """A lone example, or several with little in common, would otherwise let anything pass."""
 SAME_BURST = 0.9
-PHRASE_ACTOR_WEIGHT, EXAMPLE_ACTOR_WEIGHT = 117.0, 30.0
+EXAMPLE_ACTOR_WEIGHT = 30.0
+"""Beside the phrase's logit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ def coherence(pictures: Floats) -> float:
 def fit_prior(phrase: Floats, positives: Sequence[bytes]) -> Prior:
     centre = mean_embedding()
     if not positives:
-        return Prior(phrase, 0.0, TEMPERATURE, centre, np.zeros_like(centre))
+        return Prior(phrase, 0.0, TEMPERATURE * SCORE_SLOPE, centre, np.zeros_like(centre))
     pictures = vectors(positives)
     pictures = pictures[_first_of_each_burst(unit(pictures - centre))]
     count, centred = len(pictures), unit(pictures - centre)
@@ -128,7 +129,7 @@ def _nearest_gap(margins: Floats) -> float:
 
 def _actor(prior: Prior, labels: Labels) -> Floats:
     """The phrase, and in each example the person who is most like it and the other examples."""
-    direction = PHRASE_ACTOR_WEIGHT * prior.phrase
+    direction = LOGIT_SCALE * prior.phrase
     if not labels.actors:
         return direction
     direction *= _trust(float(match_odds(prior.phrase, vectors(labels.positives)).mean()))

@@ -61,9 +61,7 @@ def learn(
     examples: Sequence[Example],
 ) -> Learnt:
     """Only reads, so that a watcher can go on writing meanwhile."""
-    library = taught.pictures_with_people(
-        connection, broader_tag(connection, action.within, settings)
-    )
+    library = taught.embedded_pictures(connection, broader_tag(connection, action.within, settings))
     judged = taught.judged_pictures(connection, action.name)
     said = list(_verdicts(connection, settings, action.name, judged[-MOST_VERDICTS:]))
     overruled = {it.picture_id for it in said if it.positive is not None}
@@ -108,9 +106,7 @@ def store_scores(connection: Connection, settings: Settings, learnt: Learnt) -> 
     replace_scores(
         connection, action.name, taught.scored_pictures(connection, action.name), learnt.scores
     )
-    library = taught.pictures_with_people(
-        connection, broader_tag(connection, action.within, settings)
-    )
+    library = taught.embedded_pictures(connection, broader_tag(connection, action.within, settings))
     tag_with(connection, action, set(library).difference(learnt.considered), settings)
 
 
@@ -146,15 +142,17 @@ def _verdicts(
         whole, everyone = levels.file.get(action), (it.get(action) for it in levels.people)
         for time, scene in moments:
             people = list(zip(scene.people, everyone, strict=False))
-            if not (people and scene.embedding):
+            if not scene.embedding:
                 continue
             actors = [it for it, level in people if level == CONFIRMED]
             left = [it for it, level in people if level != REJECTED]
             # A confirmed video does not say which of its frames show the action.
             if actors or (whole == CONFIRMED and time is None):
                 positive = True
-            elif people[0][1] == REJECTED and not any(it.parts for it in left):
-                positive = False  # only people in the background are left
+            elif (people[0][1] if people else whole) == REJECTED and not any(
+                it.parts for it in left
+            ):
+                positive = False  # at most people in the background are left
             else:
                 positive = None
             yield _Said(

@@ -29,7 +29,7 @@ def tag_with(
 ) -> None:
     found = {}
     within = broader_tag(connection, action.within, settings)
-    if eligible := taught.pictures_with_people(connection, within, picture_ids):
+    if eligible := taught.embedded_pictures(connection, within, picture_ids):
         examples = taught.examples_in_library(connection, action.name)
         found = score_pictures(
             connection, Classifier.from_bytes(action.classifier), eligible, examples
@@ -59,16 +59,18 @@ def score_pictures(
     examples: Mapping[int, bool],
 ) -> dict[int, list[float]]:
     """Person by person, through all moments. An example's own label outranks its score."""
-    likely = examples.keys() & picture_ids
+    best = dict.fromkeys(examples.keys() & picture_ids, 0.0)
     for ids, embeddings in taught.embedding_batches(connection, picture_ids):
-        scored = zip(ids, classifier.probabilities(vectors(embeddings)), strict=True)
-        likely.update(id_ for id_, probability in scored if probability >= FLOOR)
+        for id_, score in zip(ids, classifier.probabilities(vectors(embeddings)), strict=True):
+            if score >= best.get(id_, FLOOR):
+                best[id_] = float(score)
     found: defaultdict[int, list[float]] = defaultdict(list)
-    for batch in batches(likely, 500):
+    for batch in batches(best.keys(), 500):
         moments = scenes_of(connection, batch).items()
         scenes = [(id_, scene) for id_, own in moments for _, scene in own if scene.people]
         probabilities = classifier.probabilities(vectors(it.embedding for _, it in scenes))
         for (id_, scene), probability in zip(scenes, probabilities, strict=True):
             shares = classifier.shares([person.embedding for person in scene.people])
             found[id_] += (shares * examples.get(id_, probability)).tolist()
-    return found
+    # Someone who is small, upside down or inside a sled is often not found.
+    return {id_: found[id_] or [float(examples.get(id_, score))] for id_, score in best.items()}

@@ -705,9 +705,9 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
     page.keyboard.press("Escape")
     sumo = page.url
 
-    page.goto("photos?text=playing+croquet")
+    page.goto("photos?text=a+game+of+croquet")
     button(page, "Save as action").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Playing croquet")
+    expect(page.get_by_role("heading", level=1)).to_have_text("A game of croquet")
     button(page, "Rename…").click()
     teach("Lawn game")
     expect(page.get_by_role("heading", level=1)).to_have_text("Lawn game")

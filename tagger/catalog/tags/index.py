@@ -87,7 +87,10 @@ def store_taught_scores(
     found: Mapping[int, Iterable[float]],
     replace_all: bool = False,
 ) -> None:
-    """`found` has each picture's probabilities, person by person through all its moments."""
+    """`found` has each picture's probabilities, person by person through all its moments.
+
+    A picture in which nobody was found has a single one.
+    """
     earlier: set[int] = set()
     for table in (taught_scores, scores, person_scores):
         stale = delete(table).where(table.c.action == action).returning(table.c.picture_id)
@@ -108,11 +111,12 @@ def store_taught_scores(
         connection.execute(insert(scores), rows)
         rows = [
             {"picture_id": it, "person": person, "action": action, "score": score}
-            for it in kept
+            for it in _among(connection, people.c.picture_id, kept)
             for person, score in enumerate(unpack_scores(packed[it]))
             if score >= FLOOR
         ]
-        connection.execute(insert(person_scores), rows)
+        if rows:
+            connection.execute(insert(person_scores), rows)
     changed = earlier | kept
     if judged := _among(connection, tables.verdicts.c.picture_id, changed):
         reindex(connection, judged)

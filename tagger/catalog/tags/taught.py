@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import Connection, exists, func, insert, select, update
 
 from tagger.catalog.storage.packing import unpack_scores
-from tagger.catalog.storage.sql import batches, unindexed
+from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import (
     FLOOR,
     models,
@@ -126,19 +126,13 @@ def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
     return {row.id: row.positive for row in rows}
 
 
-def pictures_with_people(
+def embedded_pictures(
     connection: Connection, within: TagCondition | None, among: Collection[int] | None = None
 ) -> list[int]:
-    """Those that have an embedding, too."""
-    found = select(pictures.c.id)
-    if within:
-        found = found.where(within.test(pictures.c.id))
-    found = found.where(exists().where(picture_embeddings.c.picture_id == pictures.c.id))
-    if among is None:
-        parts = [found.where(pictures.c.people > 0)]
-    else:
-        found = found.where(unindexed(pictures.c.people > 0))
-        parts = [found.where(pictures.c.id.in_(batch)) for batch in batches(among)]
+    """Those that a taught action can be learnt against."""
+    key = picture_embeddings.c.picture_id
+    found = select(key).distinct().where(*[within.test(key)] if within else [])
+    parts = [found] if among is None else [found.where(key.in_(it)) for it in batches(among)]
     return [id_ for part in parts for id_ in connection.scalars(part).all()]
 
 
