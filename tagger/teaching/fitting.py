@@ -2,7 +2,7 @@
 
 It is kernel ridge regression. Unlabelled pictures start as negatives. Each is scored as if it had
 been left out, which ridge regression gives in closed form, and those that score like the examples
-count as positives in the next round. The examples' own left-out score is the unit of all scores.
+count as positives in the next round. The positives' left-out score is the unit of all scores.
 """
 
 from collections.abc import Sequence
@@ -18,19 +18,19 @@ from tagger.base.logistic import sigmoid
 from tagger.teaching.classifier import TEMPERATURE, Classifier, Prior, kernel
 from tagger.vision.embeddings import unit, vectors
 
-RIDGE = 0.05
+RIDGE = 0.015
 ROUNDS = 5
-THRESHOLD, ONE_EXAMPLE_THRESHOLD = 0.58, 0.45
+THRESHOLD, ONE_EXAMPLE_THRESHOLD = 0.54, 0.41
 EMPTY_LIBRARY_MARGIN, FEW_PICTURES = 0.3, 30
 """Added to the threshold where no pictures show what else there is. So many halve it."""
 PROMOTION_MARGIN, PROMOTION_WIDTH = 0.1, 0.12
-FIRST_THRESHOLD, FIRST_WORD_WEIGHT = 1.3, 3.0
+FIRST_THRESHOLD, FIRST_WORD_WEIGHT = 1.2, 3.0
 """For the first round, which has only the prior to go by."""
 GAP_WIDTH, GAP_REACH = 0.08, 0.17
 """The threshold moves about this far to a gap of this width among the library's scores."""
 WORD_WEIGHT = 0.06
 """With one example. It falls with the root of their number."""
-DOUBTED_ODDS = -5.0
+DOUBTED_ODDS = -4.0
 """Where the examples match the phrase no better, it has half its weight: it may be a pet name."""
 USUAL_COHERENCE, USUAL_SCORE = 0.5, 0.45
 """What examples are taken to reach while there are too few to tell."""
@@ -99,7 +99,8 @@ def fit(prior: Prior, labels: Labels, unlabelled: Sequence[bytes]) -> Classifier
         guesses = sigmoid((margins - PROMOTION_MARGIN) / PROMOTION_WIDTH)
         targets = np.where(is_open, guesses, said).astype(np.float32)
         left_out = targets - inverse @ targets / inverse.diagonal()
-        typical = max((left_out[said == 1].sum() + USUAL_SCORE / 2) / (count + 0.5), LEAST_SCORE)
+        votes = np.where(is_open, targets * (targets > 0.5) / 2, targets)
+        typical = max(float(votes @ left_out + USUAL_SCORE / 2) / (votes.sum() + 0.5), LEAST_SCORE)
         margins = left_out / typical + words - threshold
     # Fitted to their left-out scores, the library's pictures are not judged by our own guesses.
     weights = inverse @ np.where(is_open, left_out, said).astype(np.float32) / typical

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tagger.actions.features import BLOCKS, person_features
-from tagger.actions.similarity import CODE_SIZE, squashed, weighted
+from tagger.actions.similarity import CODE_SIZE, like_codes, squashed, weighted
 from tagger.geometry import WHOLE
 from tagger.scene import Scene
 from tagger.training.fitting.bags import Example
@@ -59,12 +59,16 @@ def _probe(name: str, weight: Array, bias: Array) -> Weights:
 
 
 def fit_basis(scenes: Sequence[Scene]) -> Weights:
-    """The axes of `--like`."""
+    """The axes of `--like`, rotated onto the shipped ones. So the codes that catalogs hold can be
+    compared with new ones, also where a photo cannot be read again."""
     rows = squashed(np.concatenate([person_features(scene)[:3] for scene in scenes]))
     mean = rows.mean(axis=0)
     people = weighted(rows - mean)
     axes = np.linalg.eigh(people.T @ people).eigenvectors[:, ::-1][:, :CODE_SIZE]
-    return _halved({"mean": mean, "axes": axes})
+    shipped = b"".join(code for scene in scenes for code in like_codes(scene)[:3])
+    codes = np.frombuffer(shipped, np.int8).reshape(-1, CODE_SIZE).astype(np.float32)
+    left, _, right = np.linalg.svd((people @ axes).T @ codes)
+    return _halved({"mean": mean, "axes": axes @ left @ right})
 
 
 def fit_format_1(examples: Sequence[Example], ranges: Weights) -> Weights:

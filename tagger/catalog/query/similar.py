@@ -3,34 +3,29 @@
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.files.lookup import NotCataloguedError, find_file
 from tagger.catalog.files.shots import shot_of
 from tagger.catalog.pictures.load import load_pictures
 from tagger.catalog.query.criteria import Context, Ranking
-from tagger.catalog.query.ranking import rank_codes, split_ids
+from tagger.catalog.query.ranking import rank_codes
 from tagger.catalog.storage.packing import CODE_OFFSET, pack_code
-from tagger.catalog.storage.tables import like_codes, models, pictures
-from tagger.vision.version import VISION_VERSION
+from tagger.catalog.storage.tables import like_codes
 
 NOBODY = "there is nobody in it to compare with"
 
 
 def rank_by_similarity(example: Path | int, context: Context) -> Ranking:
-    code, vision, own = _example(context, example, context.query.person)
+    code, own = _example(context, example, context.query.person)
     centred = np.frombuffer(code, np.uint8).astype(np.float32) - CODE_OFFSET
     # Stored codes are shifted, which adds the same to every likeness.
     ranking = rank_codes(
         context.connection, like_codes, len(code), lambda it: it.astype(np.float32) @ centred
     )
-    ids, likeness = ranking.picture_ids, ranking.scores
-    # Codes of other vision networks cannot be compared.
-    others = select(models.c.id).where(models.c.vision != vision)
-    outdated = select(func.group_concat(pictures.c.id)).where(pictures.c.model_id.in_(others))
-    kept = ~np.isin(ids, [*own]) & ~np.isin(ids, split_ids(context.connection.scalar(outdated)))
-    return Ranking(ids[kept], likeness[kept])
+    kept = ~np.isin(ranking.picture_ids, [*own])
+    return Ranking(ranking.picture_ids[kept], ranking.scores[kept])
 
 
 def comparable_people(connection: Connection, picture_id: int) -> set[int]:
@@ -39,14 +34,14 @@ def comparable_people(connection: Connection, picture_id: int) -> set[int]:
     return set(connection.scalars(stored))
 
 
-def _example(context: Context, file: Path | int, asked: int | None) -> tuple[bytes, str, set[int]]:
-    """The person's code, the vision that made it, and the pictures of their own shot."""
+def _example(context: Context, file: Path | int, asked: int | None) -> tuple[bytes, set[int]]:
+    """The person's code, and the pictures of their own shot."""
     try:
         match = find_file(context.connection, file)
     except NotCataloguedError:
         if isinstance(file, int) or not file.is_file():
             raise
-        return _outside_example(file), VISION_VERSION, set()
+        return _outside_example(file), set()
     picture_id, person = match.picture_id, asked
     if person is None:
         segments = load_pictures(context.connection, [picture_id], context.rules.models)[
@@ -60,9 +55,7 @@ def _example(context: Context, file: Path | int, asked: int | None) -> tuple[byt
     if person not in codes and (asked is not None or not codes):
         cause = "that person is not seen well enough" if codes else NOBODY
         raise TaggerError(f"{match.path}: {cause}")
-    made_by = select(models.c.vision).join(pictures).where(pictures.c.id == picture_id)
-    vision = context.connection.scalars(made_by).one()
-    return codes.get(person, codes[min(codes)]), vision, shot_of(context.connection, picture_id)
+    return codes.get(person, codes[min(codes)]), shot_of(context.connection, picture_id)
 
 
 def _outside_example(file: Path) -> bytes:
