@@ -1,7 +1,9 @@
+import errno
 import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -14,12 +16,15 @@ from tagger.actions.manifest import read_manifest
 from tagger.actions.model import load_model
 from tagger.catalog.database import open_catalog
 from tagger.training.cache import analyse_photos
+from tagger.training.corrections import fit_corrections
+from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
-from tagger.training.evaluate import cross_validate
+from tagger.training.evaluate import cross_validate, evaluate
 from tagger.training.examples import TrainingOptions, verdict_examples
 from tagger.training.fit import fit_model
 from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.recipe import Recipe
+from tagger.training.results import summarise
 from tests.support.cli import found, json_records, tagger
 
 
@@ -101,9 +106,16 @@ def test_a_model_with_an_action_cut_out_by_hand_is_refused(labelled, model, tmp_
     assert "for 2 actions, but model.json names 1" in result.stderr
 
 
-def test_a_save_that_fails_leaves_the_earlier_model_whole(model, tmp_path):
+def test_a_save_that_fails_leaves_the_earlier_model_whole(model, tmp_path, monkeypatch):
     folder = shutil.copytree(model, tmp_path / "model")
-    (folder / ".model.json.part").mkdir()
+    write_bytes, written = Path.write_bytes, []
+
+    def fill_the_disk_with_one_file(path, content):
+        if written:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        written.append(write_bytes(path, content))
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk_with_one_file)
     with pytest.raises(OSError):
         load_model("paper").save(folder)
     for name in ("model.json", "weights.safetensors"):
@@ -190,6 +202,64 @@ def test_verdicts_train_a_model_without_the_photos(labelled, tmp_path):
     tagger("scan", labelled / "test", "--model", tmp_path / "model", "--workers", 1)
     tagged = found("--action", "waving", "--in", labelled)
     assert sorted(tagged) == ["Floating5.jpg", "Floating6.jpg"]
+
+
+def test_corrections_keep_every_shipped_action_and_leave_unlike_photos_alone(data, tmp_path):
+    library = tmp_path / "library"
+    library.mkdir()
+    with Image.open(data / "fullsize" / "people-nikon-d3s-horse-rider.jpg") as rider:
+        for step in range(4):  # a burst
+            frame = rider.reduce(6).crop((6 * step, 0, 680 + 6 * step, 470))
+            frame.save(library / f"rider{step}.jpg")
+    others = sorted((data / "willow" / "Riding Bike").iterdir())[:4]
+    for path in others:
+        shutil.copy(path, library)
+    tagger("scan", library, "--workers", 1)
+    cyclists = found("--action", "riding_bike")
+    assert len(found("--action", "riding_horse")) == 4 and cyclists
+    tagger("reject", "riding_horse", *sorted(library.glob("rider*"))[:3])
+    assert tagger("export", "coco", tmp_path / "all.json", "--action", "riding_bike").exit_code == 0
+
+    model = tmp_path / "model"
+    result = tagger("train", tmp_path / "all.json", "--verdicts", "--out", model)
+
+    assert "riding_horse: 3 of" in result.stderr
+    assert load_model(model).manifest.actions == load_model().manifest.actions
+    tagger("scan", library, "--model", model, "--workers", 1)
+    assert found("--action", "riding_horse") == []
+    assert sorted(found("--action", "riding_bike")) == sorted(cyclists)
+
+
+def test_corrections_that_do_not_hold_on_other_photos_are_left_out_and_named(data):
+    """Two copies of one photo with opposite labels: each is wrong about the other."""
+    [scene] = analyse_photos([data / "fullsize" / "people-nikon-d3s-horse-rider.jpg"])
+    about = frozenset(["riding_horse"])
+    examples = [
+        (LabelledPhoto(Path("yes"), actions=about, covers=about), scene),
+        (LabelledPhoto(Path("no"), covers=about), scene),
+    ]
+    said = []
+    model = fit_corrections(examples, 0, said.append)
+    assert "riding_horse" in said[0] and "left as shipped" in said[0]
+    assert (model.score(scene) == load_model().score(scene)).all()
+
+
+def test_a_model_of_the_first_release_still_tags(data, tmp_path):
+    """The default model of that release is one that its `tagger train` wrote."""
+    for name in ("model.json", "weights.safetensors"):
+        shown = subprocess.run(
+            ["git", "show", f"c14e501:models/default/{name}"],
+            capture_output=True,
+            cwd=Path(__file__).parent,
+            check=False,
+        )
+        if shown.returncode:
+            pytest.skip("needs the repository's history")
+        (tmp_path / name).write_bytes(shown.stdout)
+    photos = read_dataset(data / "willow")[::12]
+    summary = summarise(evaluate(load_model(tmp_path), photos, TrainingOptions(workers=1)))
+    assert summary.mean_average_precision.value > 0.9
+    assert summary.precision.value > 0.9 and summary.recall.value > 0.65
 
 
 def test_an_export_reads_back_as_labels_and_scores_are_those_of_a_scan(labelled, model, tmp_path):

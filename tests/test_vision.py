@@ -19,18 +19,24 @@ from tagger.base.errors import TaggerError
 from tagger.geometry import WHOLE, Box
 from tagger.media.opening import read_picture
 from tagger.scene import UPPER_BODY, Object, Scene
+from tagger.training.datasets.photo import LabelledPhoto
 from tagger.vision.crops import dinov2_inputs
 from tagger.vision.embeddings import vectors
+from tagger.vision.graphs import siglip
+from tagger.vision.graphs.build import picture_graph
 from tagger.vision.graphs.builder import Graph
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.merging import merge_alike
-from tagger.vision.networks import RANGES_FILE, Networks
+from tagger.vision.networks import DETECTOR_FILE, RANGES_FILE, Networks
 from tagger.vision.pipeline import Vision
 from tagger.vision.prepare import prepare_networks
-from tagger.vision.published import DINOV2, read_weights
+from tagger.vision.published import DINOV2, SIGLIP, read_weights
 from tagger.vision.session import open_session
-from tagger.vision.views import CROP_PATCH, View, person_view
+from tagger.vision.tiles import analyse_tile, embed
+from tagger.vision.views import CROP_PATCH, View, person_view, picture_view
 from tests.support.cli import tagger
+from tools.datasets import is_held_out, pixels_of
+from tools.rebuild.targets import held_objects
 
 
 @pytest.fixture(scope="module")
@@ -80,18 +86,16 @@ def test_nobody_is_found_where_there_is_nobody(vision, pixels):
     assert scene.embedding
 
 
-@pytest.mark.parametrize(
-    ("photo", "name", "box"),
-    [
-        ("stanford40/JPEGImages/taking_photos_014.webp", "camera", Box(0.64, 0.10, 0.68, 0.13)),
-        ("extra/playing_instrument/006.webp", "instrument", Box(0.39, 0.28, 0.77, 0.99)),
-    ],
-)
-def test_a_camera_and_an_instrument_get_their_boxes(vision, data, photo, name, box):
-    """The boxes are model-labelled, on photos that the heads did not learn from."""
-    scene = vision.analyse(np.asarray(read_picture(data / photo, 1000)))
-    within_reach = [scene.objects[index] for index in scene.people[0].objects]
-    assert any(it.name == name and it.box.iou(box) > 0.3 for it in within_reach)
+@pytest.mark.parametrize("name", ["camera", "instrument"])
+def test_cameras_and_instruments_get_their_boxes(vision, data, name):
+    """The boxes are model-labelled, and the heads did not learn from these photos."""
+    boxed = []
+    for stem, [labelled, *_] in held_objects(data).items():
+        photo = LabelledPhoto(stem.with_suffix(".webp"))
+        if labelled.name == name and is_held_out(photo):
+            found = [it for it in vision.analyse(pixels_of(photo)).objects if it.name == name]
+            boxed.append(any(it.box.iou(labelled.box) > 0.3 for it in found))
+    assert len(boxed) >= 8 and np.mean(boxed) >= 0.6, boxed
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
@@ -140,11 +144,20 @@ def test_our_graph_of_dinov2_agrees_with_the_published_one(precision, least):
     assert cosine(tokens[0, 0], reference) > least
 
 
-def test_the_embedding_agrees_with_the_published_siglip(vision):
-    """The reference is `transformers`' embedding of the astronaut."""
+def test_the_embedding_agrees_with_the_published_siglip(vision, monkeypatch):
+    """The reference is `transformers`' embedding of the astronaut. Merging tokens alone takes the
+    cosine to 0.986, and int8 moves it by 0.003 either way."""
     reference = json.loads(Path(__file__).with_name("siglip_reference.json").read_text())
-    [embedding] = vectors([vision.analyse(skimage.data.astronaut()).embedding])
-    assert cosine(embedding, reference) > 0.985
+    pixels = skimage.data.astronaut()
+    assert cosine(vectors([vision.analyse(pixels).embedding])[0], reference) > 0.98
+
+    monkeypatch.setattr(siglip, "MERGES", {})
+    weights, graphs = read_weights(SIGLIP, prefix=siglip.PREFIX), (Graph(None), Graph(None))
+    picture_graph(graphs[0], weights, load_file(DETECTOR_FILE))
+    siglip.siglip_pooling(graphs[1], weights)
+    picture, pooling = (open_session(it.model().SerializeToString()) for it in graphs)
+    exact = embed(pooling, analyse_tile(picture, pixels, picture_view()), WHOLE)
+    assert cosine(exact, reference) > 0.999
 
 
 def test_merging_joins_twins_first_and_keeps_the_sum_of_the_tokens():

@@ -37,7 +37,8 @@ def word_calibration() -> WordCalibration:
 @dataclass(frozen=True, slots=True)
 class Manifest:
     kind: str
-    """`appearance` for a DBN on layout and appearance, `paper` for one on layout alone."""
+    """`appearance` for a DBN on layout and appearance, `paper` for one on layout alone, and
+    `corrected` for corrections to the shipped model."""
     version: str
     """A hash of the weights and thresholds."""
     vision: str
@@ -55,7 +56,7 @@ class Manifest:
     @property
     def caveat(self) -> str | None:
         """Features keep their meaning from one vision to the next, but not their exact values."""
-        if self.kind == "paper" or self.vision == VISION_VERSION:
+        if self.kind != "appearance" or self.vision == VISION_VERSION:
             return None
         return (
             f"This model was trained on version {self.vision} of the vision networks, and this is "
@@ -79,6 +80,11 @@ def model_folder(name_or_folder: str | Path) -> Path:
 def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
     """Of the model as it is loaded, with any actions that are scored from their phrases."""
     manifest = read_trained_manifest(name_or_folder)
+    if manifest.kind == "corrected":
+        shipped = read_manifest("default")
+        own = {it: least for it, least in manifest.thresholds.items() if it not in shipped.actions}
+        version = f"{shipped.version}+{manifest.version}"
+        return replace(manifest, version=version, thresholds={**shipped.thresholds, **own})
     unlearnt = [name for name in vocabulary() if name not in manifest.thresholds]
     if not (unlearnt and (manifest.words or name_or_folder == "default")):
         return manifest

@@ -4,11 +4,19 @@ from pathlib import Path
 from typing import Protocol
 
 from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
 from tagger.actions.appearance_model import AppearanceModel
+from tagger.actions.corrected import CorrectedModel
 from tagger.actions.features import Floats
 from tagger.actions.from_words import ModelWithWords
-from tagger.actions.manifest import Manifest, model_folder, read_manifest, read_trained_manifest
+from tagger.actions.manifest import (
+    WEIGHTS_FILE,
+    Manifest,
+    model_folder,
+    read_manifest,
+    read_trained_manifest,
+)
 from tagger.actions.paper import PaperModel
 from tagger.base.errors import TaggerError
 from tagger.scene import Scene
@@ -33,6 +41,9 @@ def load_trained_model(name_or_folder: str | Path) -> ActionModel:
     try:
         if manifest.kind == "paper":
             return PaperModel.load(folder, manifest)
+        if manifest.kind == "corrected":
+            tensors = load_file(folder / WEIGHTS_FILE)
+            return CorrectedModel(read_manifest(folder), load_model("default"), tensors)
         return AppearanceModel.load(folder, manifest)
     except (OSError, LookupError, ValueError, SafetensorError) as error:
         raise TaggerError(f"{folder}: cannot read the model's weights: {error}") from error

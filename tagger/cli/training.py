@@ -43,7 +43,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the model goes.")],
     datasets: Annotated[list[Path] | None, typer.Argument(help=_LAYOUTS)] = None,
     verdicts: Annotated[
-        bool, typer.Option("--verdicts", help="Learn from what you confirmed and rejected too.")
+        bool, typer.Option("--verdicts", help="Correct the shipped model by your verdicts.")
     ] = False,
     kind: Annotated[
         Kind, typer.Option(help="The paper's kind sees geometry alone.")
@@ -63,7 +63,7 @@ def train(
         _options(seed, workers) as options,
     ):
         manifest = train(list(map(expanded, datasets or ())), out, kind.value, options, catalog)
-    say(f"Learnt {plural(len(manifest.actions), 'action')}. Use it with --model {out.absolute()}")
+    say(f"It knows {plural(len(manifest.actions), 'action')}. Use it with --model {out.absolute()}")
 
 
 def evaluate(

@@ -12,6 +12,7 @@ from tagger.actions.paper import PaperModel
 from tagger.actions.vocabulary import with_implied
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
+from tagger.training.corrections import fit_corrections
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
 from tagger.training.examples import TrainingOptions, load_examples, verdict_examples, with_variants
@@ -29,13 +30,21 @@ def train(
     options: TrainingOptions,
     catalog: Catalog | None = None,
 ) -> Manifest:
-    """kind: as in a manifest. The verdicts in `catalog` are learnt too."""
+    """kind: as in a manifest. With the verdicts in `catalog`, the shipped model is corrected."""
     _claim_model_folder(out)
-    examples = training_examples(training_photos(datasets), kind, options)
+    photos, correcting = training_photos(datasets), catalog and kind != "paper"
+    examples = (
+        load_examples(photos, options) if correcting else training_examples(photos, kind, options)
+    )
     if catalog:
         verdicts = verdict_examples(catalog, options)
         options.report(f"Verdicts to learn from: {len(verdicts):,}")
         examples += verdicts
+    if correcting:
+        with threadpool_limits(1):
+            corrections = fit_corrections(examples, options.seed, options.report)
+        corrections.save(out)
+        return corrections.manifest
     model = fit(examples, kind, options)
     labels = {
         (photo.path, action)

@@ -44,7 +44,7 @@ def make_targets(
     photos: Sequence[LabelledPhoto], taught: Sequence[Sequence[Object]], data: Path
 ) -> list[tuple[LabelledPhoto, Target]]:
     """Shuffled, since each is also shown beside the one before."""
-    held, targets = _held_objects(data), []
+    held, targets = held_objects(data), []
     for place in np.random.default_rng(0).permutation(len(photos)):
         photo = photos[place]
         target = _target(photo, taught[place], held.get(photo.path.with_suffix(""), []))
@@ -53,7 +53,7 @@ def make_targets(
     return targets
 
 
-def _held_objects(data: Path) -> dict[Path, list[Object]]:
+def held_objects(data: Path) -> dict[Path, list[Object]]:
     """Model-labelled cameras and instruments, by the photo's path without its extension."""
     found = defaultdict(list)
     with Path(__file__).with_name("held_objects.tsv").open(encoding="utf-8", newline="") as table:
