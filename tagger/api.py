@@ -43,7 +43,7 @@ def query(catalog: Catalog, *, embeddings: bool = False, **filters: Any) -> Iter
     parsed = parse_query(**filters)
     for sentence in unknown_names(catalog, parsed):
         warnings.warn(sentence, stacklevel=2)
-    return records(catalog, parsed, embeddings=embeddings)
+    return (it.unpacked() for it in records(catalog, parsed, embeddings=embeddings))
 
 
 def analyse(file: Picture, model: str | Path = "default") -> Record:
@@ -113,4 +113,4 @@ def _to_record(catalog: Catalog, manifest: Manifest, path: Path, analysis: Analy
         row = {"id": 1, "folder_id": 1, "size": 0, "mtime_ns": 0} | shot_columns(path)
         connection.execute(insert(tables.files), row)
         store_metadata(connection, 1, picture_id, analysis.metadata)
-    return replace(record_of(catalog, 1, embeddings=True), picture_id=1)
+    return replace(record_of(catalog, 1, embeddings=True), picture_id=1).unpacked()

@@ -2,12 +2,16 @@
 
 import copy
 import json
+import pickle
+from dataclasses import asdict
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tagger
 from tagger.catalog.storage.packing import pack_scores
 from tagger.catalog.storage.scores import ActionOrder, Scores
+from tests.support.catalogs import make_catalog, photo
 
 ACTIONS = st.sampled_from(["running", "cooking", 'say "hi"', "写真", "taught"])
 LEVELS = st.integers(0, 10_000).map(lambda steps: steps / 10_000)
@@ -27,3 +31,12 @@ def test_every_reading_agrees_with_a_dictionary(stored, added, dropped, level):
     for least in (level, *expected.values()):
         high = {it for it in expected.items() if it[1] >= least}
         assert high <= set(scores.at_least(least)) <= expected.items()
+
+
+def test_a_program_gets_records_that_it_can_dump_copy_and_pickle():
+    (record,) = tagger.query(make_catalog(photo("a.jpg", running=0.9)))
+    for scores in (record.scores, record.people[0].scores, asdict(record)["scores"]):
+        assert json.loads(json.dumps(scores))["running"] == 0.9
+    restored = pickle.loads(pickle.dumps(record))
+    assert restored == record == copy.deepcopy(record)
+    assert restored.as_json() == record.as_json()

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from tagger.catalog.storage.scores import Scores
 from tagger.geometry import Box, Line
 from tagger.scene import Part
 
 if TYPE_CHECKING:
     from tagger.vision.views import Floats
+
+ScoresFormat = Callable[[Mapping[str, float]], object]
+
+
+def _as_dict(scores: Mapping[str, float]) -> dict[str, float]:
+    return dict(scores.items())  # Packed scores are unpacked at once, not one by one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +34,7 @@ class PersonRecord:
     box: Box
     score: float
     tags: tuple[Tag, ...]
-    scores: Scores
+    scores: Mapping[str, float]
     parts: Mapping[str, Part]
     objects: tuple[int, ...]
     """Indexes into the file's objects."""
@@ -105,7 +110,7 @@ class Record:
     keywords: tuple[str, ...]
     tags: tuple[Tag, ...]
     """The most certain first."""
-    scores: Scores
+    scores: Mapping[str, float]
     people: tuple[PersonRecord, ...]
     objects: tuple[ObjectRecord, ...]
     segments: tuple[SegmentRecord, ...]
@@ -138,7 +143,12 @@ class Record:
         length = {"year": 4, "month": 7, "day": 10, "minute": 16}.get(self.taken_precision or "")
         return str(self.taken or "")[:length]
 
-    def as_json(self, scores: Callable[[Scores], object] = Scores.as_dict) -> dict[str, Any]:
+    def unpacked(self) -> Record:
+        """With its scores in plain dictionaries, which is what users' programs expect."""
+        people = tuple(replace(it, scores=_as_dict(it.scores)) for it in self.people)
+        return replace(self, scores=_as_dict(self.scores), people=people)
+
+    def as_json(self, scores: ScoresFormat = _as_dict) -> dict[str, Any]:
         return {
             "path": str(self.path),
             "kind": self.kind,
@@ -164,7 +174,7 @@ class Record:
         }
 
 
-def _person(person: PersonRecord, scores: Callable[[Scores], object]) -> dict[str, Any]:
+def _person(person: PersonRecord, scores: ScoresFormat) -> dict[str, Any]:
     parts = {name: {"line": _rounded(it.line)} | _found(it) for name, it in person.parts.items()}
     return {
         **_found(person),

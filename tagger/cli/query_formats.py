@@ -6,7 +6,7 @@ import csv
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
@@ -14,12 +14,12 @@ import orjson
 
 from tagger.base.ascii_json import ascii_json
 from tagger.base.timecode import clock
+from tagger.catalog.storage.scores import Scores
 from tagger.cli.printing import for_terminal, safe
 
 if TYPE_CHECKING:
     from tagger.catalog.files.lookup import Match
     from tagger.catalog.records import Record
-    from tagger.catalog.storage.scores import Scores
 
 SCREENFUL = 50
 _FORMULA = re.compile(r"(^|[;\n])([\s\"]*[=+@-])")
@@ -43,8 +43,8 @@ def write_jsonl(records: Iterable[Record]) -> int:
     return _stream(f"{ascii_json(it.as_json(_scores_as_json))}\n".encode() for it in records)
 
 
-def _scores_as_json(scores: Scores) -> orjson.Fragment:
-    return orjson.Fragment(scores.as_json_text())
+def _scores_as_json(scores: Mapping[str, float]) -> object:
+    return orjson.Fragment(scores.as_json_text()) if isinstance(scores, Scores) else scores
 
 
 def write_csv(records: Iterable[Record]) -> int:
