@@ -24,6 +24,7 @@ from tagger.training.examples import TrainingOptions, verdict_examples
 from tagger.training.fit import fit_model
 from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.recipe import Recipe
+from tagger.training.report import prepare_report
 from tagger.training.results import summarise
 from tests.support.cli import found, json_records, tagger
 
@@ -161,8 +162,10 @@ def test_the_report_shows_mistakes_and_scans_pass_it_by(labelled, model, tmp_pat
     ]
     for name in ("confusion", "precision-recall", "mistakes"):
         assert len(Image.open(report / f"{name}.png").convert("L").getcolors()) > 10
+    wrong.rename(report / "put here later.jpg")
     assert tagger("scan", tmp_path, "--workers", 1).exit_code == 0
     assert len(found()) == 4
+    prepare_report(report)  # An earlier report may be replaced.
 
 
 def test_no_fold_trains_on_a_photo_that_it_is_measured_on(labelled, tmp_path):
@@ -282,6 +285,18 @@ def test_a_folder_of_other_files_is_not_written_into(labelled, tmp_path, command
     result = tagger(command, labelled, option, tmp_path)
     assert (result.exit_code, "holds other files" in result.stderr) == (1, True)
     assert [path.name for path in tmp_path.iterdir()] == ["holiday.jpg"]
+
+
+@pytest.mark.parametrize("text", ['{"format": "layers-model", "modelTopology": {}}', "[1]", "\xff"])
+@pytest.mark.parametrize(
+    ("command", "option", "name"),
+    [("train", "--out", "model.json"), ("evaluate", "--report", "mistakes.jsonl")],
+)
+def test_another_programs_file_is_not_replaced(labelled, tmp_path, command, option, name, text):
+    (tmp_path / name).write_text(text, encoding="latin-1")
+    result = tagger(command, labelled, option, tmp_path)
+    assert (result.exit_code, f"{tmp_path / name} is no" in result.stderr) == (1, True)
+    assert {it.name: it.read_text("latin-1") for it in tmp_path.iterdir()} == {name: text}
 
 
 def test_mistaken_commands_say_what_is_wrong(labelled, tmp_path):

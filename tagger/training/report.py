@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from tagger.base.errors import TaggerError, install_command
-from tagger.export.marks import IGNORE_MARKER
+from tagger.export.marks import DRAWING_MARK
 from tagger.export.overlay import draw_scene
 from tagger.media.opening import read_picture
 from tagger.training.datasets.folders import NO_ACTION
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 MISTAKES_FILE = "mistakes.jsonl"
 MISTAKES_SHOWN = 30
 _COLUMNS = 6
+_OWN_LINE = re.compile(rb'{"path": ".*", "mistake": "(false|missed)", "action": ')
 
 
 class Mistake(NamedTuple):
@@ -39,11 +41,13 @@ class Mistake(NamedTuple):
 
 
 def prepare_report(folder: Path) -> None:
-    """Fails before any long work, and keeps scans away from the pictures."""
+    """Fails before any long work."""
     if not find_spec("matplotlib"):
         raise TaggerError(f"Reports need Matplotlib. Run: {install_command('matplotlib')}")
     claim_folder(folder, MISTAKES_FILE)
-    (folder / IGNORE_MARKER).touch()
+    with suppress(FileNotFoundError), (folder / MISTAKES_FILE).open("rb") as file:
+        if (line := file.readline(100_000)) and not _OWN_LINE.match(line):
+            raise TaggerError(f"{file.name} is no report of tagger's. Give a new or empty folder.")
 
 
 def write_report(folder: Path, results: Sequence[Result], summary: Summary) -> None:
@@ -54,9 +58,10 @@ def write_report(folder: Path, results: Sequence[Result], summary: Summary) -> N
     # Names are users' text, in which matplotlib would read $...$ as a formula.
     with rc_context({"text.parse_math": False, "font.size": 8}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        _confusion(results).savefig(folder / "confusion.png")
-        _curves(results, summary).savefig(folder / "precision-recall.png")
-        _sheet(mistakes[:MISTAKES_SHOWN]).savefig(folder / "mistakes.png")
+        mark = {"Software": DRAWING_MARK.decode()}  # Scans pass these by, and no other picture.
+        _confusion(results).savefig(folder / "confusion.png", metadata=mark)
+        _curves(results, summary).savefig(folder / "precision-recall.png", metadata=mark)
+        _sheet(mistakes[:MISTAKES_SHOWN]).savefig(folder / "mistakes.png", metadata=mark)
 
 
 def confusion_counts(results: Sequence[Result]) -> Counter[tuple[str, str]]:
