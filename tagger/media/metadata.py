@@ -56,6 +56,8 @@ class SidecarMetadata:
     orientation: int | None = None
     problems: dict[str, str] = field(default_factory=dict, compare=False)
     """By name, why each sidecar that is left out could not be read."""
+    copies: "SidecarMetadata | None" = field(default=None, compare=False)
+    """What tagger copied from the file into its sidecars. It counts where the file has lost it."""
 
 
 @dataclass(frozen=True, slots=True)

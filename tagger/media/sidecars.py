@@ -35,6 +35,8 @@ def read_sidecars(
     best = best_date([*filter(None, [own]), *found.dates], found.position or position)
     latitude, longitude = found.position or (None, None)
     turned = _turning(xmps, file.name)
+    copied = combined([from_xmp(it.with_copies, "sidecar") for it in xmps if it.with_copies])
+    copies = SidecarMetadata(tuple(copied.keywords), copied.rating, description=copied.description)
     return SidecarMetadata(
         keywords=tuple(found.keywords),
         rating=found.rating,
@@ -44,6 +46,7 @@ def read_sidecars(
         longitude=longitude,
         orientation=turned.orientation if turned else None,
         problems=problems,
+        copies=None if copies == SidecarMetadata() else copies,
         **date_fields(None if best == date else best),
     )
 

@@ -1,4 +1,4 @@
-"""A sidecar that cannot be read is named, and what it last said still counts."""
+"""What an unreadable sidecar or a stripped photo last said still counts."""
 
 import errno
 import json
@@ -9,9 +9,10 @@ import pytest
 from tagger.media import sidecars
 from tests.support.cli import found, tagger
 from tests.support.library import eventually, jpeg, notices, put, scan, status, watching
-from tests.support.sidecars import bag, xmp
+from tests.support.sidecars import bag, embed, xmp
 
 WHOLE = xmp(bag("dc:subject", "Emma"), 'xmp:Rating="4" exif:DateTimeOriginal="1999-07-14T10:00:00"')
+CAPTION = bag("dc:description", "First ride")
 EMMAS = ("--keyword", "Emma", "--rating", "4", "--before", "2000")
 
 
@@ -70,3 +71,23 @@ def test_a_watcher_names_a_takeout_file_that_is_cut_off(library):
         put(library / "a.jpg.json", whole.encode()[:-9])
         eventually(lambda: any("a.jpg.json: not valid JSON" in it for it in notices(news)))
     assert found("--keyword", "Emma") == ["a.jpg"]
+
+
+def test_a_stripped_photo_is_found_by_its_sidecars_copies_before_any_export(library):
+    photo = put(library / "a.jpg")
+    embed(photo, xmp(bag("dc:subject", "Emma") + CAPTION, 'xmp:Rating="4"'))
+    scan(library)
+    tagger("confirm", "running", photo)
+    assert tagger("export", "xmp").exit_code == 0
+    described = ("--keyword", "Emma", "--rating", "4", "--description", "ride")
+
+    put(photo)
+    for _ in range(2):  # The photo has changed, and then its sidecar alone.
+        scan(library)
+        assert found(*described) == ["a.jpg"]
+        assert found("--keyword", "running") == []
+        put(library / "a.jpg.xmp", (library / "a.jpg.xmp").read_bytes() + b"\n")
+
+    embed(photo, xmp(bag("dc:subject", "Noah"), 'xmp:Rating="2"'))
+    scan(library)
+    assert found("--keyword", "Emma") == found("--rating", "4") == []

@@ -47,6 +47,7 @@ def store_metadata(
     connection.execute(_DROP_KEYWORDS, {"file_id": file_id})
     _add_keywords(connection, file_id, metadata, in_sidecar=False)
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
+    _add_last_copies(connection, file_id, sidecar)
     spread_verdicts(connection, file_id)
 
 
@@ -57,6 +58,19 @@ def store_sidecar_metadata(
     connection.execute(_UPDATE_FILE, {"file_id": file_id} | _columns("sidecar", sidecar))
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
+    _add_last_copies(connection, file_id, sidecar)
+
+
+def _add_last_copies(connection: Connection, file_id: int, sidecar: SidecarMetadata | None) -> None:
+    """What a stripped photo has lost is still found by its sidecar's copies."""
+    if not sidecar or not (copies := sidecar.copies):
+        return
+    if not connection.execute(select(file_keywords).filter_by(file_id=file_id)).first():
+        _add_keywords(connection, file_id, copies, in_sidecar=True)
+    for name in ("rating", "description"):
+        if (value := getattr(copies, name)) is not None:
+            lacking = update(files).where(files.c.id == file_id, files.c[name].is_(None))
+            connection.execute(lacking.values({f"sidecar_{name}": value}))
 
 
 def _with_last_read(

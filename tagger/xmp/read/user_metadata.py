@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -59,6 +59,8 @@ class UserMetadata:
     """The shape of the stored pixels to which `orientation` applies."""
     for_extension: str = ""
     """Of the file that a sidecar is meant for, where it says."""
+    with_copies: UserMetadata | None = field(default=None, compare=False)
+    """Of a sidecar: the same, with what tagger copied into it from the photo."""
 
 
 def embedded_metadata(xmp: bytes | None) -> UserMetadata:
@@ -70,7 +72,10 @@ def embedded_metadata(xmp: bytes | None) -> UserMetadata:
 def sidecar_metadata(path: Path) -> UserMetadata:
     """Without what tagger added or copied. Raises `OSError` or `XmpError`."""
     packet = Packet(read_sidecar(path))
-    return _read(packet, read_record(packet))
+    own = _read(packet, record := read_record(packet))
+    if not record.copies:
+        return own
+    return replace(own, with_copies=_read(packet, replace(record, copies={})))
 
 
 def stars(text: str) -> int | None:
@@ -103,8 +108,8 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     ]
     keywords += (level for key in packet.texts(MISSPELLED) for level in key.split("|"))
     keywords += map(text_of, items(find("Iptc4xmpExt:PersonInImage")))
-    for name, field in _FACE_NAMES.items():
-        keywords += _face_names(find(name), field)
+    for name, face_name in _FACE_NAMES.items():
+        keywords += _face_names(find(name), face_name)
     rating, orientation = stars(own("xmp:Rating")), own("tiff:Orientation")
     return UserMetadata(
         keywords=tuple(filter(None, keywords)),
@@ -124,11 +129,11 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     )
 
 
-def _face_names(faces: Element | None, field: str) -> Iterator[str]:
+def _face_names(faces: Element | None, face_name: str) -> Iterator[str]:
     for element in () if faces is None else faces.iter("*"):
-        if element.tag.endswith(field):
+        if element.tag.endswith(face_name):
             yield text_of(element)
-        yield from (str(text) for name, text in element.items() if str(name).endswith(field))
+        yield from (str(text) for name, text in element.items() if str(name).endswith(face_name))
 
 
 def _labels(find: Callable[[str], Element | None]) -> tuple[str, ...] | None:
