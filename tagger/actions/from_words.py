@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagger.actions import phrases
 from tagger.actions.manifest import Manifest, word_calibration
@@ -17,8 +18,10 @@ from tagger.vision.embeddings import Floats, vectors
 if TYPE_CHECKING:
     from tagger.actions.model import ActionModel
 
+FRIENDS_SHARE = 0.3
+"""Actions that go together still compete a little, or every swimmer would be snorkelling."""
 SHARED = 1.0
-"""People whose logits for an action are this close to the best one's do it together."""
+"""People whose leads for an action are this close to the best one's do it together."""
 
 
 class WordEvidence:
@@ -29,26 +32,27 @@ class WordEvidence:
         self._shares = np.stack([self._competing(it) for it in actions], axis=1)
 
     def of(self, scene: Scene) -> tuple[Floats, Floats]:
-        """What speaks for each action, (actions, 3), and how far each person is behind in it.
+        """What speaks for each action, (actions, 2), and how far each person is behind in it.
 
-        The first is the picture's logit, its lead over the rivals, and the best person's lead.
+        The first is the phrase's lead over its rivals in the picture, and in the best person.
         """
         embeddings = vectors([scene.embedding, *(person.embedding for person in scene.people)])
-        own = phrases.logits(embeddings, self._phrases)
-        leads = own - phrases.pooled(phrases.logits(embeddings, self._rivals), self._shares)
-        # The mean of the two: a bystander has a lower logit, and other things explain them better.
-        standing = (own[1:] + leads[1:]) / 2
-        behind = np.maximum(standing.max(axis=0) - standing - SHARED, 0)
-        return np.stack([own[0], leads[0], leads[1:].max(axis=0)], axis=1), behind
+        rivals = phrases.pooled(phrases.logits(embeddings, self._rivals), self._shares)
+        leads = phrases.logits(embeddings, self._phrases) - phrases.RIVALS_WEIGHT * rivals
+        best = leads[1:].max(axis=0)
+        return np.stack([leads[0], best], axis=1), np.maximum(best - leads[1:] - SHARED, 0)
 
     def _competing(self, action: Action) -> Floats:
-        friends = [it.phrase for it in vocabulary().values() if _go_together(action, it)]
-        likeness = self._rivals @ np.stack([phrases.embed_phrase(it) for it in friends]).T
-        return np.asarray(likeness.max(axis=1) < 0.99, np.float32)
+        shares = {
+            phrases.plain_phrase(it.phrase): _rivalry(action, it) for it in vocabulary().values()
+        }
+        return np.array([shares.get(it, 1) for it in phrases.rival_phrases()], np.float32)
 
 
-def _go_together(one: Action, other: Action) -> bool:
-    return any(a.name in (b.name, b.implies, *b.goes_with) for a, b in ((one, other), (other, one)))
+def _rivalry(one: Action, other: Action) -> float:
+    if one.name in (other.name, other.implies) or other.name == one.implies:
+        return 0
+    return FRIENDS_SHARE if one.name in other.goes_with or other.name in one.goes_with else 1
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,21 @@ class ModelWithWords:
             evidence, behind = self._evidence.of(scene)
             calibration = word_calibration()
             odds = evidence @ np.array(calibration.weights) + calibration.bias
-            # However plain the picture is, someone far behind is not the one who acts.
-            scores[:, known.shape[1] :] = sigmoid(odds) * np.exp(-behind / 4)
+            # However plain the picture is, someone far behind is not the one who acts. Nor is
+            # someone whom the trained model sees doing a rival action.
+            busy = (known[:, :, None] * self._excluding).max(axis=1)
+            scores[:, known.shape[1] :] = sigmoid(odds) * np.exp(-behind / 4) * (1 - busy**4)
         return scores
 
     @cached_property
     def _evidence(self) -> WordEvidence:
         return WordEvidence(self.manifest.actions[len(self.trained.manifest.actions) :])
+
+    @cached_property
+    def _excluding(self) -> NDArray[np.bool_]:
+        """(trained actions, other actions)."""
+        rows, count = vocabulary(), len(self.trained.manifest.actions)
+        trained, others = self.manifest.actions[:count], self.manifest.actions[count:]
+        return np.array(
+            [[a in rows and _rivalry(rows[a], rows[b]) == 1 for b in others] for a in trained]
+        )

@@ -58,7 +58,7 @@ def embed_phrase(
     text: str, weights: Path | None = None, report: Callable[[str], None] = lambda message: None
 ) -> Floats:
     """A unit vector. Only a phrase that was never seen before needs the text network."""
-    phrase = _plain(text)
+    phrase = plain_phrase(text)
     if not any(character.isalnum() for character in phrase):
         raise UsageError(f"{text!r} has no words to search for.")
     if phrase in _shipped():
@@ -85,7 +85,7 @@ def captions(phrase: str) -> list[str]:
 
 
 def is_about_people(text: str) -> bool:
-    return _kind(_plain(text)) == "action" or bool(_PERSON.search(_plain(text)))
+    return _kind(plain_phrase(text)) == "action" or bool(_PERSON.search(plain_phrase(text)))
 
 
 def match_odds(phrase: Floats, pictures: Floats) -> Floats:
@@ -126,8 +126,8 @@ def nearest_action(text: str, known: Collection[str]) -> str | None:
 def rival_phrases() -> dict[str, str]:
     """Each one's kind, which is a key of `TEMPLATES`."""
     with RIVALS_FILE.open(encoding="utf-8", newline="") as table:
-        others = {_plain(it["phrase"]): it["kind"] for it in csv.DictReader(table, delimiter="\t")}
-    return {_plain(it.phrase): "action" for it in vocabulary().values()} | others
+        others = {plain_phrase(it["phrase"]): it["kind"] for it in csv.DictReader(table, delimiter="\t")}
+    return {plain_phrase(it.phrase): "action" for it in vocabulary().values()} | others
 
 
 @cache
@@ -136,7 +136,7 @@ def rival_vectors() -> Floats:
     return np.stack([embed_phrase(phrase) for phrase in rival_phrases()])
 
 
-def _plain(text: str) -> str:
+def plain_phrase(text: str) -> str:
     printable = "".join(it if it.isprintable() and it != "_" else " " for it in text)
     return " ".join(printable.lower().split())
 
