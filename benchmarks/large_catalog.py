@@ -44,6 +44,8 @@ INSERT INTO moments SELECT id, number, time, judged, scores, scene
     FROM copy CROSS JOIN moments ON picture_id = original;
 INSERT INTO picture_embeddings SELECT id, number, time, version, embedding
     FROM copy CROSS JOIN picture_embeddings ON picture_id = original;
+INSERT INTO picture_codes SELECT id, number, code
+    FROM copy CROSS JOIN picture_codes ON picture_id = original;
 INSERT INTO person_embeddings SELECT id, person, version, embedding
     FROM copy CROSS JOIN person_embeddings ON picture_id = original;
 INSERT INTO objects SELECT id, name FROM copy CROSS JOIN objects ON picture_id = original;
@@ -76,13 +78,14 @@ INSERT INTO file_keywords SELECT id, 3 + folder % 497, 0 FROM photo WHERE luck %
 """
 
 
-def generate(path, photos):
-    """Scenes hold no features, which queries never read."""
+def generate(path, photos, embeddings=(None,)):
+    """Scenes hold no features but these embeddings, which only a search by words reads."""
     random = np.random.default_rng(0)
     originals = min(photos, ORIGINALS)
     with open_catalog(path) as catalog, catalog.write() as connection:
         for number in range(originals):
-            store_picture(connection, _analysis(random, number), MANIFEST)
+            embedding = embeddings[number % len(embeddings)]
+            store_picture(connection, _analysis(random, number, embedding), MANIFEST)
     multiply(path, originals, photos)
 
 
@@ -100,12 +103,12 @@ def multiply(path, originals, photos):
         )
 
 
-def _analysis(random, number):
+def _analysis(random, number, embedding):
     count = random.choice(6, p=[0.3, 0.35, 0.17, 0.1, 0.05, 0.03])
     box = Box(0.2, 0.1, 0.6, 0.9)
     people = (Person(box, 0.9, {"head": Part(Line(*box), box, 0.9)}, ()),) * count
     names = [OBJECTS[min(random.geometric(0.12), len(OBJECTS)) - 1] for _ in range(number % 4)]
-    scene = Scene(4 / 3, people, tuple(Object(name, box, 0.9) for name in names))
+    scene = Scene(4 / 3, people, tuple(Object(name, box, 0.9) for name in names), embedding)
     scores = (random.random((count, len(ACTIONS))) ** 4 * 0.03).astype(np.float32)
     for person in scores:
         # Walking is in one photo of ten, and the last actions in one of a thousand.

@@ -1,0 +1,178 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import tagger as api
+from tagger.actions import manifest, phrases, vocabulary
+from tagger.actions.model import load_model, load_trained_model
+from tagger.catalog.query import text
+from tagger.catalog.query.filters import Query
+from tagger.catalog.query.search import matches
+from tagger.training.cache import analyse_photos
+from tagger.vision.prepare import prepare_text_network
+from tagger.vision.text import TextEncoder, tokens
+from tests.support.catalogs import analysed_catalog, make_catalog, photo, video
+from tests.support.cli import found, json_records, tagger
+
+REFERENCE = json.loads(Path(__file__).with_name("siglip_text_reference.json").read_text("utf-8"))
+"""Tokens and an embedding from `transformers`."""
+
+
+@pytest.fixture(scope="module")
+def sports(data):
+    names = ("skydiving", "lacrosse", "sumo_wrestling", "croquet")
+    return {name: sorted(data.glob(f"extra/none/{name}_*"))[:3] for name in names}
+
+
+@pytest.fixture
+def catalog(sports):
+    return analysed_catalog([path for paths in sports.values() for path in paths])
+
+
+def names(paths):
+    return {path.name for path in paths}
+
+
+@pytest.fixture(scope="module")
+def pair(sports, data, tmp_path_factory):
+    """Lacrosse on the left, and a guitarist on the right."""
+    guitarist = min(data.glob("stanford40/**/playing_guitar_*.webp"))
+    joined = Image.new("RGB", (600, 300))
+    for left, path in ((0, sports["lacrosse"][0]), (300, guitarist)):
+        joined.paste(Image.open(path).resize((300, 300)), (left, 0))
+    joined.save(path := tmp_path_factory.mktemp("pair") / "pair.png")
+    return path
+
+
+def test_the_text_network_agrees_with_the_published_siglip():
+    for caption, expected in REFERENCE["tokens"].items():
+        assert tokens(caption)[0].tolist() == expected + [1] * (64 - len(expected))
+    ours = TextEncoder(prepare_text_network()).embed(REFERENCE["caption"])
+    assert ours @ REFERENCE["embedding"] > 0.99
+
+
+def test_a_search_ends_where_the_matches_end(catalog, sports):
+    assert set(found("sumo wrestling")) == names(sports["sumo_wrestling"])
+    assert set(found("--text", "a parachute jump")) <= names(sports["skydiving"])
+    assert tagger("query", "sumo", "wrestling", "--count").lines == ["3"]
+    assert found("a penguin") == found("milking a cow") == []
+
+
+def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, sports):
+    for phrase in ("playing lacrosse", "Playing_Lacrosse!", "playing a game of lacrosse", "lacrosse"):
+        assert set(found(phrase)) == names(sports["lacrosse"])
+
+
+def test_a_lower_score_reaches_further_in_the_same_order(catalog):
+    matching, nearest = found("skydiving"), found("skydiving", "--min-score", 0, "--limit", 7)
+    assert (len(matching), len(nearest), nearest[:3]) == (3, 7, matching)
+    scores = [it["match"]["score"] for it in json_records("skydiving", "--min-score", 0)]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[2] >= 0.5 > scores[3]
+    assert found("skydiving", "--min-score", 1) == []
+
+
+def test_a_search_combines_with_other_filters_and_orders(catalog, sports):
+    by_path = [path.name for path in sports["skydiving"]]
+    assert found("skydiving", "--sort", "path") == by_path
+    assert found("skydiving", "--sort", "path", "--limit", 2) == by_path[:2]
+    assert found("skydiving", "--kind", "video") == []
+    assert found("skydiving", "--like", sports["croquet"][0], "--sort", "path") == by_path
+    assert names(it.path for it in api.query(catalog, text="skydiving")) == set(by_path)
+
+
+def test_the_shortlist_loses_no_match_and_leaves_most_pictures_unread(catalog, monkeypatch):
+    exact = list(matches(catalog, Query(text="sumo wrestling")))
+    read, exact_odds = [], text._exact_odds
+    monkeypatch.setattr(text, "ALWAYS_READ", 0)
+    monkeypatch.setattr(text, "_exact_odds", lambda *it: read.extend(it[2]) or exact_odds(*it))
+    assert [it.path for it in matches(catalog, Query(text="sumo wrestling"))] == [
+        it.path for it in exact
+    ]
+    assert len(exact) == 3 <= len(read) < 6
+
+
+def test_the_record_says_who_matches(pair):
+    analysed_catalog([pair])
+    for phrase, is_left in (("playing lacrosse", True), ("playing guitar", False)):
+        [record] = json_records(phrase, "--min-score", 0)
+        x1, _, x2, _ = record["people"][record["match"]["person"]]["box"]
+        assert ((x1 + x2) / 2 < 0.5) == is_left
+    assert json_records("grass", "--min-score", 0)[0]["match"]["person"] is None
+
+
+def test_the_record_of_a_video_says_when(sports):
+    sky, lawn = (analyse_photos(sports[it])[0].embedding for it in ("skydiving", "croquet"))
+    clip = video("clip.mp4", frames={0.0: lawn, 2.0: sky, 4.0: sky, 6.0: lawn, 8.0: sky})
+    make_catalog(clip, photo("no embedding.jpg"))
+    [record] = json_records("skydiving")
+    assert (record["match"]["time"], record["match"]["spans"]) == (2, [[2, 4], [8, 8]])
+    assert "0:02 to 0:04, 0:08 to 0:08" in tagger("query", "skydiving", "--format", "table").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["?!"], "no words"),
+        ([" "], "is empty"),
+        (["a dog " * 50], "too long"),
+        (["a dog", "--text", "a cat"], "once"),
+        (["--action", "cycling"], "Did you mean riding_bike?"),
+        (["--action", "jogging"], "Did you mean running?"),
+        (["--action", "milking a cow"], "tagger query 'milking a cow'"),
+    ],
+)
+def test_what_cannot_be_searched_for_is_explained(arguments, message):
+    prepare_text_network()
+    make_catalog(photo("a.jpg"))
+    result = tagger("query", *arguments)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_the_table_names_only_actions_that_it_has():
+    actions = vocabulary.vocabulary()
+    assert len(actions) >= 150
+    for action in actions.values():
+        assert {action.implies, *action.goes_with} <= {None, *actions}
+
+
+def test_neither_a_scan_nor_a_repeated_search_runs_the_text_network(sports, monkeypatch):
+    first = phrases.embed_phrase("a purple wheelbarrow")
+    monkeypatch.delattr(phrases, "encode_phrase")
+    assert phrases.rival_phrases().keys() <= phrases._shipped().keys(), "run tools.rebuild.words"
+    assert phrases.embed_phrase("A purple  wheelbarrow").tolist() == first.tolist()
+
+
+def test_an_action_without_photos_is_tagged_and_changes_no_trained_score(catalog, sports):
+    assert set(found("--action", "playing_lacrosse")) == names(sports["lacrosse"])
+    [scene] = analyse_photos(sports["lacrosse"][:1])
+    trained = load_trained_model("default").score(scene)
+    assert np.array_equal(load_model().score(scene)[:, : trained.shape[1]], trained)
+
+
+def test_a_bystander_does_not_inherit_it(pair):
+    [scene], model = analyse_photos([pair]), load_model()
+    scores = model.score(scene)[:, model.manifest.actions.index("playing_lacrosse")]
+    is_left = np.array([person.box.centre[0] < 0.5 for person in scene.people])
+    assert scores[is_left].max() > 10 * scores[~is_left].max()
+
+
+def test_a_new_line_in_the_table_is_a_new_action(sports, tmp_path, monkeypatch):
+    before = manifest.read_manifest()
+    table = tmp_path / "actions.tsv"
+    table.write_bytes(vocabulary.ACTIONS_FILE.read_bytes() + b"sumo\twrestling\t\t\t\tsumo wrestling\t\n")
+    cached = vocabulary.vocabulary, phrases.rival_phrases, phrases.rival_vectors
+    try:
+        for module in (vocabulary, manifest):
+            monkeypatch.setattr(module, "ACTIONS_FILE", table)
+        for function in cached:
+            function.cache_clear()
+        assert manifest.read_manifest().version != before.version
+        analysed_catalog([*sports["sumo_wrestling"], *sports["croquet"]])
+        assert set(found("--action", "sumo")) == names(sports["sumo_wrestling"])
+    finally:
+        for function in cached:
+            function.cache_clear()
