@@ -3,7 +3,7 @@
     python -m benchmarks.search_accuracy DATA [--split train]
 
 The sports are searched for among each other and the everyday photos, with their own phrases taken
-out of the rivals. Those of the train split are the ones that the constants were chosen on.
+out of the rivals. Those of the train split are among those that the constants were chosen on.
 """
 
 import argparse

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import tagger as api
-from tests.support.catalogs import add_taught, make_catalog, photo, video
+from tests.support.catalogs import ACTIONS, add_taught, make_catalog, photo, video
 from tests.support.cli import COMMAND, found, json_records, tagger, write_settings
 
 ODD_NAMES = [
@@ -32,7 +32,7 @@ def test_the_json_record_has_the_documented_fields():
     [record] = json_records()
     tags = [{"action": "riding_horse", "score": 0.99, "source": "model"}]
     scores = record.pop("scores")
-    assert (len(scores), scores["riding_horse"], scores["running"]) == (60, 0.99, 0)
+    assert (len(scores), scores["riding_horse"], scores["running"]) == (len(ACTIONS), 0.99, 0)
     head = {"line": [0.2, 0.1, 0.2, 0.2], "box": [0.15, 0.1, 0.25, 0.2], "score": 0.9}
     assert record == {
         "path": "/photos/a.jpg",

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ REFERENCE = json.loads(Path(__file__).with_name("siglip_text_reference.json").re
 @pytest.fixture(scope="module")
 def sports(data):
     names = ("skydiving", "lacrosse", "sumo_wrestling", "croquet")
-    return {name: sorted(data.glob(f"extra/none/{name}_*"))[:3] for name in names}
+    return {name: sorted(data.glob(f"extra/none/{name}_*"))[2:5] for name in names}
 
 
 @pytest.fixture
@@ -62,7 +63,12 @@ def test_a_search_ends_where_the_matches_end(catalog, sports):
 
 
 def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, sports):
-    for phrase in ("playing lacrosse", "Playing_Lacrosse!", "playing a game of lacrosse", "lacrosse"):
+    for phrase in (
+        "playing lacrosse",
+        "Playing_Lacrosse!",
+        "playing a game of lacrosse",
+        "lacrosse",
+    ):
         assert set(found(phrase)) == names(sports["lacrosse"])
 
 
@@ -80,7 +86,8 @@ def test_a_search_combines_with_other_filters_and_orders(catalog, sports):
     assert found("skydiving", "--sort", "path") == by_path
     assert found("skydiving", "--sort", "path", "--limit", 2) == by_path[:2]
     assert found("skydiving", "--kind", "video") == []
-    assert found("skydiving", "--like", sports["croquet"][0], "--sort", "path") == by_path
+    first, *others = sports["lacrosse"]
+    assert found("lacrosse", "--like", first, "--sort", "path") == [it.name for it in others]
     assert names(it.path for it in api.query(catalog, text="skydiving")) == set(by_path)
 
 
@@ -106,7 +113,8 @@ def test_the_record_says_who_matches(pair):
 
 def test_the_record_of_a_video_says_when(sports):
     sky, lawn = (analyse_photos(sports[it])[0].embedding for it in ("skydiving", "croquet"))
-    clip = video("clip.mp4", frames={0.0: lawn, 2.0: sky, 4.0: sky, 6.0: lawn, 8.0: sky})
+    clip, frames = video("clip.mp4"), {0.0: lawn, 2.0: sky, 4.0: sky, 6.0: lawn, 8.0: sky}
+    clip.analysis = replace(clip.analysis, frames=frames)
     make_catalog(clip, photo("no embedding.jpg"))
     [record] = json_records("skydiving")
     assert (record["match"]["time"], record["match"]["spans"]) == (2, [[2, 4], [8, 8]])
@@ -163,7 +171,9 @@ def test_a_bystander_does_not_inherit_it(pair):
 def test_a_new_line_in_the_table_is_a_new_action(sports, tmp_path, monkeypatch):
     before = manifest.read_manifest()
     table = tmp_path / "actions.tsv"
-    table.write_bytes(vocabulary.ACTIONS_FILE.read_bytes() + b"sumo\twrestling\t\t\t\tsumo wrestling\t\n")
+    table.write_bytes(
+        vocabulary.ACTIONS_FILE.read_bytes() + b"sumo\twrestling\t\t\t\tsumo wrestling\t\n"
+    )
     cached = vocabulary.vocabulary, phrases.rival_phrases, phrases.rival_vectors
     try:
         for module in (vocabulary, manifest):

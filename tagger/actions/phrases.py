@@ -41,7 +41,7 @@ ALIKE, HANDICAP = 0.88, 150.0
 RIVALS_WEIGHT = 0.64
 FAMILIAR_WEIGHT = 14.0
 """A phrase with no rival close to it wins too easily, on pictures that no rival describes."""
-MARGIN = 11.1
+MARGIN = 10.5
 SCORE_SLOPE = 0.73
 
 _ACTION = re.compile(r"(?!(?:an?|the) )(?:\S+[ -])?(\w{2,}ing)\b")
@@ -126,7 +126,9 @@ def nearest_action(text: str, known: Collection[str]) -> str | None:
 def rival_phrases() -> dict[str, str]:
     """Each one's kind, which is a key of `TEMPLATES`."""
     with RIVALS_FILE.open(encoding="utf-8", newline="") as table:
-        others = {plain_phrase(it["phrase"]): it["kind"] for it in csv.DictReader(table, delimiter="\t")}
+        others = {
+            plain_phrase(it["phrase"]): it["kind"] for it in csv.DictReader(table, delimiter="\t")
+        }
     return {plain_phrase(it.phrase): "action" for it in vocabulary().values()} | others
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 
-from tagger.actions.manifest import model_folder, read_manifest
+from tagger.actions.manifest import model_folder
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import (
     failures,
@@ -206,7 +206,7 @@ def test_a_new_model_scores_photos_from_stored_features_and_leaves_verdicts(libr
     tagger("confirm", "swimming", library / "a.jpg")
     model = shutil.copytree(model_folder("default"), tmp_path / "eager")
     fields = json.loads((model / "model.json").read_text())
-    fields |= {"version": "eager", "thresholds": dict.fromkeys(read_manifest().actions, 0.0)}
+    fields |= {"version": "eager", "thresholds": dict.fromkeys(fields["thresholds"], 0.0)}
     (model / "model.json").write_text(json.dumps(fields))
     write_settings(f"model = '{model}'")
     assert status()["outdated"] == 1

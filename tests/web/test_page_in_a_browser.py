@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tagger.geometry import Box
 from tagger.web.read_api import PAGE
-from tests.support.catalogs import ACTIONS, add_taught, photo
+from tests.support.catalogs import ACTIONS, add_taught, analysed_catalog, photo
 from tests.support.cli import found, json_records, tagger
 from tests.support.pages import expect_question, expect_tiles, on_disk, pick, press
 from tests.support.pictures import exif_for, stored
@@ -184,3 +184,17 @@ def test_with_150_actions_the_home_page_and_the_lists_stay_short(page, library):
     page.keyboard.type("game 25")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Z game 25")
+
+
+def test_a_search_by_words_starts_from_any_view(library, page, data):
+    library.mkdir(exist_ok=True)
+    for name in ("sumo_wrestling_00", "croquet_00"):
+        shutil.copy(data / "extra" / "none" / f"{name}.webp", holder := library / f"{name}.webp")
+        analysed_catalog([holder])
+    for view in ("./", "review"):
+        page.goto(view)
+        page.get_by_role("button", name="Search").click()
+        page.get_by_label("Type to find").fill("sumo wrestlers")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", level=1)).to_have_text("sumo wrestlers")
+        expect_tiles(page, "sumo")
