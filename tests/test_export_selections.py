@@ -8,6 +8,7 @@ import pytest
 from tagger.catalog.query.filters import Query
 from tagger.export.archive import PROBLEMS, zip_stream
 from tests.support.catalogs import photo, video
+from tests.support.cli import tagger
 from tests.support.exports import listed, scanned
 from tests.support.sidecars import bag, export, snapshot, xmp
 from tests.support.videos import paint
@@ -106,3 +107,14 @@ def test_a_gallery_of_one_action_shows_that_actions_frame(photos, out):
         export("html", out, *options)
         page = (out / "index.html").read_text()
         assert f'<img src="pictures/1-{frame}-small.jpg" alt="a.mp4"' in page
+
+
+def test_where_windows_allows_no_links_the_error_says_to_copy(out, shots, monkeypatch):
+    def refuse(*_):
+        error = OSError(22, "A required privilege is not held by the client")
+        error.winerror = 1314
+        raise error
+
+    monkeypatch.setattr("pathlib.Path.symlink_to", refuse)
+    result = tagger("export", "links", out, "--flat")
+    assert (result.exit_code, result.stderr.count("--copy")) == (1, 1)

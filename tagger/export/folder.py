@@ -288,7 +288,8 @@ def _others_in(folder: Path, listed: Collection[str]) -> int:
 
 def _stamp(path: Path) -> str:
     if path.is_symlink():
-        return hashed(str(path.readlink()).removeprefix("\\\\?\\"))  # as Windows gives it back
+        # Windows gives `C:\a` back as `\\?\C:\a`, and `\\nas\a` as `\\?\UNC\nas\a`.
+        return hashed(str(path.readlink()).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\"))
     status = path.stat()
     return f"{status.st_size}/{status.st_mtime_ns}"
 

@@ -33,5 +33,9 @@ class Report:
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
+            if getattr(error, "winerror", None) == 1314:  # ERROR_PRIVILEGE_NOT_HELD
+                raise TaggerError(
+                    "Windows makes links only in Developer Mode. Turn that on, or give --copy."
+                ) from error
             self.problems.append(f"{error.filename or file.path}: {error.strerror or error}")
             self.failed.append(file)
