@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import sqlite3
 import threading
 import time
@@ -117,7 +116,8 @@ def test_other_commands_work_beside_a_watcher_but_a_second_one_is_refused(librar
     watcher.until(lambda: "d.jpg" in found())
     assert sidecar.stat().st_mtime_ns == written
 
-    watcher.stop(signal.SIGKILL)
+    watcher.process.kill()
+    watcher.process.wait()
     assert status()["watcher"] is None
 
 

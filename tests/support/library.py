@@ -118,7 +118,7 @@ def notices(news):
 def listed(folder):
     """What a query finds: each path below the folder, with the number of its photo."""
     return {
-        str(Path(record["path"]).relative_to(folder)): 512 - record["width"]
+        Path(record["path"]).relative_to(folder).as_posix(): 512 - record["width"]
         for record in json_records("--in", folder)
     }
 
