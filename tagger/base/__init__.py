@@ -1,1 +1,1 @@
-"""What every layer may use: errors, paths, safe writes and child processes."""
+"""What every layer may use: errors, paths and safe writes."""

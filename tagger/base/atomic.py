@@ -118,13 +118,18 @@ def _machine() -> str:
     return f"{zlib.crc32(os.fsencode(name)):08x}"
 
 
-def _inherit(old: Path, new: Path, mode: int) -> None:
-    """As far as the file system has these attributes, and lets us set them."""
-    status = old.stat()
+def copy_owner(status: os.stat_result, new: Path) -> None:
+    """The group and then the user, each as far as we may set it."""
     if sys.platform != "win32":
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
             with suppress(OSError):
                 os.chown(new, owner, group)
+
+
+def _inherit(old: Path, new: Path, mode: int) -> None:
+    """As far as the file system has these attributes, and lets us set them."""
+    status = old.stat()
+    copy_owner(status, new)
     if os.access(old, os.W_OK):  # Otherwise this could copy a flag that locks the file.
         with suppress(OSError):
             shutil.copystat(old, new)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from tagger.catalog.database import open_catalog
 from tagger.cli.printing import say
+from tagger.web.server import PageServer
 from tagger.web.thumbnails import thumbnail_folder
 
 
@@ -20,9 +22,6 @@ def browse(
     ] = False,
 ) -> None:
     """Look through the library, correct tags and teach actions in a local web page."""
-    from tagger.catalog.database import open_catalog
-    from tagger.web.server import PageServer
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_catalog() as catalog:
         page = PageServer(catalog, thumbnail_folder(), port)

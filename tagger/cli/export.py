@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +17,7 @@ from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, require_known_names
 from tagger.cli.filters import mention_left_out, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
+from tagger.media.kinds import RAW_EXTENSIONS
 
 if TYPE_CHECKING:
     from tagger.export.report import Report
@@ -28,17 +28,12 @@ app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and ot
 Out = Annotated[Path, typer.Argument(metavar="OUT", readable=False, callback=expanded)]
 
 
-class Naming(StrEnum):
-    full = "full"
-    stem = "stem"
-
-
 @app.command()
 @with_filters
 def xmp(
     query: Query,
     naming: Annotated[
-        Naming | None,
+        Literal["full", "stem"] | None,
         typer.Option(
             case_sensitive=False,
             help="New sidecars: IMG_1.jpg.xmp (darktable, digiKam, Immich; the default) "
@@ -69,7 +64,7 @@ def xmp(
     sweeps = remove and selects_whole_folders(query)
     with open_catalog() if sweeps else _working("Checking sidecars", query) as catalog:
         options, cores = catalog.settings.xmp, default_workers()
-        chosen = naming.value if naming else options.naming
+        chosen = naming or options.naming
         options = replace(options, naming=chosen, regions=regions or options.regions)
         settings = replace(catalog.settings, xmp=options)
         if remove:
@@ -174,8 +169,6 @@ def _working(doing: str, query: Query) -> Iterator[Catalog]:
 
 
 def _sidecar_notes(outcome: "Outcome", naming: str, remove: bool) -> Iterator[str]:
-    from tagger.media.kinds import RAW_EXTENSIONS
-
     for path in outcome.last_copies:
         yield f"{path}: keeps keywords or other values that its photo no longer has."
     if remove and outcome.with_other_catalogs:

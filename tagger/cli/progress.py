@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from tagger.cli.printing import console, plural, safe, say
-from tagger.library.reports import Finished, Notice, Progress, Summary
+from tagger.library.reports import Finished, Notice, Progress, ScanSummary
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -134,7 +134,7 @@ class Display:
         return grid
 
 
-def summary_lines(summary: Summary | None, is_stopped: bool) -> list[str]:
+def summary_lines(summary: ScanSummary | None, is_stopped: bool) -> list[str]:
     if summary is None:
         return ["Stopped. What was finished is kept, and the next scan starts the rest again."]
     analysed, recognised = summary.outcomes["analysed"], summary.outcomes["recognised"]

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,13 +20,6 @@ from tagger.cli.filters import mention_left_out, with_filters
 from tagger.cli.printing import say
 
 
-class ListFormat(StrEnum):
-    table = "table"
-    paths = "paths"
-    jsonl = "jsonl"
-    csv = "csv"
-
-
 @with_filters
 def query(
     query: Query,
@@ -36,7 +28,7 @@ def query(
         typer.Argument(metavar="[PHRASE]", help="The same as --text.", show_default=False),
     ] = None,
     format: Annotated[
-        ListFormat | None,
+        Literal["table", "paths", "jsonl", "csv"] | None,
         typer.Option(case_sensitive=False, help="By default a table, or paths in a pipe."),
     ] = None,
     null: Annotated[
@@ -49,16 +41,16 @@ def query(
         if query.text:
             raise UsageError("Give the phrase once, either with --text or without.")
         query = replace(query, text=parse_query(text=" ".join(phrase)).text)
-    if null and format not in (None, ListFormat.paths):
+    if null and format not in (None, "paths"):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
-    format = format or (ListFormat.table if sys.stdout.isatty() and not null else ListFormat.paths)
+    format = format or ("table" if sys.stdout.isatty() and not null else "paths")
     with open_catalog() as catalog, _output_named():
         if count:
             print(found := search.count(catalog, query))
-        elif format is ListFormat.paths:
+        elif format == "paths":
             found = query_formats.write_paths(search.matches(catalog, query), null)
         else:
-            matching = records(catalog, query, people=format is ListFormat.jsonl)
+            matching = records(catalog, query, people=format == "jsonl")
             found = query_formats.WRITERS[format](matching)
         if not found and not search.count(catalog, Query(limit=1)):
             say(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER` to fill it.")
@@ -68,7 +60,7 @@ def query(
         for sentence in search.unknown_names(catalog, query):
             say(sentence)
         mention_left_out(catalog, query)
-        if not found and format is ListFormat.table and not count:
+        if not found and format == "table" and not count:
             further = " Add `--min-score 0 --limit 20` for the nearest." if query.text else ""
             say(f"No file matches.{further if query.min_score is None else ''}")
 

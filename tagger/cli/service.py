@@ -8,6 +8,7 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import expanded
 from tagger.cli.printing import say
 from tagger.cli.scan import Excludes, Folders, Workers, Xmp
+from tagger.library import service as services
 
 
 def service(
@@ -24,8 +25,6 @@ def service(
     excludes: Excludes = None,
 ) -> None:
     """Print or install a systemd or launchd unit that runs `watch` from login."""
-    from tagger.library import service as services
-
     if install and remove:
         raise UsageError("give --install or --remove, not both")
     if absent := next((it for it in folders or () if not expanded(it).is_dir()), None):
@@ -34,7 +33,7 @@ def service(
     arguments += [] if xmp is None else ["--xmp" if xmp else "--no-xmp"]
     arguments += [f"--workers={workers}"] if workers else []
     arguments += [f"--exclude={pattern}" for pattern in excludes or ()]
-    unit = services.describe_service(manager, arguments)
+    unit = services.make_service(manager, arguments)
     if install:
         services.install(unit)
         say(f"Installed {unit.path}. `tagger status` shows whether the watcher runs.")

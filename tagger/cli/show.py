@@ -4,22 +4,19 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from tagger.base.timecode import clock
+from tagger.catalog.database import open_catalog
+from tagger.catalog.files.lookup import NotCataloguedError
+from tagger.catalog.query.results import record_of
 from tagger.catalog.records import PersonRecord, Record, Tag
 from tagger.cli.printing import for_terminal, safe, say
 
 WORTH_A_MENTION = 0.1
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
 
 
 def show(
@@ -28,11 +25,11 @@ def show(
         Path | None,
         typer.Option(metavar="OUT.png", help="Draw people, parts, objects and tags on a copy."),
     ] = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.text,
+    format: Annotated[Literal["text", "json"], typer.Option(case_sensitive=False)] = "text",
 ) -> None:
     """Say who does what in one file."""
     record = _record(file)
-    if format is Format.json:
+    if format == "json":
         print(json.dumps(record.as_json()))
     else:
         typer.echo(b"".join(for_terminal(safe(line)) for line in _lines(record)), nl=False)
@@ -44,10 +41,6 @@ def show(
 
 
 def _record(file: Path) -> Record:
-    from tagger.catalog.database import open_catalog
-    from tagger.catalog.files.lookup import NotCataloguedError
-    from tagger.catalog.query.results import record_of
-
     with open_catalog() as catalog:
         try:
             return record_of(catalog, file)

@@ -9,16 +9,16 @@ from contextlib import suppress
 
 import psutil
 
-from tagger.library.reports import Summary
+from tagger.library.reports import ScanSummary
 
 _STOP_SECONDS = 1.2
 
 
-def until_stopped(work: Callable[[threading.Event], Summary]) -> tuple[Summary | None, int]:
+def until_stopped(work: Callable[[threading.Event], ScanSummary]) -> tuple[ScanSummary | None, int]:
     """Works on a thread, so that a lock or a dead share cannot keep a signal waiting."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are the workers'
     stop = threading.Event()
-    outcome: Future[Summary] = Future()
+    outcome: Future[ScanSummary] = Future()
     signals: list[int] = []
 
     def run() -> None:

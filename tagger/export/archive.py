@@ -26,7 +26,7 @@ def zip_stream(catalog: Catalog, query: Query) -> Iterator[bytes]:
 
 
 def _zipped(originals: list[Original]) -> Iterator[bytes]:
-    pipe, report, names, sidecars = _Pipe(), Report(), UniqueNames(), SidecarFinder()
+    pipe, report, names, sidecars = _ZipBuffer(), Report(), UniqueNames(), SidecarFinder()
     # Photos and videos are compressed already.
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_STORED) as archive:
         for original in originals:
@@ -67,7 +67,7 @@ def _portable(name: str) -> str:
     return "".join(it if it.isprintable() and it not in '\\:*?"<>|' else "_" for it in name)
 
 
-class _Pipe(io.RawIOBase):
+class _ZipBuffer(io.RawIOBase):
     """Cannot seek, which makes `zipfile` write each member's checksum after its data."""
 
     def __init__(self) -> None:

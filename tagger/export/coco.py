@@ -49,7 +49,7 @@ _BONES = [
 _CATEGORIES = {name: number for number, name in enumerate(("person", *OBJECTS), 1)}
 
 
-class _Image(NamedTuple):
+class _Photo(NamedTuple):
     record: Record
     file_name: str
     width: int
@@ -65,17 +65,17 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
     known = rules.taught.union(*rules.models.values())
     actions = sorted(name for name in known if rules.settings.action(name).enabled)
 
-    def write(labels: Path, images: Iterable[_Image], mode: int = 0o666) -> None:
+    def write(labels: Path, images: Iterable[_Photo], mode: int = 0o666) -> None:
         if not (labels.is_file() and selection.is_empty()):
             write_sealed(labels, _document(images, actions, report), mode)
 
     if out.suffix.lower() == ".json":
         named = str if full_paths else _namer(out.parent.resolve(), Path.home().resolve())
         photos = selection.records(people=True)
-        write(out, (_Image(it, named(it.path), it.width, it.height) for it in photos))
+        write(out, (_Photo(it, named(it.path), it.width, it.height) for it in photos))
         return report
 
-    def with_picture(record: Record) -> _Image:
+    def with_picture(record: Record) -> _Photo:
         def make(target: Path) -> None:
             target.write_bytes(as_jpeg(picture_of(selection.open(record), LONG_SIDE), LONG_SIDE))
 
@@ -83,7 +83,7 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
         path = folder.place("images", f"{stem}.jpg", record, make)
         name = path.absolute() if full_paths else Path(os.path.relpath(path, out / "images"))
         with Image.open(path) as picture:
-            return _Image(record, name.as_posix(), *picture.size)
+            return _Photo(record, name.as_posix(), *picture.size)
 
     with output_folder(out, "coco", report) as folder:
         write(out / ANNOTATIONS, selection.in_parallel(with_picture), selection.strictest_mode())
@@ -112,7 +112,7 @@ def _name(base: Path, home: Path, photo: Path) -> str:
     return photo.as_posix()  # On another drive.
 
 
-def _document(images: Iterable[_Image], actions: list[str], report: Report) -> Iterator[str]:
+def _document(images: Iterable[_Photo], actions: list[str], report: Report) -> Iterator[str]:
     info = {"description": SEAL, "actions": actions}
     yield f'{{"info": {json.dumps(info)},\n"licenses": [],\n"annotations": ['
     listed, ids = [], count(1)
@@ -137,7 +137,7 @@ def _category(name: str) -> str:
     return json.dumps(fields | {"keypoints": joints, "skeleton": skeleton})
 
 
-def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
+def _annotations(image: _Photo) -> Iterator[dict[str, Any]]:
     for person in image.record.people:
         joints = _joints(person.parts)
         numbers: list[float] = [0] * (3 * len(_JOINTS))
@@ -158,7 +158,7 @@ def _annotations(image: _Image) -> Iterator[dict[str, Any]]:
         yield _annotation(image, thing.name, thing.box, thing.score)
 
 
-def _annotation(image: _Image, category: str, box: Box, score: float) -> dict[str, Any]:
+def _annotation(image: _Photo, category: str, box: Box, score: float) -> dict[str, Any]:
     if min(box) < 0 or max(box) > 1:
         box = box.clipped()
     # To a tenth of a pixel. `round(value, 1)` gives the same, but goes through text.

@@ -1,12 +1,9 @@
 """`show --draw`: a photo with what was found in it, or a contact sheet of a video."""
 
-from __future__ import annotations
-
 import io
 import os
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import xxhash
 from PIL import Image, ImageDraw
@@ -22,11 +19,8 @@ from tagger.export.originals import mode_for, open_scanned
 from tagger.export.overlay import INK, PALETTE, WHITE, draw_scene, font, words
 from tagger.export.previews import picture_of
 from tagger.export.sealed import HEAD_BYTES, make_folder, refuse_to_overwrite
+from tagger.media.opening import Media
 from tagger.scene import Object, Person, Scene
-
-if TYPE_CHECKING:
-    from tagger.media.photo import Photo
-    from tagger.media.video.file import Video
 
 LONG_SIDE = 1600
 SMALLEST_LONG_SIDE = 1000
@@ -81,9 +75,7 @@ def _is_unedited_drawing(path: Path) -> bool:
     return DRAWING_MARK in head
 
 
-def _frame(
-    record: Record, media: Photo | Video, time: float | None, least: int, most: int
-) -> Image.Image:
+def _frame(record: Record, media: Media, time: float | None, least: int, most: int) -> Image.Image:
     picture = picture_of(media, most, time)
     if (scale := least / max(picture.size)) > 1:
         size = (round(picture.width * scale), round(picture.height * scale))
@@ -112,7 +104,7 @@ def _moments(record: Record) -> list[float]:
     return sorted(list(dict.fromkeys(times or evenly))[:MOST_FRAMES])
 
 
-def _contact_sheet(record: Record, media: Photo | Video) -> Image.Image:
+def _contact_sheet(record: Record, media: Media) -> Image.Image:
     times = _moments(record)
     columns = min(len(times), 2 if len(times) == 4 else 3)
     side = _CELL * 2 if columns == 1 else _CELL

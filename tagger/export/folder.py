@@ -130,8 +130,8 @@ class OutputFolder:
     def prune(self, in_scope: Callable[[str], bool] = bool, is_spare: Judge = _always) -> None:
         """Deletes what earlier runs put in the groups in scope, and this one did not want.
 
-        A run that wanted nothing is a slip, and deletes nothing. `is_spare` says whether the
-        library still has what a file holds.
+        A run that exported nothing probably had a wrong filter, and deletes nothing. `is_spare`
+        says whether the library still has what a file holds.
         """
         failed = {file.identity.hex() for file in self._report.failed}
         for key, entry in list(self._entries.items()) if self._wanted else ():
@@ -249,7 +249,7 @@ class OutputFolder:
         return self._names[folder]
 
     def _clear(self, folder: str) -> None:
-        # Nobody else writes among previews, and there a half-written file is a picture on show.
+        # Only we write in a folder of previews, where a leftover would be shared with the rest.
         clear_abandoned(self._root / folder, is_sole_writer=self._holds_previews and folder != FLAT)
 
     def _tidy(self, folder: Path, listed: Collection[str]) -> None:

@@ -1,37 +1,24 @@
 """How exports read originals: only what a scan saw, and nothing that is only in the cloud."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tagger.base.atomic import PRIVATE
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Original, originals_showing
-from tagger.media.errors import UnreadableError, reading
-from tagger.media.opening import open_media
+from tagger.media.errors import IN_CLOUD, UnreadableError, reading
+from tagger.media.opening import Media, open_media
 from tagger.media.sidecars import usual_sidecars
 from tagger.xmp.naming import Sidecars
 from tagger.xmp.read.packet import Packet, XmpError, read_sidecar
 
-if TYPE_CHECKING:
-    from tagger.media.photo import Photo
-    from tagger.media.video.file import Video
-
 _CHANGED = "it has changed since it was scanned. Run `tagger scan` on it first"
-_IN_CLOUD = "it is only in the cloud, and was not downloaded"
 
 
-def check_local(path: Path | str, placeholders: Collection[str]) -> None:
-    if str(path) in placeholders:
-        raise UnreadableError(str(path), _IN_CLOUD)
-
-
-def open_scanned(path: Path, identity: bytes, copy: Path | None = None) -> Photo | Video:
+def open_scanned(path: Path, identity: bytes, copy: Path | None = None) -> Media:
     """Opens an original, or a copy of it. Raises unless it shows the picture that was scanned."""
     media = open_media(copy or path, str(path), usual_sidecars(path))
     if media.identity != identity:
@@ -42,7 +29,7 @@ def open_scanned(path: Path, identity: bytes, copy: Path | None = None) -> Photo
 def check_unchanged(original: Original) -> None:
     """The identity covers only the picture. A copy also needs the rest of the file to be whole."""
     if original.placeholder:
-        raise UnreadableError(str(original.path), _IN_CLOUD)
+        raise UnreadableError(str(original.path), IN_CLOUD)
     with reading(str(original.path)):
         status = original.path.stat()
     # The catalog clamps a time that is past SQLite's integers.

@@ -1,19 +1,14 @@
 """Upright JPEGs that tell nothing of the original but its colours, and so can be shared."""
 
-from __future__ import annotations
-
 import io
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from tagger.media.opening import Media
 from tagger.media.photo import Photo
 
-if TYPE_CHECKING:
-    from tagger.media.video.file import Video
 
-
-def picture_of(media: Photo | Video, long_side: int, time: float | None = None) -> Image.Image:
+def picture_of(media: Media, long_side: int, time: float | None = None) -> Image.Image:
     """Upright RGB that fits `long_side`. Of a video, the frame at `time`, or an early one."""
     image = media.image(long_side) if isinstance(media, Photo) else media.image(long_side, time)
     return fitted(image, long_side)

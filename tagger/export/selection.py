@@ -1,13 +1,11 @@
 """The files that an export takes: the query's matches, less those rated as rejected."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from operator import and_
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
@@ -16,12 +14,10 @@ from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import load_rules
-from tagger.export.originals import check_local, mode_for, open_scanned
+from tagger.export.originals import mode_for, open_scanned
 from tagger.export.report import Report
-
-if TYPE_CHECKING:
-    from tagger.media.photo import Photo
-    from tagger.media.video.file import Video
+from tagger.media.errors import IN_CLOUD, UnreadableError
+from tagger.media.opening import Media
 
 Result = TypeVar("Result")
 
@@ -62,8 +58,9 @@ class Selection:
             self.report.notes[_PRIVATE] = private
         return reduce(and_, modes, 0o666)
 
-    def open(self, record: Record) -> Photo | Video:
-        check_local(record.path, self._in_cloud)
+    def open(self, record: Record) -> Media:
+        if str(record.path) in self._in_cloud:
+            raise UnreadableError(str(record.path), IN_CLOUD)
         return open_scanned(record.path, record.identity)
 
     def in_parallel(self, work: Callable[[Record], Result]) -> Iterator[Result]:

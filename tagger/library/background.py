@@ -12,7 +12,7 @@ from tagger.catalog.files.exported import load_written
 from tagger.catalog.files.forget import prune
 from tagger.catalog.tags.taught import load_taught
 from tagger.library.context import ScanContext
-from tagger.library.reports import Notice, Summary
+from tagger.library.reports import Notice, ScanSummary
 from tagger.library.workers.protocol import Inbox
 
 _LONGEST_REST = 30.0
@@ -69,7 +69,7 @@ class Maintenance:
     """Exports and teaching are imported only when needed: an unchanged rescan needs neither."""
 
     def __init__(
-        self, context: ScanContext, catalog: Catalog, scope: Scope, summary: Summary
+        self, context: ScanContext, catalog: Catalog, scope: Scope, summary: ScanSummary
     ) -> None:
         self._context, self._scope, self._summary = context, scope, summary
         self._catalog = Catalog(catalog.path, context.settings)

@@ -31,7 +31,7 @@ def analyse_all(
 ) -> Generator[tuple[Path, Analysis] | TaggerError, None, None]:
     """One result for each source, in their order. Sources are taken only as workers need them."""
     context = ScanContext(options, lambda report: None, threading.Event())
-    batch = _Batch(iter(sources))
+    batch = _SourceQueue(iter(sources))
     with closing(Supervisor(context, batch.order_for)) as supervisor:
         while True:
             supervisor.fill(batch)
@@ -49,7 +49,7 @@ def analyse_all(
             batch.note(supervisor.end_overdue())
 
 
-class _Batch:
+class _SourceQueue:
     """Gives the supervisor the sources as jobs, and puts the answers back in order."""
 
     def __init__(self, sources: Iterator[Source]) -> None:

@@ -14,7 +14,7 @@ from tagger.library.context import ScanContext
 from tagger.library.discovery.scheduler import WalkScheduler
 from tagger.library.job_queue import JobQueue, seconds_since_arrival
 from tagger.library.recorder import FileResult, Recorder
-from tagger.library.reports import Notice, Progress, Summary
+from tagger.library.reports import Notice, Progress, ScanSummary
 from tagger.library.versions import reader_version
 from tagger.library.workers.protocol import (
     Analysed,
@@ -43,7 +43,7 @@ class Coordinator:
 
     def __init__(self, context: ScanContext, catalog: Catalog, scope: Scope) -> None:
         self._context, self._catalog, self._scope = context, catalog, scope
-        self.summary = Summary()
+        self.summary = ScanSummary()
         self._recorder = Recorder(context, catalog)
         self.queue = JobQueue(catalog, scope)
         self.walks = WalkScheduler(context, catalog, scope)
@@ -193,7 +193,7 @@ class Coordinator:
         )
         self.queue.refresh()
         if self._context.is_watching or has_tries_left:
-            self.walks.look_again(job.path)
+            self.walks.list_again(job.path)
 
     def _rescore_some(self) -> None:
         if batch := self._outdated[-_RESCORE_BATCH:]:

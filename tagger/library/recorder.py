@@ -15,10 +15,12 @@ from tagger.catalog.files import backlog, inventory
 from tagger.catalog.files.backlog import Job, StoredPicture
 from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.pictures.store import PictureRows, picture_rows, rescore_picture, store_pictures
+from tagger.catalog.storage.sql import present
+from tagger.catalog.storage.tables import pictures
 from tagger.catalog.tags.taught import load_taught
 from tagger.catalog.tags.turned import follow_turn
 from tagger.library.context import ScanContext
-from tagger.library.reports import Finished
+from tagger.library.reports import Finished, Outcome
 from tagger.library.versions import reader_version
 from tagger.library.workers.protocol import Failed, Opened, OwnDrawing
 from tagger.vision.version import VISION_VERSION
@@ -83,7 +85,8 @@ class Recorder:
         finished: dict[Job, Finished | None] = {}
         problems: dict[int, str | None] = {}
         with self._catalog.write() as connection:
-            self._store_pictures(connection)
+            ids = store_pictures(connection, list(self._batched.values()), self._manifest)
+            self._tag_taught_actions(connection, ids)
             current = backlog.still_due(connection, [result.job for result in self.batch])
             opened = (it.answer for it in self.batch if isinstance(it.answer, Opened))
             self._stored = backlog.stored_pictures(connection, {it.identity for it in opened})
@@ -99,7 +102,7 @@ class Recorder:
     def rescore(self, picture_ids: Collection[int]) -> None:
         model = self._model
         with self._catalog.write() as connection:
-            existing = backlog.existing_pictures(connection, picture_ids)
+            existing = sorted(present(connection, pictures.c.id, picture_ids))
             for picture_id in existing:
                 rescore_picture(connection, picture_id, model)
             self._tag_taught_actions(connection, existing)
@@ -107,10 +110,6 @@ class Recorder:
     @cached_property
     def _model(self) -> ActionModel:
         return self._context.model_spec.load_model()
-
-    def _store_pictures(self, connection: Connection) -> None:
-        ids = store_pictures(connection, list(self._batched.values()), self._manifest)
-        self._tag_taught_actions(connection, ids)
 
     def _tag_taught_actions(self, connection: Connection, ids: list[int]) -> None:
         if ids and load_taught(connection):
@@ -131,12 +130,11 @@ class Recorder:
             orientation = answer.metadata.orientation
             if follow_turn(connection, job.id, stored.id, orientation, answer.turned_identities):
                 self._tag_taught_actions(connection, [stored.id])
-            store_metadata(connection, job.id, stored.id, answer.metadata, answer.notes)
+            store_metadata(connection, job.id, stored.id, answer.metadata, answer.sidecar)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None
-            if result.analysis:
-                return Finished(job.path, "analysed", problem, job.is_fresh)
-            return Finished(job.path, "recognised", problem, job.is_fresh)
+            outcome: Outcome = "analysed" if result.analysis else "recognised"
+            return Finished(job.path, outcome, problem, job.is_fresh)
         reason = answer.reason if isinstance(answer, Failed) else None
         reason = reason and reason.encode(errors="backslashreplace").decode()
         if reason and isinstance(answer, Failed) and not answer.lasting:

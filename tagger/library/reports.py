@@ -39,7 +39,7 @@ class Progress:
 
 
 @dataclass(slots=True)
-class Summary:
+class ScanSummary:
     files: int = 0
     """Photos and videos seen in the folders."""
     outcomes: Counter[Outcome] = field(default_factory=Counter)

@@ -11,7 +11,7 @@ from tagger.catalog.files import backlog, overview
 from tagger.library.context import ScanContext, ScanOptions
 from tagger.library.coordinator import Coordinator
 from tagger.library.discovery.roots import register
-from tagger.library.reports import Report, Summary
+from tagger.library.reports import Report, ScanSummary
 
 _DEFAULTS = ScanOptions()
 
@@ -22,7 +22,7 @@ def scan(
     report: Report = lambda message: None,
     stop: threading.Event | None = None,
     catalog_file: Path | None = None,
-) -> Summary:
+) -> ScanSummary:
     """With no paths: every folder known. Once `stop` is set, what is done is stored."""
     began, clock = time.time(), time.monotonic()
     context = ScanContext(options, report, stop or threading.Event())

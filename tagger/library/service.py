@@ -34,7 +34,7 @@ class Service:
     """A command that succeeds until the service has ended, where `stop` does not wait for that."""
 
 
-def describe_service(manager: Manager | None, watch_arguments: Sequence[str]) -> Service:
+def make_service(manager: Manager | None, watch_arguments: Sequence[str]) -> Service:
     """It uses this interpreter, catalog and settings, whatever the system's environment holds."""
     arguments = ["-P", "-m", "tagger", "--catalog", str(catalog_path()), "watch", *watch_arguments]
     if sys.platform == "win32" and not manager:
@@ -149,9 +149,7 @@ def _launchd(command: Sequence[str], environment: Mapping[str, str]) -> Service:
     except ValueError as error:
         raise TaggerError(f"launchd cannot be given one of these paths: {error}") from error
     # Not `load` and `unload`, which exit with 0 when they fail.
-    domain = (
-        f"gui/{getattr(os, 'getuid', int)()}"  # Windows has no user ids, but may print the agent
-    )
+    domain = f"gui/{getattr(os, 'getuid', int)()}"  # Windows, which may print it, has no user ids
     target = f"{domain}/{_LABEL}"
     start = (("launchctl", "enable", target), ("launchctl", "bootstrap", domain, str(path)))
     stop, is_loaded = ("launchctl", "bootout", target), ("launchctl", "print", target)

@@ -1,9 +1,13 @@
 """Which program is running. The package's version number stays the same between commits."""
 
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import xxhash
+
+_DECODERS = ("av", "brotli", "pillow", "pillow-heif", "pillow-jxl-plugin", "rawpy")
 
 
 @cache
@@ -22,6 +26,8 @@ def code_version() -> str:
 @cache
 def reader_version() -> str:
     """When it changes, a file that failed may have become readable."""
-    from tagger.media.decoders import decoder_versions  # most rescans have no failed file
-
-    return f"tagger {code_version()}, {decoder_versions()}"
+    found = [f"tagger {code_version()}"]
+    for name in _DECODERS:
+        with suppress(PackageNotFoundError):
+            found.append(f"{name} {version(name)}")
+    return ", ".join(found)

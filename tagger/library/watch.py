@@ -16,7 +16,7 @@ from tagger.library.coordinator import Coordinator
 from tagger.library.discovery.events import FileEvents
 from tagger.library.discovery.excludes import remember_settings
 from tagger.library.discovery.roots import register
-from tagger.library.reports import Notice, Report, Summary
+from tagger.library.reports import Notice, Report, ScanSummary
 from tagger.library.versions import reader_version
 from tagger.library.watcher_lock import sole_watcher
 from tagger.library.workers.supervisor import StartError
@@ -34,14 +34,13 @@ def watch(
     options: ScanOptions,
     report: Report,
     stop: threading.Event,
-    catalog_file: Path | None = None,
-) -> Summary:
+) -> ScanSummary:
     """With no folders: every folder known."""
     if file := next((path for path in folders if path.is_file()), None):
         raise UsageError(f"{file}: this is a file, and only folders can be watched")
     reader_version()  # now, since an upgrade may replace the files while this program runs
     context = ScanContext(options, report, stop, is_watching=True)
-    with open_catalog(catalog_file) as catalog, sole_watcher(catalog.path):
+    with open_catalog() as catalog, sole_watcher(catalog.path):
         scope = Scope(register(context, catalog, folders).folders)
         if not scope.folders:
             raise UsageError("there is no folder to watch yet. Name one, such as ~/Pictures")
@@ -59,17 +58,12 @@ class _Watcher:
     def __init__(
         self, context: ScanContext, catalog: Catalog, scope: Scope, coordinator: Coordinator
     ) -> None:
-        self._context, self._catalog, self._scope, self._coordinator = (
-            context,
-            catalog,
-            scope,
-            coordinator,
-        )
+        self._context, self._catalog, self._scope = context, catalog, scope
+        self._coordinator = coordinator
         self._events = FileEvents(scope.folders, coordinator.walks, self._on_no_events)
         self._drive_checks = TaskThread(context.inbox)
-        self._ready_workers = (
-            0 if context.options.cluster else 1
-        )  # so that an arrival need not wait
+        # One is kept loaded, so that a new file need not wait for the networks.
+        self._ready_workers = 0 if context.options.cluster else 1
         coordinator.supervisor.warm_up(self._ready_workers)
         self._sweeps_tidied = 0
         self._trouble: str | None = None
@@ -135,12 +129,12 @@ class _Watcher:
                 self._coordinator.maintenance.tags_changed()
             self._sweep()
         else:
-            self._drive_checks.add(self._look_for_drives)
+            self._drive_checks.add(self._check_drives)
         self._coordinator.maintenance.follow_user()
         self._coordinator.supervisor.stop_idle(_SPARE_WORKER_SECONDS, keep=self._ready_workers)
         self._coordinator.supervisor.warm_up(self._ready_workers)
 
-    def _look_for_drives(self) -> None:
+    def _check_drives(self) -> None:
         if self._events.has_any_moved():
             self._coordinator.walks.sweep(first=self._events.renew)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tagger.base.atomic import PRIVATE
 from tagger.base.errors import TaggerError
 
 _LOCK_SECONDS = 0.5  # `status` holds the lock for an instant
@@ -23,7 +24,7 @@ def sole_watcher(catalog: Path) -> Iterator[None]:
             "Stop it first, or use `tagger scan`, which works beside it."
         ) from None
     try:
-        _id_file(catalog).touch(0o600)
+        _id_file(catalog).touch(PRIVATE)
         _id_file(catalog).write_text(str(os.getpid()))
         yield
     finally:
@@ -43,7 +44,7 @@ def running_watcher(catalog: Path) -> int | None:
 
 
 def _lock(catalog: Path) -> FileLock:
-    return FileLock(f"{catalog}.watcher.lock", mode=0o600)
+    return FileLock(f"{catalog}.watcher.lock", mode=PRIVATE)
 
 
 def _id_file(catalog: Path) -> Path:

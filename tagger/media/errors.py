@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tagger.base.errors import TaggerError, program_fault
 
 CUT_OFF = "the file is cut off"
+IN_CLOUD = "it is only in the cloud, and was not downloaded"
 DAMAGED = "the file is damaged or cut off"
 
 # What Python raises at a wrong call, such as one to a library that has changed.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import stat
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from PIL import Image
 
@@ -21,12 +21,14 @@ from tagger.media.sidecars import turning_sidecar, usual_sidecars
 if TYPE_CHECKING:
     from tagger.media.video.file import Video
 
+Media: TypeAlias = "Photo | Video"
+
 _JPEG_HEAD_BYTES = 1 << 14
 
 
 def open_media(
     source: Path | bytes, name: str | None = None, sidecars: Iterable[Path] | None = None
-) -> Photo | Video:
+) -> Media:
     """Reads identity and metadata. Raises `UnreadableError`, and nothing else, on a bad file.
 
     Of `sidecars`, only the orientation counts here. By default they are looked for beside a path.

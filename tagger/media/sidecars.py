@@ -63,7 +63,7 @@ def turning_sidecar(sidecars: Iterable[Path], name: str) -> UserMetadata | None:
 
 
 def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:
-    """Many apps write 1 without looking. A RAW's sidecar does not speak for its developed JPEG."""
+    """Ignores orientation 1, which many apps write by default, and a RAW's sidecar for its JPEG."""
     extension = name.rpartition(".")[2].lower()
     own = (it for it in xmps if it.for_extension.lower() in ("", extension))
     return next((it for it in own if it.orientation not in (None, 1)), None)

@@ -22,16 +22,8 @@ _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
 _EDITED = (
     *("edited", "effects", "smile", "mix", "bearbeitet", "bewerkt", "edytowane", "modifié"),
     *("modificato", "ha editado", "editado", "editada", "editat", "redigerad", "redigeret"),
-    *(
-        "redigert",
-        "muokattu",
-        "upraveno",
-        "szerkesztett",
-        "измененный",
-        "編集済み",
-        "수정됨",
-        "已修改",
-    ),
+    *("redigert", "muokattu", "upraveno", "szerkesztett", "измененный"),
+    *("編集済み", "수정됨", "已修改"),
 )
 _MOST_ALIKE = 20
 _UPLOAD_SECONDS = 2

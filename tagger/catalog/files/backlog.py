@@ -15,7 +15,7 @@ from sqlalchemy import (
     update,
 )
 
-from tagger.catalog.storage.sql import batches, beneath
+from tagger.catalog.storage.sql import any_row, batches, beneath
 from tagger.catalog.storage.tables import files, folders, models, pictures
 
 # A file's `due` is its mtime, so the newest goes first. These two sort after and before any mtime.
@@ -145,8 +145,7 @@ def stored_pictures(
 
 
 def was_read_in_part(connection: Connection, picture_id: int) -> bool:
-    troubled = exists().where(files.c.picture_id == picture_id, files.c.problem.is_not(None))
-    return bool(connection.scalar(select(troubled)))
+    return any_row(connection, files.c.picture_id == picture_id, files.c.problem.is_not(None))
 
 
 def queue_outdated(connection: Connection, scope: Scope, model: str, vision: str) -> None:
@@ -175,9 +174,3 @@ def photos_to_rescore(connection: Connection, scope: Scope, model: str, vision: 
 def _models_in_use(connection: Connection, where: ColumnElement[bool]) -> list[int]:
     in_use = exists().where(pictures.c.model_id == models.c.id)
     return list(connection.scalars(select(models.c.id).where(where, in_use)))
-
-
-def existing_pictures(connection: Connection, picture_ids: Collection[int]) -> list[int]:
-    return list(
-        connection.scalars(select(pictures.c.id).where(pictures.c.id.in_(picture_ids))).all()
-    )

@@ -1,4 +1,4 @@
-"""What was written to each file's sidecars. A restored backup would lose a record kept there."""
+"""What was written to each file's sidecars. Kept here, as an app may restore an older sidecar."""
 
 import json
 from collections import defaultdict

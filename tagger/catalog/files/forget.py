@@ -17,7 +17,7 @@ from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.pictures.store import delete_unused_pictures
 from tagger.catalog.storage.connections import connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
-from tagger.catalog.storage.sql import at_or_beneath, batches
+from tagger.catalog.storage.sql import any_row, at_or_beneath, batches, values_among
 from tagger.catalog.storage.tables import (
     cameras,
     file_keywords,
@@ -97,7 +97,7 @@ def erase_purged(catalog: Catalog) -> bool:
     is_due = properties.c.name == _ERASING_DUE["name"]
     try:
         with explain_errors(catalog.path), connected(catalog.path) as connection:
-            if not connection.scalar(select(exists().where(is_due))):
+            if not any_row(connection, is_due):
                 return False
             connection.exec_driver_sql("PRAGMA temp_store = FILE")
             connection.exec_driver_sql("VACUUM")
@@ -115,9 +115,7 @@ def erase_purged(catalog: Catalog) -> bool:
 def _catalogued(connection: Connection, path: Path, purge: bool) -> str:
     columns = [files.c.path, folders.c.path, roots.c.path, *[taught_examples.c.name] * purge]
     for place in path_variants(path):
-        if any(
-            connection.scalar(select(exists().where(at_or_beneath(it, place)))) for it in columns
-        ):
+        if any(any_row(connection, at_or_beneath(it, place)) for it in columns):
             return place
     raise TaggerError(f"{path}: this is not in the catalog, so nothing was forgotten")
 
@@ -138,8 +136,7 @@ def _unused_with_same_verdicts(connection: Connection, picture_ids: Collection[i
     own = verdicts.alias()
     shown = [exists().where(files.c.picture_id == it.c.picture_id) for it in (own, verdicts)]
     same = select(verdicts.c.picture_id).where(verdicts.c.given == own.c.given, ~or_(*shown))
-    chosen = (same.where(own.c.picture_id.in_(batch)) for batch in batches(picture_ids))
-    return {picture_id for statement in chosen for picture_id in connection.scalars(statement)}
+    return set(values_among(connection, same, own.c.picture_id, picture_ids))
 
 
 def _drop_unused_names(connection: Connection) -> None:
@@ -170,19 +167,13 @@ def _drop_examples(
 
 
 def _identities(connection: Connection, picture_ids: Collection[int]) -> set[bytes]:
-    chosen = (
-        select(pictures.c.identity).where(pictures.c.id.in_(it)) for it in batches(picture_ids)
-    )
-    return {identity for statement in chosen for identity in connection.scalars(statement)}
+    return set(values_among(connection, select(pictures.c.identity), pictures.c.id, picture_ids))
 
 
 def _judged(connection: Connection, picture_ids: Collection[int]) -> Counter[str]:
     """How many verdicts they have on each action."""
-    chosen = (
-        select(verdicts.c.action).where(verdicts.c.picture_id.in_(it))
-        for it in batches(picture_ids)
-    )
-    return Counter(action for statement in chosen for action in connection.scalars(statement))
+    actions = select(verdicts.c.action)
+    return Counter(values_among(connection, actions, verdicts.c.picture_id, picture_ids))
 
 
 def prune(connection: Connection, has_changed: bool) -> None:

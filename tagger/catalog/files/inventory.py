@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, select, update
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.sql.functions import coalesce
 
 from tagger.catalog.files.shots import shot_columns
-from tagger.catalog.storage.sql import at_or_beneath, batches
+from tagger.catalog.storage.sql import any_row, at_or_beneath, batches
 from tagger.catalog.storage.tables import files, folders
 from tagger.catalog.tags.verdicts import spread_verdicts
 from tagger.media.dates import Date, Position
@@ -86,15 +86,12 @@ def files_in(connection: Connection, folder_id: int) -> list[KnownFile]:
 
 
 def has_files(connection: Connection, folder_id: int) -> bool:
-    return bool(
-        connection.scalar(select(exists().where(files.c.folder_id == folder_id, ~files.c.missing)))
-    )
+    return any_row(connection, files.c.folder_id == folder_id, ~files.c.missing)
 
 
 def knows_folder(connection: Connection, path: str) -> bool:
     """Whether photos have been listed at or beneath it."""
-    listed = exists().where(at_or_beneath(folders.c.path, path), folders.c.volume.is_not(None))
-    return bool(connection.scalar(select(listed)))
+    return any_row(connection, at_or_beneath(folders.c.path, path), folders.c.volume.is_not(None))
 
 
 def some_sizes(connection: Connection, path: str) -> dict[str, int]:

@@ -63,7 +63,6 @@ def find_file(connection: Connection, file: Path | str | int | bytes) -> Match:
             return Match(row.id, row.picture_id, row.path)
         if row and row.problem:
             raise TaggerError(f"{file!s}: this file could not be read: {row.problem}")
-    tests: list[ColumnElement[bool]]
     if isinstance(file, bytes):
         raise NotCataloguedError(
             "This shot is no longer in the library: it was deleted or replaced."

@@ -14,10 +14,6 @@ class CatalogError(TaggerError):
     """The catalog cannot be opened, read or written."""
 
 
-class CatalogBusyError(CatalogError):
-    """Another program holds the catalog. Trying again later may work."""
-
-
 NO_CATALOG = "this is not a tagger catalog, so it was left alone"
 DAMAGED = "the catalog is damaged. Restore a backup, or move it away and scan"
 
@@ -42,5 +38,4 @@ def explain_errors(path: Path) -> Iterator[None]:
         code = sqlite3.SQLITE_FULL if code == sqlite3.SQLITE_IOERR_SHMSIZE else code & 0xFF
         if code not in _CAUSES:
             raise
-        kind = CatalogBusyError if code == sqlite3.SQLITE_BUSY else CatalogError
-        raise kind(f"{path}: {_CAUSES[code]}") from error
+        raise CatalogError(f"{path}: {_CAUSES[code]}") from error

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import platformdirs
+
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded
 
@@ -19,15 +21,13 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 def catalog_path(given: Path | str | None = None) -> Path:
     given = given or os.environ.get(CATALOG_VARIABLE)
     if not given:
-        import platformdirs
-
         given = platformdirs.user_data_path("tagger", appauthor=False) / "catalog.sqlite"
     return Path(os.path.realpath(expanded(given)))
 
 
 def refuse_network_share(path: Path) -> None:
     """SQLite's write-ahead log needs shared memory, and corrupts a catalog without it."""
-    import psutil
+    import psutil  # Slow to load, and `tagger --help` imports this module.
 
     # Of mounts on one point, the last hides the others.
     mounts = {Path(mount.mountpoint): mount for mount in psutil.disk_partitions(all=True)}

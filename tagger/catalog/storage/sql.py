@@ -6,7 +6,18 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Grouping, UnaryExpression, bindparam, custom_op, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Grouping,
+    Select,
+    UnaryExpression,
+    bindparam,
+    custom_op,
+    exists,
+    func,
+    select,
+)
 
 Key = TypeVar("Key", int, str, bytes)
 
@@ -40,3 +51,20 @@ def batches(ids: Collection[Key], size: int = 2000) -> Iterator[list[Key]]:
     remaining = iter(ids)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def values_among(
+    connection: Connection, statement: Select[Any], column: ColumnElement[Any], ids: Collection[Key]
+) -> list[Any]:
+    """What the statement selects from the rows whose `column` is one of any number of ids."""
+    parts = (statement.where(column.in_(batch)) for batch in batches(ids))
+    return [value for part in parts for value in connection.scalars(part)]
+
+
+def present(connection: Connection, column: ColumnElement[int], ids: Collection[int]) -> set[int]:
+    """Those of the ids that the column holds."""
+    return set(values_among(connection, select(column), column, ids))
+
+
+def any_row(connection: Connection, *where: ColumnElement[bool]) -> bool:
+    return bool(connection.scalar(select(exists().where(*where))))

@@ -4,7 +4,6 @@ import secrets
 from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import insert
 
@@ -13,9 +12,6 @@ from tagger.catalog.storage import tables
 from tagger.catalog.storage.backup import TargetRefusedError, back_up
 from tagger.catalog.storage.connections import connect, connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
-
-if TYPE_CHECKING:
-    from alembic.script import ScriptDirectory
 
 MIGRATIONS = Path(str(files("tagger.migrations")))
 
@@ -111,7 +107,9 @@ def _migrate(path: Path) -> None:
 def _refuse_newer(path: Path, revision: str) -> None:
     if revision == tables.REVISION:
         return
-    if revision not in {script.revision for script in _scripts().walk_revisions()}:
+    from alembic.script import ScriptDirectory
+
+    if revision not in {script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()}:
         raise CatalogError(
             f"{path}: this catalog was made by a newer version of tagger, so it was left alone. "
             "Upgrade tagger to open it."
@@ -121,9 +119,3 @@ def _refuse_newer(path: Path, revision: str) -> None:
 def _revision(path: Path) -> str:
     with closing(connect(path)) as connection:
         return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
-
-
-def _scripts() -> "ScriptDirectory":
-    from alembic.script import ScriptDirectory
-
-    return ScriptDirectory(MIGRATIONS)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select
+from sqlalchemy import Connection, Table, delete, insert, select
 
 from tagger.catalog.pictures.load import LoadedPicture, load_pictures, taught_names
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import pack_scores, unpack_scores
-from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.sql import batches, present
 from tagger.catalog.storage.tables import (
     FLOOR,
     people,
@@ -101,7 +101,7 @@ def store_taught_scores(
     packed = {picture_id: pack_scores(people) for picture_id, people in found.items()}
     best = {picture_id: max(unpack_scores(it), default=0.0) for picture_id, it in packed.items()}
     # A picture may have been forgotten while the action was being taught.
-    kept = _among(connection, tables.pictures.c.id, [it for it in best if best[it] >= FLOOR])
+    kept = present(connection, tables.pictures.c.id, [it for it in best if best[it] >= FLOOR])
     if kept:
         rows = [
             {"picture_id": it, "action": action, "scores": packed[it], "score": best[it]}
@@ -111,18 +111,13 @@ def store_taught_scores(
         connection.execute(insert(scores), rows)
         rows = [
             {"picture_id": it, "person": person, "action": action, "score": score}
-            for it in _among(connection, people.c.picture_id, kept)
+            for it in present(connection, people.c.picture_id, kept)
             for person, score in enumerate(unpack_scores(packed[it]))
             if score >= FLOOR
         ]
         if rows:
             connection.execute(insert(person_scores), rows)
     changed = earlier | kept
-    if judged := _among(connection, tables.verdicts.c.picture_id, changed):
+    if judged := present(connection, tables.verdicts.c.picture_id, changed):
         reindex(connection, judged)
     _note_retagged(connection, changed)
-
-
-def _among(connection: Connection, column: ColumnElement[int], ids: Collection[int]) -> set[int]:
-    statements = (select(column).where(column.in_(batch)) for batch in batches(ids))
-    return {id_ for statement in statements for id_ in connection.scalars(statement)}

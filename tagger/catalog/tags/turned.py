@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import BindParameter, Connection, bindparam, exists, insert, select, union
+from sqlalchemy import BindParameter, Connection, bindparam, insert, select, union
 
+from tagger.catalog.storage.sql import any_row
 from tagger.catalog.storage.tables import files, pictures, taught_examples, verdicts
 from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag
@@ -34,10 +35,8 @@ def follow_turn(
         old_id = connection.scalar(select(pictures.c.id).where(pictures.c.identity == identity))
         if old_id:
             _copy_verdicts(connection, old_id, picture_id, others[identity], orientation)
-        has_copy = exists().where(
-            files.c.picture_id == (old_id or 0), files.c.id != file_id, ~files.c.missing
-        )
-        if not connection.scalar(select(has_copy)):
+        is_copy = files.c.picture_id == (old_id or 0), files.c.id != file_id, ~files.c.missing
+        if not any_row(connection, *is_copy):
             became_example |= _move_examples(connection, identity, identities[orientation])
     return became_example
 

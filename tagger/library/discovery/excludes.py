@@ -1,4 +1,4 @@
-"""Keeping the catalog's excludes: they add up, follow a moved library, and go only by name."""
+"""Adding and removing excludes, and carrying them over when a library has moved."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping

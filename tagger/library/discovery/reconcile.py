@@ -62,7 +62,7 @@ class Reconciler:
                     mark_scanned(connection, start)
 
     def folder(self, top: str, deep: bool, witnessed: bool = False) -> None:
-        """`witnessed`: an event reported the change, so an empty root was really emptied."""
+        """If an event `witnessed` the change, an empty root was emptied and is not offline."""
         if not (rules := self._rules_of(top)):
             return
         is_reached, listed_before = rules.reaches(top), self.listed
@@ -245,7 +245,7 @@ class _Changes:
     moved: list[tuple[KnownFile, FileState]] = field(default_factory=list)
     updated: dict[int, tuple[FileState, int | None]] = field(default_factory=dict)
     replaced: list[int] = field(default_factory=list)
-    notes: dict[int, SidecarMetadata | None] = field(default_factory=dict)
+    sidecars: dict[int, SidecarMetadata | None] = field(default_factory=dict)
     gone: list[int] = field(default_factory=list)
 
     def compare_all(
@@ -276,8 +276,8 @@ class _Changes:
         is_read_anyway = is_edited and not state.placeholder
         is_evicted = state.sidecar_stamp and not state.sidecar_names
         if state.sidecar_stamp != file.state.sidecar_stamp and not (is_read_anyway or is_evicted):
-            self.notes[file.id] = notes = _read_notes(file, state)
-            if (notes and notes.orientation) != file.sidecar_orientation:
+            self.sidecars[file.id] = sidecar = _read_sidecars(file, state)
+            if (sidecar and sidecar.orientation) != file.sidecar_orientation:
                 self.updated[file.id] = state, self._due(state)
 
     def _due(self, state: FileState) -> int | None:
@@ -289,16 +289,16 @@ class _Changes:
         for file, state in self.moved:
             if not inventory.move_file(connection, file, folder_id, state.path):
                 del self.updated[file.id]
-                self.notes.pop(file.id, None)
+                self.sidecars.pop(file.id, None)
                 self.added.append((state, self._due(state)))
         inventory.add_files(connection, folder_id, self.added)
         inventory.update_files(connection, self.updated)
         inventory.detach_pictures(connection, self.replaced)
         inventory.mark_missing(connection, self.gone)
-        for file_id, notes in self.notes.items():
-            store_sidecar_metadata(connection, file_id, notes)
+        for file_id, sidecar in self.sidecars.items():
+            store_sidecar_metadata(connection, file_id, sidecar)
         due = sum(due is not None for _, due in (*self.added, *self.updated.values()))
-        return FolderChanged(due, tuple({*self.notes, *(file.id for file, _ in self.moved)}))
+        return FolderChanged(due, tuple({*self.sidecars, *(file.id for file, _ in self.moved)}))
 
 
 def _move_key(state: FileState) -> tuple[str, tuple[int, int, int]]:
@@ -306,6 +306,6 @@ def _move_key(state: FileState) -> tuple[str, tuple[int, int, int]]:
     return state.path.rpartition(os.sep)[2], state.stamp
 
 
-def _read_notes(file: KnownFile, state: FileState) -> SidecarMetadata | None:
+def _read_sidecars(file: KnownFile, state: FileState) -> SidecarMetadata | None:
     names = state.sidecar_names.split("/") if state.sidecar_names else []
     return read_sidecars(Path(state.path), names, file.date, file.position)

@@ -82,7 +82,7 @@ def _given(patterns: Iterable[str], folder: str) -> Iterator[Exclude]:
 
 
 def _excluded(context: ScanContext, catalog: Catalog, paths: set[str], roots: set[str]) -> set[str]:
-    """Naming a path does not let it in: `tagger scan Photos/*` names the excluded ones too."""
+    """An exclude holds even for a named path, since `tagger scan Photos/*` names them all."""
     moves = excludes.MoveDetector(catalog, context.report)
     for parent in sorted({str(Path(path).parent) for path in paths}):
         moves.check(parent, {})

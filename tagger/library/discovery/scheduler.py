@@ -58,12 +58,12 @@ class WalkScheduler:
         self._sweeps.add(partial(self._sweep, first), "sweep")
 
     def hint(self, folder: str, deep: bool, witnessed: bool = True, urgent: bool = True) -> None:
-        def look() -> None:
+        def list_it() -> None:
             self._new_reconciler(fresh=self._context.is_watching).folder(folder, deep, witnessed)
 
-        (self._hints if urgent else self._sidecar_hints).add(look, (folder, deep, witnessed))
+        (self._hints if urgent else self._sidecar_hints).add(list_it, (folder, deep, witnessed))
 
-    def look_again(self, path: str) -> None:
+    def list_again(self, path: str) -> None:
         """Lists the folder of a file that a worker found changed."""
         folder = str(Path(path).parent)
         if any(is_within(folder, top) for top in self._scope.folders):

@@ -110,7 +110,7 @@ class Cluster:
             try:
                 placed = {"workers": [address], "actor": True, "pure": False}
                 future = self._client.submit(Host, *self._host_arguments, **placed)
-                with self._client.as_current():  # an actor looks for its client so
+                with self._client.as_current():  # Dask's actors use the current client
                     host = await future
                 while True:
                     await host.start()
@@ -219,7 +219,7 @@ class RemoteWorker:
                 self._sees_files = not isinstance(answer, Changed)
             if order and isinstance(answer, Changed):
                 unseen.append(order)
-            elif order or not isinstance(answer, Opened):  # one that was sent was opened here first
+            elif order or not isinstance(answer, Opened):  # a sent file was reported as opened here
                 self._deliver(answer)
         return unseen
 

@@ -4,12 +4,12 @@ import os
 import pickle
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 
-from tagger.base.processes import start_module
 from tagger.library.workers.protocol import FILES_PER_WORKER, Exited, Message, Order, Worker
 
 _BYTES_PER_WORKER = 64 << 20
@@ -32,7 +32,17 @@ _HEAP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1"}
 
 class WorkerProcess:
     def __init__(self, deliver: Callable[[tuple[Worker, Message] | Exception], object]) -> None:
-        self._process = start_module("tagger.library.workers", _HEAP | os.environ | _ONE_THREAD)
+        # A fresh interpreter: `multiprocessing` would make it import the caller's main module too.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tagger.library.workers"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # decoders chatter there
+            env=_HEAP | os.environ | _ONE_THREAD,
+            # Ctrl-C is for the main process alone, which then ends its workers.
+            process_group=None if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         threading.Thread(target=self._write_orders, daemon=True).start()
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()

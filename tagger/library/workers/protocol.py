@@ -95,8 +95,7 @@ class Opened:
     file_id: int
     identity: bytes
     metadata: Metadata
-    notes: SidecarMetadata | None
-    """What its sidecars say."""
+    sidecar: SidecarMetadata | None
     turned_identities: dict[int, bytes]
     """Its identity in each orientation."""
 

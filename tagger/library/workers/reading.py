@@ -1,14 +1,11 @@
 """The first step for every file: reading it and its sidecars, without decoding it."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import xxhash
 
@@ -19,12 +16,9 @@ from tagger.library.workers.protocol import Changed, Failed, Open, Opened, OwnDr
 from tagger.media.errors import UnreadableError, reading
 from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES
-from tagger.media.opening import open_media
+from tagger.media.opening import Media, open_media
 from tagger.media.photo import Photo
 from tagger.media.sidecars import read_sidecars
-
-if TYPE_CHECKING:
-    from tagger.media.video.file import Video
 
 _SAMPLE_BYTES = 4096
 
@@ -33,7 +27,7 @@ _SAMPLE_BYTES = 4096
 class OpenFile:
     order: Open
     source: Path | bytes
-    media: Photo | Video
+    media: Media
     opened: Opened
 
 
@@ -55,7 +49,7 @@ def open_file(
             media = open_media(source, order.path, [path.with_name(it) for it in order.sidecars])
             if order.orientation and isinstance(media, Photo):
                 media.turn(order.orientation)
-            notes = read_sidecars(
+            sidecar = read_sidecars(
                 path, order.sidecars, media.metadata.date, media.metadata.position
             )
     except Exception as error:
@@ -63,7 +57,7 @@ def open_file(
     if has_changed(order):
         return Changed(order.file_id)
     turned = media.turned_identities()
-    opened = Opened(order.file_id, media.identity, media.metadata, notes, turned)
+    opened = Opened(order.file_id, media.identity, media.metadata, sidecar, turned)
     return OpenFile(order, source, media, opened)
 
 

@@ -227,7 +227,7 @@ class Supervisor:
         return ("video",) if seeing and not any(seeing) else ()
 
     def _kinds_wanted(self, state: _WorkerState, local_kinds: tuple[str, ...]) -> tuple[str, ...]:
-        """A worker takes one video at a time, and nothing beside a suspect."""
+        """One video at a time, and nothing while it retries a file that may have crashed one."""
         if not state.worker.has_room(len(state.jobs), state.photo_bytes):
             return ()
         if not self._suspects.keys().isdisjoint(state.jobs):

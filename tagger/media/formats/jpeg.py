@@ -122,23 +122,23 @@ class JpegHeader:
 def read_header(data: bytes) -> JpegHeader | None:
     """None where the data ends first."""
     tables: list[bytes] = []
-    notes: list[bytes] = []
+    segments: list[bytes] = []
     at = 2
     while found := _MARKER.search(data, at):
         marker, body = found[1][0], found.end() + 2
         if marker == _START_OF_SCAN:
-            return JpegHeader(b"".join(tables), _embedded(notes), found.start())
+            return JpegHeader(b"".join(tables), _embedded(segments), found.start())
         at = max(body, found.end() + int.from_bytes(data[found.end() : body]))
         if marker < _APP0 or marker == _ADOBE:
             tables.append(data[found.start() : at])
         else:
-            notes.append(data[body:at])
+            segments.append(data[body:at])
     return None
 
 
-def _embedded(notes: list[bytes]) -> Embedded:
+def _embedded(segments: list[bytes]) -> Embedded:
     def starting(prefix: bytes) -> list[bytes]:
-        return [note[len(prefix) :] for note in notes if note.startswith(prefix)]
+        return [it[len(prefix) :] for it in segments if it.startswith(prefix)]
 
     xmp = next(iter(starting(_XMP)), None)
     if xmp and (pieces := starting(_MORE_XMP)):

@@ -76,6 +76,7 @@ class SidecarRecord:
         ]
         created = sorted(LISTS[name] for name in self.created)
         copies = {LISTS.get(name, name): value for name, value in self.copies.items()}
+        # "seeds" is the name under which released sidecars hold the copies.
         fields = {"added": claims, "made": self.made, "created": created, "seeds": copies}
         if self.sources:
             fields["sources"] = {LISTS.get(name, name): n for name, n in self.sources.items()}

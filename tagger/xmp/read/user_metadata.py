@@ -37,7 +37,6 @@ _FACE_NAMES = {
     _WINDOWS + "1.2/}RegionInfo": "}PersonDisplayName",
 }
 _WINDOWS_RATINGS = (_WINDOWS + "1.0/}Rating", _WINDOWS + "1.0}Rating")
-_DARKTABLE_LABELS = "{http://darktable.sf.net/}colorlabels"
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +136,7 @@ def _face_names(faces: Element | None, face_name: str) -> Iterator[str]:
 
 
 def _labels(find: Callable[[str], Element | None]) -> tuple[str, ...] | None:
-    names = ("photoshop:LabelColor", "xmp:Label", "digiKam:ColorLabel", _DARKTABLE_LABELS)
+    names = ("photoshop:LabelColor", "xmp:Label", "digiKam:ColorLabel", "darktable:colorlabels")
     found = [find(name) for name in names]
     if all(element is None for element in found):
         return None

@@ -15,7 +15,7 @@ from typing import Literal
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.files.exported import Written
-from tagger.media.errors import UnreadableError
+from tagger.media.errors import IN_CLOUD, UnreadableError
 from tagger.media.opening import read_embedded
 from tagger.xmp.merge.sidecar import FileTags, Merged, merge
 from tagger.xmp.merge.sources import Source
@@ -96,10 +96,10 @@ class _Sidecar:
 def sync_batch(
     options: SyncOptions, regions: Callable[[int], list[Element]], groups: list[FileGroup]
 ) -> Done:
-    return _Batch(options, regions).run(groups)
+    return _SidecarBatch(options, regions).run(groups)
 
 
-class _Batch:
+class _SidecarBatch:
     def __init__(self, options: SyncOptions, regions: Callable[[int], list[Element]]) -> None:
         self._options, self._regions = options, regions
         self._outcome = Outcome()
@@ -220,9 +220,7 @@ class _Batch:
             path = sidecar.path.with_name(name)
             if str(path) in self._options.in_cloud:
                 if needed:
-                    raise UnreadableError(
-                        str(path), "it is only in the cloud, and was not downloaded"
-                    )
+                    raise UnreadableError(str(path), IN_CLOUD)
                 continue
             try:
                 sources.append(Source.of(read_embedded(path)))

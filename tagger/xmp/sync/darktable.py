@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tagger.xmp.read.labels import DARKTABLE_COLOURS
 from tagger.xmp.read.packet import Packet, items, qualified
 
-_COLORS = ("Red", "Yellow", "Green", "Blue", "Purple")
+_LABEL_NUMBERS = {name.title(): number for number, name in DARKTABLE_COLOURS.items()}
 _STARS, _REJECTED = 7, 8
 _IMAGES = """
     SELECT filename, flags, change_timestamp > 0 AND history_end > 0,
@@ -30,8 +31,8 @@ class DarktableWork(NamedTuple):
     def missing_from(self, sidecar: bytes) -> list[str]:
         packet = Packet(sidecar)
         labels = set(packet.texts(qualified("darktable:colorlabels")))
-        if (label := packet.text(qualified("xmp:Label"))) in _COLORS:
-            labels.add(str(_COLORS.index(label)))
+        if (label := packet.text(qualified("xmp:Label"))) in _LABEL_NUMBERS:
+            labels.add(_LABEL_NUMBERS[label])
         stars = packet.text(qualified("xmp:Rating"))
         lacks = {
             "stars": self.rating is not None and stars != str(self.rating),

@@ -36,7 +36,7 @@ class TaggedFile(NamedTuple):
         return self.regions_of is not None and before != (self.path, self.regions_of)
 
     def remembered(self, sidecar: str, existing: Collection[str]) -> tuple[Levels, ...]:
-        """A file that has moved starts afresh, and so does a second sidecar beside the first."""
+        """The keywords we wrote to this sidecar. Empty if the file moved or it is a new one."""
         written = self.written
         if not written or written.path != self.path:
             return ()

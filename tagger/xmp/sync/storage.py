@@ -3,12 +3,11 @@
 import errno
 import os
 import stat
-import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tagger.base.atomic import replacing
+from tagger.base.atomic import copy_owner, replacing
 from tagger.xmp.read.packet import XmpError, read_sidecar
 
 
@@ -72,9 +71,8 @@ def swap(path: Path, old: bytes | None, new: bytes | None, sources: Sequence[Pat
         for status in statuses if old is None else ():
             mode &= status.st_mode
         with replacing(target, mode=mode, check=check) as scratch:
-            if old is None and (
-                private := [it for it in statuses if not it.st_mode & stat.S_IROTH]
-            ):
+            private = [it for it in statuses if not it.st_mode & stat.S_IROTH]
+            if old is None and private:
                 _give_owner_of(private[0], scratch)
             scratch.write_bytes(new)
 
@@ -97,13 +95,10 @@ def _allowed_by(statuses: Sequence[os.stat_result]) -> int:
 
 def _give_owner_of(photo: os.stat_result, new: Path) -> None:
     """The same mode would otherwise admit our group in place of the photo's."""
-    if sys.platform != "win32":
-        for owner, group in ((-1, photo.st_gid), (photo.st_uid, -1)):
-            with suppress(OSError):
-                os.chown(new, owner, group)
-        if (status := new.stat()).st_gid != photo.st_gid:
-            with suppress(OSError):  # Some file systems have one mode for all files.
-                new.chmod(stat.S_IMODE(status.st_mode) & 0o700)
+    copy_owner(photo, new)
+    if (status := new.stat()).st_gid != photo.st_gid:
+        with suppress(OSError):  # Some file systems have one mode for all files.
+            new.chmod(stat.S_IMODE(status.st_mode) & 0o700)
 
 
 def _is_writable(path: Path) -> bool:
