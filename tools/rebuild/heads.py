@@ -62,7 +62,9 @@ def train_detector(targets: Targets, report: Report) -> tuple[Weights, list[Embe
             taps, embedding = run(shot.view.cut(shot.example.pixels))
             samples.append(Sample.of(shot, taps))
             somebody = _shows_somebody(shot.example.target, shot.view.region)
-            embedded.append(Embedded(embedding, somebody))
+            # Every other photo shows someone, whom the teacher has missed if it has no people.
+            is_known = is_ordinary or example.target.people
+            embedded.append(Embedded(embedding, somebody if is_known else None))
         before = example
     return fit_head(samples, predictions.OBJECT_BOX.stop, DETECTOR_PASSES, report), embedded
 
