@@ -75,6 +75,11 @@ class OutputFolder:
             # A later line for a key may be of a file that was never put in place.
             if entry.key not in self._entries or self._is_unedited(entry):
                 self._entries[entry.key] = entry
+        self._sidecar_keys = {
+            (it.group, it.name, it.picture): it.key
+            for it in self._entries.values()
+            if is_sidecar(it.name)
+        }
         self._wanted: set[str] = set()
         self._folders: dict[str, str] = {}
         self._names: dict[str, UniqueNames] = {}
@@ -164,6 +169,7 @@ class OutputFolder:
         # A sidecar may have two owners, and goes by the name that its owner got.
         owner = shot if is_sidecar(name) else f"{source.id}/{picture}"
         key, version = hashed(f"{group}/{name}/{owner}"), hashed(version)
+        key = self._sidecar_keys.get((group, name, picture), key)  # Its library may have moved.
         self._wanted.add(key)
         if old := self._entries.get(key):
             # Reading the content can wait until the file is to be replaced or deleted.

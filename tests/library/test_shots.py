@@ -12,7 +12,7 @@ from tagger.geometry import Box
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import put, scan
 from tests.support.pictures import astronaut, encoded, exif_for, linear_dng, stored
-from tests.support.sidecars import exiftool_read
+from tests.support.sidecars import bag, exiftool_read, xmp
 
 
 def test_a_live_photo_and_a_raw_with_its_jpeg_are_one_shot_each(tmp_path):
@@ -75,3 +75,13 @@ def test_boxes_sit_on_the_person_of_a_photo_stored_sideways_in_every_output(tmp_
     is_marked = np.abs(pixels - np.asarray(portrait)).max(axis=2) > 60
     assert is_marked[360:].any()
     assert not is_marked[:280].any()
+
+
+def test_exported_copies_keep_their_sidecars_when_the_library_moves(library, tmp_path):
+    put(library / "a.jpg")
+    put(library / "a.xmp", xmp(bag("dc:subject", "Emma")))
+    out = tmp_path / "out"
+    for place in (library, tmp_path / "Moved"):
+        scan(library.rename(place))
+        assert tagger("export", "links", out, "--copy", "--flat").exit_code == 0
+        assert sorted(it.name for it in out.glob("a*")) == ["a.jpg", "a.xmp"]
