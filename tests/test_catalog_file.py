@@ -191,7 +191,8 @@ def test_a_typical_photo_takes_under_8_kb_with_200_actions():
         people[:cropped] = [replace(it, parts=pose, crop=crop) for it in people[:cropped]]
         objects = tuple(Object(name, box, 0.9) for name in OBJECTS[:3])
         scene = Scene(1.5, tuple(people), objects, random.bytes(EMBEDDING_SIZE))
-        scores = (random.random((count, 200)) ** 40).astype(np.float32)
+        scores = (random.random((count, 200)) ** 20 / 25).astype(np.float32)
+        scores[:, number % 199 :][:, :2] = 0.3
         made = photo(f"2024/Summer holiday/IMG_{number:04}.jpg", taken="2024-07-01")
         moments = (Moment(None, scene, scores),)
         return Entry(made.name, replace(made.analysis, moments=moments, actions=manifest.actions))

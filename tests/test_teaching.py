@@ -176,9 +176,9 @@ def sports_of(action):
 
 
 def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
-    assert "from the words 'Sumo Wrestlers', and tagged" in teach("Sumo Wrestlers")
-    assert sports_of("sumo_wrestlers").keys() == {"sumo_wrestling"}
-    assert sports_of("sumo_wrestlers")["sumo_wrestling"] >= 12
+    assert "from the words 'Sumo Wrestling', and tagged" in teach("Sumo Wrestling")
+    assert sports_of("sumo_wrestling").keys() == {"sumo_wrestling"}
+    assert sports_of("sumo_wrestling")["sumo_wrestling"] >= 12
 
     teach("lawn", "--text", "playing lacrosse")
     assert sports_of("lawn").keys() == {"lacrosse"}
@@ -223,10 +223,12 @@ def test_the_one_who_does_it_gets_the_tag(data, tmp_path):
     pair.paste(Image.open(photos_of(data, "sumo")[0]), (224, 0))
     pair.save(tmp_path / "pair.jpg")
     analysed_catalog([tmp_path / "pair.jpg"])
-    teach("flight", "--text", "wearing an astronaut's suit")
-    [record] = json_records("--action", "flight")
-    sides = {it["box"][0] < 0.4 for it in record["people"] if it["scores"]["flight"] > 0.5}
-    assert sides == {True}
+    for name, is_left in (("wearing an astronaut's suit", True), ("sumo wrestling", False)):
+        teach(name, tmp_path / "pair.jpg")
+        [record] = json_records("--action", name)
+        action = name.replace(" ", "_")
+        tagged = [it for it in record["people"] if it["scores"][action] > 0.5]
+        assert {it["box"][0] < 0.4 for it in tagged} == {is_left}
 
 
 def test_a_renamed_action_keeps_its_tags_verdicts_examples_and_kinds(examples, library):

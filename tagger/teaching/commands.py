@@ -26,8 +26,8 @@ from tagger.vision.embeddings import unit, vectors
 
 LONGEST_NAME = 60
 OUTGROWN = 1.2
-CHANCE_COHERENCE, ENOUGH_TO_TELL = 0.05, 5
-"""Photos drawn at random have about 0, and those of one activity 0.15 to 0.7."""
+CHANCE_COHERENCE, ENOUGH_TO_TELL = 0.09, 5
+"""Photos drawn at random have about 0.05, and those of one activity 0.15 to 0.7."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,7 @@ USUAL_COHERENCE, USUAL_SCORE = 0.5, 0.45
 LEAST_COHERENCE, LEAST_SCORE = 0.1, 0.4
 """A lone example, or several with little in common, would otherwise let anything pass."""
 SAME_BURST = 0.9
+STAND_INS, LIKE_A_REJECTED = 5, 0.45
 EXAMPLE_ACTOR_WEIGHT = 30.0
 """Beside the phrase's logit."""
 
@@ -72,6 +73,14 @@ def fit_prior(phrase: Floats, positives: Sequence[bytes]) -> Prior:
     typical = (coherence(centred) * (count - 1) + 2 * USUAL_COHERENCE) / (count + 1)
     prototype = centred.mean(axis=0) / max(typical, LEAST_COHERENCE)
     return Prior(phrase, shift, WORD_WEIGHT * _trust(odds) / count**0.5, centre, prototype)
+
+
+def stand_ins(prior: Prior, matches: Sequence[bytes], rejected: Sequence[bytes]) -> list[bytes]:
+    """Examples for an action that has none: its best matches that are unlike the rejected ones."""
+    pictures = vectors(matches)
+    likeness = (prior.centred(pictures) @ prior.centred(vectors(rejected)).T).max(axis=1)
+    order = np.lexsort([-match_odds(prior.phrase, pictures), likeness > LIKE_A_REJECTED])
+    return [matches[row] for row in order[:STAND_INS]]
 
 
 def first_scores(prior: Prior, pictures: Floats) -> Floats:

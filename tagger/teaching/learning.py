@@ -15,7 +15,7 @@ from tagger.catalog.tags.taught import Example, TaughtAction
 from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED, load_rules
 from tagger.settings import Settings
 from tagger.teaching.classifier import Prior
-from tagger.teaching.fitting import Labels, first_scores, fit, fit_prior
+from tagger.teaching.fitting import Labels, first_scores, fit, fit_prior, stand_ins
 from tagger.teaching.tagging import broader_tag, replace_scores, score_pictures, tag_with
 from tagger.vision.embeddings import vectors
 from tagger.vision.version import EMBEDDING_VERSION
@@ -23,8 +23,6 @@ from tagger.vision.version import EMBEDDING_VERSION
 RANKS = 1500
 """The library is sampled at so many ranks: all of its closest pictures, and ever fewer after."""
 MOST_VERDICTS = 1000
-STAND_INS = 5
-"""An action with only rejections to learn from takes so many of its best matches as examples."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +78,8 @@ def learn(
     prior = fit_prior(phrase, labels.positives)
     ranking, plausible = _ranking(connection, prior, others)
     if labels.negatives and not labels.positives:
-        best = [it for it in ranking[:STAND_INS] if it.score > 0]
-        labels = replace(labels, positives=_embeddings(connection, best))
+        matches = _embeddings(connection, [it for it in ranking[:RANKS] if it.score > 0])
+        labels = replace(labels, positives=stand_ins(prior, matches, labels.negatives))
         prior = fit_prior(phrase, labels.positives)
         ranking, plausible = _ranking(connection, prior, others)
     ranks = np.unique(np.geomspace(1, len(ranking) + 1, RANKS).astype(int) - 1)
