@@ -16,6 +16,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
+from unittest import mock
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -39,10 +40,10 @@ def phrase_of(activity):
     return PHRASES.get(activity, activity).replace("_", " ")
 
 
-def leave_out(unlisted):
+def without_rivals(unlisted):
     """A built-in action's phrase is a rival of every other phrase, and a taught one's is not."""
     kept = phrases.rival_vectors()[[it not in unlisted for it in phrases.rival_phrases()]]
-    phrases.rival_vectors = lambda: kept
+    return mock.patch.object(phrases, "rival_vectors", lambda: kept)
 
 
 def tagged(catalog, action):
@@ -84,8 +85,8 @@ def run(data, path, draws, tuning):
         activities = by_folder(data / "unknown")
         library += [it.path for it in photos_of(data, "everyday", "test")]
         library += [photo for photos in activities.values() for photo in photos]
-    with analysed_catalog(library, path) as catalog:
-        leave_out({*map(phrase_of, activities), *BUILT_IN_AS * tuning})
+    unlisted = {*map(phrase_of, activities), *BUILT_IN_AS * tuning}
+    with analysed_catalog(library, path) as catalog, without_rivals(unlisted):
         for examples in (0, 1, 10):
             measure(catalog, activities, examples, draws if examples else 1)
     if tuning:

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import sqlite3
@@ -127,7 +128,7 @@ def test_an_upgrade_copies_the_catalog_first_and_is_all_or_nothing(add_revision,
         assert (result.exit_code, "cannot upgrade" in result.stderr) == (1, True)
         assert rows(path, "SELECT width FROM library") == [(400,)]
     else:
-        assert '"width": 7' in result.stdout
+        assert json.loads(result.stdout)["width"] == 7
     [copy] = path.parent.glob("*.backup")
     assert rows(copy, "SELECT width FROM library") == [(400,)]
 

@@ -178,7 +178,7 @@ def sports_of(action):
 def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
     assert "from the words 'Sumo Wrestling', and tagged" in teach("Sumo Wrestling")
     assert sports_of("sumo_wrestling").keys() == {"sumo_wrestling"}
-    assert sports_of("sumo_wrestling")["sumo_wrestling"] >= 12
+    assert sports_of("sumo_wrestling")["sumo_wrestling"] > SPORTS["sumo_wrestling"] / 2
 
     teach("lawn", "--text", "playing lacrosse")
     assert sports_of("lawn").keys() == {"lacrosse"}
@@ -191,12 +191,13 @@ def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
     assert sports_of("lawn")["croquet"] >= 4
 
 
-def test_words_alone_tag_what_a_search_finds_even_with_nobody_in_it(library, tmp_path):
+def test_words_alone_tag_the_best_of_a_search_even_with_nobody_in_it(library, tmp_path):
     Image.fromarray(samples.chelsea()).save(tmp_path / "cat.jpg")
     analysed_catalog([tmp_path / "cat.jpg"])
     for name, text in (("Tom", "a tabby cat"), ("bout", "sumo wrestlers")):
         teach(name, "--text", text)
-        assert sorted(found("--action", name)) == sorted(found("--text", text))
+        tagged = found("--action", name)
+        assert set(tagged) == set(found("--text", text)[: len(tagged)])
     assert found("--action", "tom", "--people", 0) == ["cat.jpg"]
     assert sql("SELECT * FROM library_person_scores WHERE action = 'tom'") == []
 

@@ -200,10 +200,10 @@ def test_training_reads_verdicts_with_their_scenes():
 
 def test_verdicts_on_an_untaught_action_lie_dormant():
     with make_catalog(photo("a.jpg")) as catalog:
-        add_taught(catalog, "bowling", {})
-        give_verdicts(catalog, "bowling", [1], True)
+        add_taught(catalog, "curling", {})
+        give_verdicts(catalog, "curling", [1], True)
         with catalog.write() as connection:
             connection.execute(delete(taught_actions))
         assert json_records()[0]["tags"] == []
-        add_taught(catalog, "bowling", {})
-    assert found("--action", "bowling") == ["a.jpg"]
+        add_taught(catalog, "curling", {})
+    assert found("--action", "curling") == ["a.jpg"]

@@ -61,7 +61,7 @@ class Prior:
 @dataclass(frozen=True, slots=True)
 class Classifier:
     """A picture's score is its word score plus a kernel regression's. Without examples there is
-    no regression, and the action ends where a search for its phrase does."""
+    no regression."""
 
     prior: Prior
     support: Floats

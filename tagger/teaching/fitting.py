@@ -20,14 +20,16 @@ from tagger.vision.embeddings import unit, vectors
 
 RIDGE = 0.015
 ROUNDS = 5
-THRESHOLD, ONE_EXAMPLE_THRESHOLD = 0.54, 0.41
+THRESHOLD, ONE_EXAMPLE_THRESHOLD = 0.5, 0.41
 EMPTY_LIBRARY_MARGIN, FEW_PICTURES = 0.3, 30
 """Added to the threshold where no pictures show what else there is. So many halve it."""
 PROMOTION_MARGIN, PROMOTION_WIDTH = 0.1, 0.12
-FIRST_THRESHOLD, FIRST_WORD_WEIGHT = 1.2, 3.0
+FIRST_THRESHOLD, FIRST_WORD_WEIGHT = 1.1, 3.0
 """For the first round, which has only the prior to go by."""
 GAP_WIDTH, GAP_REACH = 0.08, 0.17
 """The threshold moves about this far to a gap of this width among the library's scores."""
+TAG_MARGIN = 1.0
+"""A tag lasts, so from words alone it needs these log odds more than a search does."""
 WORD_WEIGHT = 0.06
 """With one example. It falls with the root of their number."""
 DOUBTED_ODDS = -4.0
@@ -63,7 +65,7 @@ def coherence(pictures: Floats) -> float:
 def fit_prior(phrase: Floats, positives: Sequence[bytes]) -> Prior:
     centre = mean_embedding()
     if not positives:
-        return Prior(phrase, 0.0, TEMPERATURE * SCORE_SLOPE, centre, np.zeros_like(centre))
+        return Prior(phrase, TAG_MARGIN, TEMPERATURE * SCORE_SLOPE, centre, np.zeros_like(centre))
     pictures = vectors(positives)
     pictures = pictures[_first_of_each_burst(unit(pictures - centre))]
     count, centred = len(pictures), unit(pictures - centre)
@@ -79,8 +81,9 @@ def stand_ins(prior: Prior, matches: Sequence[bytes], rejected: Sequence[bytes])
     """Examples for an action that has none: its best matches that are unlike the rejected ones."""
     pictures = vectors(matches)
     likeness = (prior.centred(pictures) @ prior.centred(vectors(rejected)).T).max(axis=1)
-    order = np.lexsort([-match_odds(prior.phrase, pictures), likeness > LIKE_A_REJECTED])
-    return [matches[row] for row in order[:STAND_INS]]
+    order = np.argsort(-match_odds(prior.phrase, pictures))
+    unlike = [row for row in order if likeness[row] < LIKE_A_REJECTED]
+    return [matches[row] for row in (unlike or order)[:STAND_INS]]
 
 
 def first_scores(prior: Prior, pictures: Floats) -> Floats:
@@ -150,7 +153,6 @@ def _actor(prior: Prior, labels: Labels) -> Floats:
         actors = np.stack(
             [it[(it @ rest).argmax()] for it, rest in zip(groups, others, strict=True)]
         )
-    bystanders = prior.centred(vectors(labels.bystanders)).sum(axis=0) / (
-        len(labels.bystanders) + 1
-    )
-    return direction + EXAMPLE_ACTOR_WEIGHT * unit(actors.mean(axis=0) - bystanders / 2)
+    bystanders = prior.centred(vectors(labels.bystanders))
+    actor = actors.mean(axis=0) - bystanders.sum(axis=0) / (2 * len(bystanders) + 2)
+    return direction + EXAMPLE_ACTOR_WEIGHT * unit(actor)

@@ -144,12 +144,11 @@ def _verdicts(
                 continue
             actors = [it for it, level in people if level == CONFIRMED]
             left = [it for it, level in people if level != REJECTED]
+            main = people[0][1] if people else whole
             # A confirmed video does not say which of its frames show the action.
             if actors or (whole == CONFIRMED and time is None):
                 positive = True
-            elif (people[0][1] if people else whole) == REJECTED and not any(
-                it.parts for it in left
-            ):
+            elif main == REJECTED and not any(it.parts for it in left):
                 positive = False  # at most people in the background are left
             else:
                 positive = None
