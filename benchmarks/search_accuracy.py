@@ -18,6 +18,7 @@ from tagger.actions.manifest import read_trained_manifest
 from tagger.actions.model import load_model
 from tagger.actions.vocabulary import vocabulary
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import tags_of
 from tagger.catalog.query.search import matches
 from tagger.catalog.tags.thresholds import TagRules
 from tagger.training.cache import analyse_photos
@@ -104,6 +105,15 @@ def measure_har(photos):
     ends("har", found & counted, truth)
 
 
+def measure_sport_tags(catalog, sports):
+    named = {phrases.plain_phrase(it.phrase): it.name for it in vocabulary().values()}
+    known = {path: named[text] for path, text in sports.items() if text in named}
+    tags = {Path(match.path): {it.action for it in own} for match, own in tags_of(catalog, Query())}
+    right = [action in tags[path] for path, action in known.items()]
+    show("Sports' tags, precision", share(right, [len(tags[path]) for path in known]))
+    show("Sports' tags, recall", share(right))
+
+
 def list_word_tags(paths):
     model, trained = load_model(), read_trained_manifest("default")
     both = [TagRules.of_model(it.thresholds) for it in (model.manifest, trained)]
@@ -130,6 +140,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         catalog = analysed_catalog(paths, Path(scratch, "catalog.sqlite"))
         measure_sports(catalog, paths, sports)
+        measure_sport_tags(catalog, sports)
         absent = {text.strip(): len(searched(catalog, text)) for text in ABSENT.split(",")}
         catalog.close()
     print(f"Photos found for {len(absent)} absent things: {sum(absent.values())}")

@@ -24,7 +24,7 @@ from tagger.vision.published import SIGLIP, read_weights
 from tagger.vision.text import tokens
 from tools.rebuild.calibration import calibrate
 
-THRESHOLD = 0.95
+THRESHOLD = 0.99
 """High, since a library holds far more near misses of a rare action than the labelled sets do."""
 
 
