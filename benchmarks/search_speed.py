@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from large_catalog import ORIGINALS, generate
@@ -49,7 +50,9 @@ def main():
         os.environ.update(TAGGER_CACHE=scratch, TAGGER_SETTINGS=f"{scratch}/none.toml")
         for size in options.photos:
             catalog = cache / f"{size}.sqlite"
-            generate(catalog, size, embeddings)
+            # Apart, since a child's peak of memory starts from its parent's.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(generate, catalog, size, embeddings).result()
             query = [sys.executable, "-m", "tagger", "--catalog", catalog, "query", "--limit", "50"]
             plain, _ = min(run(query, cache) for _ in range(options.repeats))
             print(f"{size:,} photos: a plain query takes {plain * 1000:.0f} ms")

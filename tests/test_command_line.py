@@ -60,11 +60,11 @@ def test_a_scan_without_options_reports_failures_like_any_command(tmp_path):
 
 def test_the_shell_completes_built_in_and_taught_actions():
     with make_catalog() as catalog:
-        add_taught(catalog, "riding_camel", {})
-    words = {"COMP_WORDS": "tagger query --action riding_", "COMP_CWORD": "3"}
+        add_taught(catalog, "fixing_boat", {})
+    words = {"COMP_WORDS": "tagger query --action fixing_", "COMP_CWORD": "3"}
     environment = os.environ | words | {"_TAGGER_COMPLETE": "complete_bash"}
     offered = subprocess.check_output(COMMAND, env=environment, text=True)
-    assert offered.split() == ["riding_bike", "riding_camel", "riding_horse"]
+    assert offered.split() == ["fixing_bike", "fixing_boat", "fixing_car"]
 
 
 def test_version_and_a_mistyped_command():

@@ -154,11 +154,11 @@ def test_show_numbers_the_people_and_says_who_does_what():
 
 def test_actions_lists_every_action_with_its_count():
     with make_catalog(photo("a.jpg", playing_guitar=0.9), photo("b.jpg", smoking=0.9)) as catalog:
-        add_taught(catalog, "bowling", {1: [0.9], 2: [0.9]})
+        add_taught(catalog, "curling", {1: [0.9], 2: [0.9]})
     write_settings("actions.smoking.enabled = false")
     rows = {line.split()[0]: line.split()[1:3] for line in tagger("actions").lines[1:]}
-    assert len(rows) == 61
-    assert (rows["bowling"], rows["playing_instrument"]) == (["2", "0.50"], ["1", "0.50"])
+    assert len(rows) == len(ACTIONS) + 1
+    assert (rows["curling"], rows["playing_instrument"]) == (["2", "0.50"], ["1", "0.50"])
     assert rows["smoking"] == ["0", "off"]
 
 

@@ -135,7 +135,7 @@ def test_the_record_of_a_video_says_when(sports):
 )
 def test_what_cannot_be_searched_for_is_explained(arguments, message):
     prepare_text_network()
-    make_catalog(photo("a.jpg"))
+    make_catalog(photo("a.jpg", embedding=bytes([1] * 768)))
     result = tagger("query", *arguments)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
 
@@ -186,3 +186,9 @@ def test_a_new_line_in_the_table_is_a_new_action(sports, tmp_path, monkeypatch):
     finally:
         for function in cached:
             function.cache_clear()
+
+
+def test_a_search_before_the_first_scan_prepares_no_network(tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGGER_CACHE", str(tmp_path))
+    assert "is empty" in tagger("query", "a red tent").stderr
+    assert not list(tmp_path.glob("text-*"))

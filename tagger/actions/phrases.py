@@ -98,7 +98,8 @@ def match_odds(phrase: Floats, pictures: Floats) -> Floats:
 def odds_against(phrase: Floats, own: Floats, rivals: Floats) -> Floats:
     """From the phrase's logit in each picture, and its rivals' pooled one."""
     familiarity = float((rival_vectors() @ phrase).max())
-    return own - RIVALS_WEIGHT * rivals + (FAMILIAR_WEIGHT * familiarity - MARGIN)
+    offset = FAMILIAR_WEIGHT * familiarity - MARGIN
+    return np.asarray(own - RIVALS_WEIGHT * rivals + offset, np.float32)
 
 
 def match_score(odds: float) -> float:
@@ -107,7 +108,7 @@ def match_score(odds: float) -> float:
 
 
 def logits(pictures: Floats, phrases: Floats) -> Floats:
-    return LOGIT_SCALE * (pictures @ phrases.T) + LOGIT_BIAS
+    return np.asarray(LOGIT_SCALE * (pictures @ phrases.T) + LOGIT_BIAS, np.float32)
 
 
 def pooled(rival_logits: Floats, shares: Floats) -> Floats:

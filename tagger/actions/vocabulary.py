@@ -76,7 +76,9 @@ def resolve_action(text: str, known: Collection[str]) -> str:
     words = difflib.get_close_matches(
         name, {word for it in known for word in it.split("_")}, 1, 0.85
     )
-    with_word = [it for it in sorted(known) if words and words[0] in it.split("_")]
+    # The table's order puts the trained actions first.
+    ordered = dict.fromkeys([*(it for it in vocabulary() if it in known), *sorted(known)])
+    with_word = [it for it in ordered if words and words[0] in it.split("_")][:3]
     nearest = (
         with_word
         or difflib.get_close_matches(name, list(known), n=3, cutoff=0.85)

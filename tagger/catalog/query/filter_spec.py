@@ -52,6 +52,8 @@ class Filter:
     """A test of a row of `files` against the other files that match."""
     rank: Callable[[Any, Context], Ranking] | None = None
     """Only the ranked pictures match, and `--sort score` goes by their scores."""
+    ends: bool = False
+    """It ranks only what matches, so in another order a limit takes the first, not the best."""
     default_limit: int | None = None
     unknown: Callable[[Any, Connection], Iterable[str | None]] | None = None
     """A sentence for each name that the catalog lacks."""

@@ -397,6 +397,7 @@ class Query:
         label="Shows",
         example="a red tent",
         rank=_by_text,
+        ends=True,
     ).field()
     unique: bool = Filter(
         flag="--unique",

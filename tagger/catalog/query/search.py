@@ -83,8 +83,8 @@ def count_undated(catalog: Catalog, query: Query) -> int:
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings = catalog.settings
     with catalog.read() as connection:
-        endless = [name for name, it, _ in query.given() if it.default_limit]
-        if endless and query.order != "score":
+        endless = [name for name, it, _ in query.given() if it.rank and not it.ends]
+        if endless and query.order != "score" and query.most is not None:
             # The ranking chooses the files, and the order only arranges them.
             best = run(make_plan(connection, replace(query, sort="score"), settings))
             unranked: dict[str, Any] = dict.fromkeys(endless)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from tagger.actions import phrases
 from tagger.actions.picture_codes import CODE_SIZE, odds_estimator
@@ -26,6 +26,8 @@ ROWS_A_READ = 2048
 
 
 def rank_by_text(text: str, context: Context) -> Ranking:
+    if not context.connection.scalar(select(exists().select_from(picture_codes))):
+        return best_of_each([])  # Before the first scan, the text network would be a download.
     phrase, least = phrases.embed_phrase(text), _least_odds(context.query.min_score)
     rough = rank_codes(context.connection, picture_codes, CODE_SIZE, odds_estimator(phrase))
     close = int(np.count_nonzero(rough.scores >= least - SLACK))
