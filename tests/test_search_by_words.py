@@ -72,6 +72,13 @@ def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, spo
         assert set(found(phrase)) == names(sports["lacrosse"])
 
 
+def test_a_thing_is_found_where_someone_acts_with_it(data):
+    for thing, action in (("a guitar", "playing_guitar"), ("a horse", "riding_a_horse")):
+        photos = sorted(data.glob(f"stanford40/**/{action}_*.webp"))[:10]
+        analysed_catalog(photos)
+        assert len(names(photos).intersection(found(thing))) >= 9
+
+
 def test_a_lower_score_reaches_further_in_the_same_order(catalog):
     matching, nearest = found("skydiving"), found("skydiving", "--min-score", 0, "--limit", 7)
     assert (len(matching), len(nearest), nearest[:3]) == (3, 7, matching)

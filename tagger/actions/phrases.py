@@ -38,6 +38,8 @@ LOGIT_SCALE, LOGIT_BIAS = 117.33, -12.93
 # The model card says how these were chosen.
 ALIKE, HANDICAP = 0.88, 150.0
 """A rival whose cosine with the phrase is above the first loses the excess times the second."""
+THING_HANDICAP = 4.0
+"""What an action loses against a thing: a photo of walking a dog still shows a dog."""
 RIVALS_WEIGHT = 0.64
 FAMILIAR_WEIGHT = 14.0
 """A phrase with no rival close to it wins too easily, on pictures that no rival describes."""
@@ -88,10 +90,22 @@ def is_about_people(text: str) -> bool:
     return _kind(plain_phrase(text)) == "action" or bool(_PERSON.search(plain_phrase(text)))
 
 
-def match_odds(phrase: Floats, pictures: Floats) -> Floats:
+def names_thing(text: str) -> bool:
+    """A bare noun may be an activity, as "cricket" is, unless it is close to a known thing."""
+    if is_about_people(text):
+        return False
+    things = rival_vectors()[[kind == "thing" for kind in rival_phrases().values()]]
+    has_article = plain_phrase(text).startswith(("a ", "an "))
+    return has_article or bool((things @ embed_phrase(text)).max() > ALIKE)
+
+
+def match_odds(phrase: Floats, pictures: Floats, is_thing: bool = False) -> Floats:
     """For each of the unit vectors (pictures, EMBEDDING_SIZE), log odds: above 0 is a match."""
     rivals = rival_vectors()
-    shares = np.exp(-HANDICAP * np.maximum(rivals @ phrase - ALIKE, 0))
+    handicaps = HANDICAP * np.maximum(rivals @ phrase - ALIKE, 0)
+    if is_thing:
+        handicaps += [THING_HANDICAP * (kind == "action") for kind in rival_phrases().values()]
+    shares = np.exp(-handicaps)
     return odds_against(phrase, logits(pictures, phrase), pooled(logits(pictures, rivals), shares))
 
 

@@ -1,7 +1,7 @@
 """Ranking pictures by how well they match a phrase, and saying who matches and when."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -19,7 +19,7 @@ from tagger.catalog.storage.tables import people, picture_codes, picture_embeddi
 from tagger.vision.embeddings import Floats, vectors
 from tagger.vision.version import EMBEDDING_VERSION
 
-SLACK = 4.5
+SLACK = 5.0
 """A picture whose code falls short of a match by more than this is not read."""
 ALWAYS_READ = 2000
 ROWS_A_READ = 2048
@@ -33,7 +33,7 @@ def rank_by_text(text: str, context: Context) -> Ranking:
     close = int(np.count_nonzero(rough.scores >= least - SLACK))
     size = min(max(close, ALWAYS_READ), len(rough.scores))
     shortlist = rough.picture_ids[np.argpartition(-rough.scores, size - 1)[:size]]
-    exact = best_of_each(_exact_odds(context.connection, phrase, shortlist))
+    exact = best_of_each(_exact_odds(context.connection, text, shortlist))
     matching = exact.scores >= least
     return Ranking(exact.picture_ids[matching], exact.scores[matching])
 
@@ -46,22 +46,27 @@ def _least_odds(min_score: float | None) -> float:
     return math.log(min_score / (1 - min_score)) / phrases.SCORE_SLOPE
 
 
+def _matcher(text: str) -> Callable[[Iterable[bytes]], Floats]:
+    phrase, is_thing = phrases.embed_phrase(text), phrases.names_thing(text)
+    return lambda embeddings: phrases.match_odds(phrase, vectors(embeddings), is_thing)
+
+
 def _exact_odds(
-    connection: Connection, phrase: Floats, ids: NDArray[np.int64]
+    connection: Connection, text: str, ids: NDArray[np.int64]
 ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
-    stored = picture_embeddings.c
+    stored, odds_of = picture_embeddings.c, _matcher(text)
     wanted = select(stored.picture_id, stored.embedding).where(
         stored.picture_id.in_(bound_ids(np.sort(ids).tolist())), stored.version == EMBEDDING_VERSION
     )
     for rows in connection.execute(wanted.order_by(stored.picture_id)).partitions(ROWS_A_READ):
         owners, embeddings = zip(*rows, strict=True)
-        yield np.array(owners), phrases.match_odds(phrase, vectors(embeddings))
+        yield np.array(owners), odds_of(embeddings)
 
 
 def with_matches(
     connection: Connection, records: Sequence[Record], text: str, min_score: float | None
 ) -> Iterator[Record]:
-    phrase, least = phrases.embed_phrase(text), _least_odds(min_score)
+    odds_of, least = _matcher(text), _least_odds(min_score)
     ids = {record.picture_id for record in records}
     stored = embeddings_of(connection, ids)
     timed = select(*people.c["picture_id", "person", "time"])
@@ -69,8 +74,7 @@ def with_matches(
     seen_at = {(picture_id, person): time for picture_id, person, time in rows}
     for record in records:
         own = stored[record.picture_id]
-        odds = phrases.match_odds(phrase, vectors(own.frames.values())).tolist()
-        frames = dict(zip(own.frames, odds, strict=True))
+        frames = dict(zip(own.frames, odds_of(own.frames.values()).tolist(), strict=True))
         best = max(frames, key=frames.__getitem__)
         matching = {time for time in frames if frames[time] >= least} | {best}
         present = {
@@ -80,7 +84,7 @@ def with_matches(
         }
         person = None
         if present and phrases.is_about_people(text):
-            person = list(present)[phrases.match_odds(phrase, vectors(present.values())).argmax()]
+            person = list(present)[odds_of(present.values()).argmax()]
         times = sorted(time for time in frames if time is not None)
         runs = [list(run) for passes, run in groupby(times, matching.__contains__) if passes]
         score = round(phrases.match_score(frames[best]), 4)
