@@ -107,6 +107,9 @@ def fit(prior: Prior, labels: Labels, unlabelled: Sequence[bytes]) -> Classifier
     inverse = np.linalg.inv(kernel(support @ support.T) + RIDGE * np.eye(len(said), dtype="f4"))
 
     margins = first_scores(prior, pictures) - FIRST_THRESHOLD
+    # The prior knows no counter-examples, and their lookalikes would vouch for each other.
+    nearest = said[~is_open][(support @ support[~is_open].T).argmax(axis=1)]
+    margins[nearest == 0] = -1
     for _ in range(ROUNDS):
         guesses = sigmoid((margins - PROMOTION_MARGIN) / PROMOTION_WIDTH)
         targets = np.where(is_open, guesses, said).astype(np.float32)

@@ -703,7 +703,7 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
     page.go_back()
     expect(page.locator(".viewer h2")).to_have_text(examples[0])
     page.keyboard.press("Escape")
-    sumo = page.url
+    sumo = page.url.partition("#")[0]
 
     page.goto("photos?text=a+game+of+croquet")
     button(page, "Save as action").click()
