@@ -33,7 +33,7 @@ class Kind(StrEnum):
     paper = "paper"
 
 
-class Part(StrEnum):
+class SplitName(StrEnum):
     train = "train"
     validation = "validation"
     test = "test"
@@ -70,7 +70,7 @@ def evaluate(
     dataset: Annotated[Path, typer.Argument(help=_LAYOUTS)],
     model: Annotated[str, typer.Option(metavar="NAME_OR_FOLDER")] = "default",
     split: Annotated[
-        Part | None, typer.Option(help="By default test, else validation, else every photo.")
+        SplitName | None, typer.Option(help="By default test, else validation, else every photo.")
     ] = None,
     folds: Annotated[
         int | None,

@@ -62,7 +62,7 @@ class Vision:
         aspect = pixels.shape[1] / pixels.shape[0]
         embedding = unit(np.sum([embed(self._pooling, it, it.region) for it in tiles], axis=0))
         found = self._people(pixels, tiles, embedding)
-        views = [*tiles, *(crop for _, crop in found if crop)]
+        views: list[Tile | Crop] = [*tiles, *(crop for _, crop in found if crop)]
         objects = _distinct([each for view in views for each in view.predictions.objects(_FLOORS)])
         people = []
         for person, crop in found:

@@ -48,7 +48,7 @@ class Predictions:
             Object(OBJECTS[kind], *found)
             for kind in np.unique(best[scores.max(axis=1) >= floors[best]])
             for found in _suppress(
-                boxes, scores[:, kind] * (best == kind), floors[kind], SAME_OBJECT
+                boxes, scores[:, kind] * (best == kind), float(floors[kind]), SAME_OBJECT
             )
         ]
 

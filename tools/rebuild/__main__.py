@@ -40,10 +40,15 @@ def main(
     cv2.setNumThreads(1)
     work.mkdir(parents=True, exist_ok=True)
 
+    resuming = True
+
     def step(name: str, make: Callable[[], Result]) -> Result:
+        """Once a step has been run, all after it are run too, since they rest on it."""
+        nonlocal resuming
         path = work / f"{name}.pickle"
-        _report(f"{name}: kept from an earlier run" if path.exists() else name)
-        if not path.exists():
+        resuming = resuming and path.exists()
+        _report(f"{name}: kept from an earlier run" if resuming else name)
+        if not resuming:
             made = pickle.dumps(make())
             with replacing(path) as scratch:
                 scratch.write_bytes(made)

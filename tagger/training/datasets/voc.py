@@ -34,7 +34,7 @@ _VOC_NAMES = {
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
 
 
-class _Pose(LabelSchema):
+class _ActorJoints(LabelSchema):
     photo: str
     points: Annotated[list[tuple[float, float]], Field(min_length=17, max_length=17)]
 
@@ -78,7 +78,7 @@ def _read_splits(root: Path, files: dict[str, Path]) -> dict[str, Split | None]:
 def _read_poses(path: Path) -> dict[str, tuple[Joint, ...]]:
     return {
         stem_of(pose.photo): tuple(Joint(x, y, 2) for x, y in pose.points)
-        for pose in (read_records(path, _Pose) if path.exists() else ())
+        for pose in (read_records(path, _ActorJoints) if path.exists() else ())
     }
 
 
