@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tagger.actions.vocabulary import vocabulary
 from tagger.base.errors import UsageError
 from tagger.catalog.database import open_catalog
 from tagger.catalog.query import orders, plan, ranking
@@ -22,7 +23,7 @@ from tagger.settings import ActionSettings, Settings
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 
 BUILT_IN = ["running", "walking", "walking_dog", "playing_guitar", "playing_instrument", "smoking"]
-ACTIONS = [*BUILT_IN, "bowling"]
+ACTIONS = [*BUILT_IN, "curling"]
 SCORES = [0, 0.01, 0.03, 0.05, 0.3, 0.5, 0.6, 0.6, 0.9, 1]
 SETTINGS = Settings(
     actions={"smoking": ActionSettings(enabled=False), "walking": ActionSettings(threshold=0.9)}
@@ -61,7 +62,7 @@ def catalog(tmp_path_factory):
     with open_catalog(path, SETTINGS) as catalog:
         everything = list(records(catalog, Query()))
         taught = {it.picture_id: [dice.choice(SCORES[3:]) for _ in it.people] for it in everything}
-        add_taught(catalog, "bowling", taught)
+        add_taught(catalog, "curling", taught)
         for record in dice.choices(everything, k=50):
             person = dice.choice([None, *range(len(record.people))])
             give_verdicts(catalog, dice.choice(ACTIONS), [record.id], dice.random() < 0.4, person)
@@ -131,8 +132,7 @@ def passes(record, query):
 def every_record(catalog, query):
     """With the tags that the query's --min-score gives."""
     named = set(sum(query.actions + query.without, ())) if query.min_score is not None else set()
-    named |= {"walking_dog"} if "walking" in named else set()
-    named |= {"playing_guitar", "playing_violin"} if "playing_instrument" in named else set()
+    named |= {it.name for it in vocabulary().values() if it.implies in named}
     lowered = {name: replace(SETTINGS.action(name), threshold=query.min_score) for name in named}
     with open_catalog(catalog.path, Settings(actions=SETTINGS.actions | lowered)) as plain:
         return list(records(plain, Query(sort="path")))
@@ -170,9 +170,9 @@ def test_a_query_lists_exactly_the_matching_files_in_order_and_in_pages(catalog,
     assert keys == sorted(keys, reverse=True)
 
 
-@pytest.mark.parametrize("named", [("running",), ("running", "bowling")])
+@pytest.mark.parametrize("named", [("running",), ("running", "curling")])
 def test_the_review_queue_holds_the_unjudged_least_certain_first(catalog, named):
-    thresholds = {"running": 0.7, "bowling": 0.5}
+    thresholds = {"running": 0.7, "curling": 0.5}
     query = Query(actions=(named,), sort="doubt")
     queue = list(records(catalog, query))
     expected = {

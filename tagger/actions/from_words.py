@@ -24,7 +24,7 @@ SHARED = 1.0
 """People whose leads for an action are this close to the best one's do it together."""
 
 
-class WordEvidence:
+class PhraseLeads:
     def __init__(self, names: Sequence[str]) -> None:
         actions = [vocabulary()[name] for name in names]
         self._phrases = np.stack([phrases.embed_phrase(it.phrase) for it in actions])
@@ -67,9 +67,9 @@ class ModelWithWords:
         scores = np.zeros((len(known), len(self.manifest.actions)), np.float32)
         scores[:, : known.shape[1]] = known
         if scene.embedding and scene.people:
-            evidence, behind = self._evidence.of(scene)
+            leads, behind = self._leads.of(scene)
             calibration = word_calibration()
-            odds = evidence @ np.array(calibration.weights) + calibration.bias
+            odds = leads @ np.array(calibration.weights) + calibration.bias
             # However plain the picture is, someone far behind is not the one who acts. Nor is
             # someone whom the trained model sees doing a rival action.
             busy = (known[:, :, None] * self._excluding).max(axis=1)
@@ -77,8 +77,8 @@ class ModelWithWords:
         return scores
 
     @cached_property
-    def _evidence(self) -> WordEvidence:
-        return WordEvidence(self.manifest.actions[len(self.trained.manifest.actions) :])
+    def _leads(self) -> PhraseLeads:
+        return PhraseLeads(self.manifest.actions[len(self.trained.manifest.actions) :])
 
     @cached_property
     def _excluding(self) -> NDArray[np.bool_]:

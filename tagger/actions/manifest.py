@@ -22,7 +22,7 @@ WORD_CALIBRATION_FILE = MODELS / "words" / "calibration.json"
 
 @dataclass(frozen=True, slots=True)
 class WordCalibration:
-    """From the evidence of an action's phrase to its score. It is the same for every action."""
+    """From a phrase's leads over its rivals to a score. It is the same for every action."""
 
     weights: list[float]
     bias: float

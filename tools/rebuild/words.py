@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 
 from tagger.actions import phrases
-from tagger.actions.from_words import WordEvidence
+from tagger.actions.from_words import PhraseLeads
 from tagger.actions.manifest import WORD_CALIBRATION_FILE
 from tagger.actions.picture_codes import SPREAD_FILE
 from tagger.actions.vocabulary import vocabulary, with_implied
@@ -53,11 +53,11 @@ def fit_calibration(examples: Sequence[Example]) -> None:
     """One logistic regression for all actions, on those that have both a phrase and photos."""
     labelled = {action for photo, _ in examples for action in photo.actions}
     names = [name for name in vocabulary() if name in labelled]
-    evidence, rows, truths = WordEvidence(names), [], []
+    leads, rows, truths = PhraseLeads(names), [], []
     for photo, scene in examples:
         if scene.people:
             implied = with_implied(photo.actions)
-            for name, row in zip(names, evidence.of(scene)[0], strict=True):
+            for name, row in zip(names, leads.of(scene)[0], strict=True):
                 if (truth := name in implied or photo.shows(name)) is not None:
                     rows.append(row)
                     truths.append(truth)
