@@ -39,7 +39,13 @@ CREATE TEMP VIEW copy AS SELECT * FROM photo WHERE id > {originals};
 
 INSERT INTO pictures (id, identity, model_id, people, best, scores)
     SELECT c.id, CAST(printf('%016x', c.id) AS BLOB), model_id, people, best, scores
-    FROM copy c CROSS JOIN pictures p ON p.id = original;
+    FROM copy c CROSS JOIN pictures p ON p.id = c.original;
+-- Half of all photos are in bursts: of each hundred, one of twenty frames and six of five.
+UPDATE pictures SET quality = id * 7919 % 10007 / 2,
+    stack = CASE WHEN id % 100 >= 80 THEN id - id % 20 WHEN id % 100 >= 50 THEN id - id % 5 END,
+    original = iif(id % 100 >= 50 AND id % 10 = 1, id - 1, NULL),
+    fingerprint_0 = abs(random()) % 2097152, fingerprint_1 = abs(random()) % 2097152,
+    fingerprint_2 = abs(random()) % 2097152;
 INSERT INTO moments SELECT id, number, time, judged, scores, scene
     FROM copy CROSS JOIN moments ON picture_id = original;
 INSERT INTO picture_embeddings SELECT id, number, time, version, embedding

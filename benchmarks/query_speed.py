@@ -47,11 +47,17 @@ CASES = """
 --near 0,0
 --kind video
 --unique
+--best
+--best --sort quality
+--action walking --best
+--keyword Emma --best --sort quality
+--sort quality
 --action swimming --keyword Emma --after 2024
 --action walking --in /photos/2006 --unique
 --action walking --format jsonl
 --action walking --format csv
 --like EXAMPLE
+--like EXAMPLE --best
 --like EXAMPLE --camera gopro
 """.strip().splitlines()
 

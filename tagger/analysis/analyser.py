@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tagger.actions.model import ActionModel
+from tagger.analysis.quality import fingerprint, measure_quality
 from tagger.analysis.results import Analysis, Moment
 from tagger.analysis.timeline import follow_video
 from tagger.media.photo import Photo
@@ -32,8 +33,16 @@ class Analyser:
         manifest = self._model.manifest
         made_by = manifest.actions, VISION_VERSION, manifest.version
         if isinstance(media, Photo):
-            moment = self.analyse_pixels(media.pixels(on_wait=lambda: on_progress(0.0)))
-            return Analysis(media.identity, media.metadata, (moment,), (), *made_by)
+            pixels = media.pixels(on_wait=lambda: on_progress(0.0))
+            moments = (self.analyse_pixels(pixels),)
+            return Analysis(
+                media.identity,
+                media.metadata,
+                moments,
+                (),
+                *made_by,
+                fingerprint=fingerprint(pixels),
+            )
         found = follow_video(media, self.analyse_pixels, manifest.thresholds, on_progress)
         metadata = replace(media.metadata, duration=found.duration)
         return Analysis(
@@ -48,4 +57,5 @@ class Analyser:
 
     def analyse_pixels(self, pixels: Pixels, time: float | None = None) -> Moment:
         scene = self._vision.analyse(pixels)
-        return Moment(time, scene, self._model.score(scene))
+        scores = self._model.score(scene)
+        return Moment(time, scene, scores, measure_quality(pixels, scene, scores))

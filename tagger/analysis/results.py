@@ -18,6 +18,7 @@ class Moment:
     scene: Scene
     scores: NDArray[np.float32]
     """(people, actions)"""
+    quality: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,13 @@ class Analysis:
     """Why a video could be read only in part."""
     frames: Mapping[float, bytes] = field(default_factory=dict)
     """The embedding of every analysed frame of a video, by its time."""
+    fingerprint: int | None = None
+    """Of a photo."""
+
+    @property
+    def quality(self) -> float:
+        """Of a photo, or of a video's best moment."""
+        return max((moment.quality for moment in self.moments), default=0.0)
 
     @property
     def embeddings(self) -> dict[float | None, bytes]:

@@ -37,7 +37,7 @@ def export_links(
     report = selection.report
     copier = _Copier(catalog, report)
     # Without a filter, the untagged files would be the whole rest of the library.
-    takes_untagged = any(name not in ("sort", "unique") for name, *_ in query.given())
+    takes_untagged = any(name not in ("sort", "unique", "best") for name, *_ in query.given())
 
     with output_folder(out, "links", report, copier.equals_original) as folder:
         report.copies = copy or folder.holds_copies()

@@ -2,7 +2,7 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from starlette.requests import Request
@@ -13,6 +13,7 @@ from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match, NotCataloguedError, find_file
 from tagger.catalog.files.overview import listed_folders
+from tagger.catalog.pictures.stacks import stacks_of
 from tagger.catalog.query.filters import FILTERS, Query, parse_address
 from tagger.catalog.query.results import record_of, records
 from tagger.catalog.query.search import count, count_undated, matches, unknown_names
@@ -79,7 +80,7 @@ class ReadApi:
         action = request.query_params.get("action", "")
         query = Query(actions=((action,),))
         best = records(self._catalog, replace(query, limit=COVER_CHOICES))
-        shots = count(self._catalog, replace(query, unique=True))
+        shots = count(self._catalog, replace(query, best=True))
         return as_json({"count": shots, "cover": serializers.cover(best, action)})
 
     def shots(self, request: Request) -> Response:
@@ -92,7 +93,9 @@ class ReadApi:
             answer["like"] = serializers.portrait(example, query.person)
         if not found:
             answer["hints"] = unknown_names(self._catalog, query)
-        return as_json(answer | {"shots": [serializers.shot(it, wanted) for it in found]})
+        sizes = self._stack_sizes(found) if query.best else {}
+        shots = [serializers.shot(it, wanted) | {"stack": sizes.get(it.id, 1)} for it in found]
+        return as_json(answer | {"shots": shots})
 
     def count(self, request: Request) -> Response:
         query = self._query(request)
@@ -100,7 +103,9 @@ class ReadApi:
         return as_json({"count": count(self._catalog, query), "undated": undated})
 
     def review(self, request: Request) -> Response:
-        found, cursor = self._page(replace(self._query(request), sort="doubt"), request)
+        # Each frame of a burst has its own tags, so each is asked about.
+        query = replace(self._query(request), sort="doubt", best=False)
+        found, cursor = self._page(query, request)
         return as_json({"shots": [serializers.question(it) for it in found], "cursor": cursor})
 
     def shot(self, request: Request) -> Response:
@@ -124,11 +129,19 @@ class ReadApi:
 
     def _query(self, request: Request) -> Query:
         query = parse_address(
-            (name, str(self._find(value).file_id) if name == "like" else value)
+            (name, str(self._find(value).file_id) if name in ("like", "stack") else value)
             for name, value in request.query_params.multi_items()
             if name not in _PAGING
         )
-        return replace(query, unique=True, sort=query.order)
+        return replace(query, unique=True, best=query.best or not query.stack, sort=query.order)
+
+    def _stack_sizes(self, found: list[Record]) -> dict[int, int]:
+        """The number of shots in each file's stack, whether or not they match."""
+        with self._catalog.read() as connection:
+            stacks = stacks_of(connection, {it.picture_id for it in found})
+        stacked = Query(picture_ids=tuple(chain(*stacks.values())), unique=True)
+        shots = {it.picture_id for it in matches(self._catalog, stacked)} if stacks else set()
+        return {it.id: len(shots.intersection(stacks.get(it.picture_id, ()))) or 1 for it in found}
 
     def _page(self, query: Query, request: Request) -> tuple[list[Record], str | None]:
         """At least `size` records, and half a page beyond the shot `through`, if that matches."""

@@ -5,8 +5,8 @@ make_catalog(photo("a.jpg", running=0.9), video("b.mov", ("skiing", 3, 9, 0.8)),
 
 import hashlib
 import os
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from itertools import zip_longest
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from tagger.catalog.tags.index import store_taught_scores
 from tagger.catalog.views import refresh_views
 from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
-from tagger.scene import Object, Part, Person, Scene
+from tagger.scene import EMBEDDING_SIZE, Object, Part, Person, Scene
 
 ACTIONS = tuple(vocabulary())
 MANIFEST = Manifest("appearance", "test", "test", dict.fromkeys(ACTIONS, 0.5))
@@ -50,6 +50,8 @@ def photo(
     code=None,
     embedding=None,
     person_embeddings=(),
+    quality=0.0,
+    fingerprint=None,
     **more,
 ):
     """`people` lists each person's scores. Scores given by keyword make one person.
@@ -59,7 +61,20 @@ def photo(
     scores = {action: more.pop(action) for action in ACTIONS if action in more}
     people = [scores] if scores else people or []
     moment = _moment(None, people, objects, boxes, embedding, person_embeddings)
-    return Entry(name, _analysis("photo", content or name, (moment,), (), more), code)
+    analysis = _analysis("photo", content or name, (replace(moment, quality=quality),), (), more)
+    return Entry(name, replace(analysis, fingerprint=fingerprint), code)
+
+
+def frame(name, seconds, quality, scene=0, bits=0, **more):
+    """A photo that can join a stack. Its fingerprint is the scene's, with `bits` flipped."""
+    random = np.random.default_rng(scene)
+    usual = {
+        "camera": "Nikon D3",
+        "taken": None if seconds is None else datetime(2024, 7, 14) + timedelta(seconds=seconds),
+        "embedding": random.integers(-20, 21, EMBEDDING_SIZE, np.int8).tobytes(),
+        "fingerprint": int(random.integers(2**63)) ^ bits,
+    }
+    return photo(name, quality=quality, **usual | more)
 
 
 def video(name, *segments, content=None, duration=60.0, objects=(), **metadata):

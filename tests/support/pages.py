@@ -61,7 +61,7 @@ def tile(page, stem):
 
 
 def expect_tiles(page, *stems):
-    tiles = page.locator(".tile a")
+    tiles = page.locator(".tile a:not(.stack)")
     expect(tiles).to_have_count(len(stems))
     for place, stem in enumerate(stems):
         expect(tiles.nth(place)).to_have_accessible_name(re.compile(f"^{stem}"))

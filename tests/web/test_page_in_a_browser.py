@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tagger.geometry import Box
 from tagger.web.read_api import PAGE
-from tests.support.catalogs import ACTIONS, add_taught, analysed_catalog, photo
+from tests.support.catalogs import ACTIONS, add_taught, analysed_catalog, frame, photo
 from tests.support.cli import found, json_records, tagger
 from tests.support.pages import expect_question, expect_tiles, on_disk, pick, press
 from tests.support.pictures import exif_for, stored
@@ -72,6 +72,17 @@ def test_filters_are_kept_in_the_address(page, holiday, address):
     expect_tiles(page, "jog", "maybe")
     page.goto("photos?after=soon")
     expect(page.get_by_role("alert")).to_contain_text("must be a date")
+
+
+def test_a_burst_is_one_stack_that_opens(page, library):
+    frames = frame("soft.jpg", 0, 0.3), frame("sharp.jpg", 1, 0.6), frame("blurred.jpg", 2, 0.1)
+    on_disk(library, *frames, photo("alone.jpg"))
+    page.goto("photos")
+    expect_tiles(page, "sharp", "alone")
+    page.get_by_role("link", name="Open the stack of 3 shots").click()
+    expect_tiles(page, "sharp", "soft", "blurred")
+    page.go_back()
+    expect_tiles(page, "sharp", "alone")
 
 
 def test_scrolling_loads_every_shot_and_a_phone_never_scrolls_sideways(page, library):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, literal, select, update
 
+from tagger.catalog.pictures.stacks import stack_picture
 from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
 from tagger.catalog.tags.verdicts import spread_verdicts
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 _MATCHES_NO_LISTING = -1
 _UPDATE_FILE = update(files).where(files.c.id == bindparam("file_id"))
+_REDATED = select(files.c.picture_id).where(
+    files.c.id == bindparam("file_id"), files.c.sidecar_taken.is_distinct_from(bindparam("taken"))
+)
 _DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
 _ID_BY_NAME = {
     table: select(table.c.id).where(table.c.name == bindparam("name"))
@@ -49,13 +53,18 @@ def store_metadata(
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
     _add_last_copies(connection, file_id, sidecar)
     spread_verdicts(connection, file_id)
+    stack_picture(connection, picture_id)
 
 
 def store_sidecar_metadata(
     connection: Connection, file_id: int, sidecar: SidecarMetadata | None
 ) -> None:
     sidecar = _with_last_read(connection, file_id, sidecar)
-    connection.execute(_UPDATE_FILE, {"file_id": file_id} | _columns("sidecar", sidecar))
+    row = {"file_id": file_id} | _columns("sidecar", sidecar)
+    redated = connection.scalar(_REDATED, {"file_id": file_id, "taken": row["sidecar_taken"]})
+    connection.execute(_UPDATE_FILE, row)
+    if redated:
+        stack_picture(connection, redated)
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
     _add_last_copies(connection, file_id, sidecar)

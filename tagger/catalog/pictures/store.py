@@ -16,6 +16,7 @@ from tagger.catalog.pictures.load import (
     scenes_of,
     taught_names,
 )
+from tagger.catalog.pictures.stacks import fingerprint_columns
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
     pack_code,
@@ -85,6 +86,8 @@ def picture_rows(analysis: Analysis, manifest: Manifest) -> PictureRows:
     row = {
         "people": max((len(moment.scene.people) for moment in analysis.moments), default=0),
         **_score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
+        "quality": round(analysis.quality * 10_000),
+        **fingerprint_columns(analysis.fingerprint),
     }
     details = _details(analysis, manifest) | _features(analysis)
     index = _first_index_rows(analysis, manifest, row)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, literal, select
 
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
@@ -52,6 +52,14 @@ class Ranking:
 def among(column: str, ids: Collection[int]) -> Criterion:
     values = bound_ids(ids)
     return Criterion(lambda file: unindexed(file.c[column]).in_(values), values, column, cost=1)
+
+
+def ranked(ranking: Ranking) -> Criterion:
+    """A byte for each picture's id, since a ranking may hold most of the library."""
+    import numpy as np  # loaded already by whatever ranked them
+
+    marks = literal(np.bincount(ranking.picture_ids)[1:].astype(bool).tobytes())
+    return Criterion(lambda file: func.substr(marks, file.c.picture_id, 1) == literal(b"\1"))
 
 
 def related(key: ColumnElement[Any] | Any, test: Passes, column: str = "picture_id") -> Criterion:

@@ -27,8 +27,11 @@ from sqlalchemy import (
 
 from tagger.actions.vocabulary import plain_name
 from tagger.base.errors import UsageError
-from tagger.catalog.files.shots import paired
+from tagger.catalog.files.lookup import find_file
+from tagger.catalog.files.shots import paired, shot_of
+from tagger.catalog.pictures.stacks import stacks_of
 from tagger.catalog.query import file_list, filter_spec, names
+from tagger.catalog.query.best import is_best
 from tagger.catalog.query.criteria import (
     Context,
     Criterion,
@@ -48,7 +51,7 @@ from tagger.catalog.tags.thresholds import TagCondition, TagRules
 from tagger.scene import OBJECTS
 from tagger.xmp.read.labels import LABEL_COLOURS, label_name
 
-Sort = Literal["score", "taken", "path", "doubt"]
+Sort = Literal["score", "taken", "path", "quality", "doubt"]
 Kind = Literal["photo", "video"]
 Groups = tuple[tuple[str, ...], ...]
 
@@ -199,6 +202,11 @@ def _by_text(text: str, context: Context) -> Ranking:
     from tagger.catalog.query.text import rank_by_text  # NumPy, as above
 
     return rank_by_text(text, context)
+
+
+def _stacked_with(file: Path | int, context: Context) -> Iterator[Criterion]:
+    shot = shot_of(context.connection, find_file(context.connection, file).picture_id)
+    yield among("picture_id", shot.union(*stacks_of(context.connection, shot).values()))
 
 
 def _first_of_its_shot(_: bool, passes: Passes) -> ColumnElement[bool]:
@@ -405,9 +413,23 @@ class Query:
         parse=filter_spec.switch,
         keep=_first_of_its_shot,
     ).field()
+    best: bool = Filter(
+        flag="--best",
+        help="One file a burst or set of near-duplicates: the best that matches.",
+        parse=filter_spec.switch,
+        keep=is_best,
+    ).field()
+    stack: Path | int | None = Filter(
+        flag="--stack",
+        metavar="FILE",
+        help="FILE's burst and near-duplicates, among which --best chooses.",
+        parse=_parse_example,
+        on_page=filter_spec.whole(0, 10**15),
+        where=_stacked_with,
+    ).field()
     sort: Sort | None = Filter(
         flag="--sort",
-        metavar="score|taken|path",
+        metavar="score|taken|path|quality",
         help="By default score with --action, or taken.",
         parse=filter_spec.choice(get_args(Sort)),
         choices=lambda _: get_args(Sort),

@@ -56,15 +56,22 @@ def _by_columns(plan: Plan, names: list[str], after: Key | None, ascending: bool
     return _sorted(plan, start, [files.c[name] for name in names], after, ascending)
 
 
+def by_quality(plan: Plan, after: Key | None) -> Iterator[Hit]:
+    return _by_picture(plan, pictures.c.quality, after)
+
+
+def _by_picture(plan: Plan, column: ColumnElement[Any], after: Key | None) -> Iterator[Hit]:
+    link = files.c.picture_id == (pictures.c.id if plan.rare else unindexed(pictures.c.id))
+    return _sorted(plan, plan.rare, [column, pictures.c.id, files.c.id], after, False, link)
+
+
 def by_score(plan: Plan, after: Key | None) -> Iterator[Hit]:
     """Of the first group of actions or, without one, of any action."""
     if not plan.query.actions:
-        link = files.c.picture_id == (pictures.c.id if plan.rare else unindexed(pictures.c.id))
-        keys: list[Any] = [pictures.c.best, pictures.c.id, files.c.id]
-        yield from _sorted(plan, plan.rare, keys, after, False, link)
+        yield from _by_picture(plan, pictures.c.best, after)
         return
     tag = TagCondition(plan.rules, plan.query.actions[0])
-    keys = [tag.strength(files.c.picture_id), files.c.picture_id, files.c.id]
+    keys: list[Any] = [tag.strength(files.c.picture_id), files.c.picture_id, files.c.id]
     if plan.rare:
         yield from _sorted(plan, plan.rare, keys, after, False)
         return

@@ -19,7 +19,7 @@ from sqlalchemy import (
     select,
 )
 
-from tagger.catalog.query.criteria import Context, Criterion, Ranking, among
+from tagger.catalog.query.criteria import Context, Criterion, Ranking, among, ranked
 from tagger.catalog.query.filters import Query
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
@@ -81,6 +81,8 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))
     query = replace(query, actions=actions, without=without, sort=query.order, limit=query.most)
+    if query.best:  # It folds shots too, and the two might each drop the other's choice.
+        query = replace(query, unique=False)
 
     context = Context(connection, rules, query)
     criteria: list[Criterion] = []
@@ -90,4 +92,6 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         rankings += [filter.rank(value, context)] if filter.rank else ()
     ranking = rankings.pop(0) if rankings and query.sort == "score" else None
     criteria += (among("picture_id", it.picture_ids.tolist()) for it in rankings)
+    if ranking and query.best:  # or a frame that is not ranked could displace one that is
+        criteria.append(ranked(ranking))
     return Plan(connection, query, rules, tuple(sorted(criteria, key=lambda it: it.cost)), ranking)

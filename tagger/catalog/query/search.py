@@ -15,7 +15,7 @@ from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_score, by_taken
+from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_quality, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
 
 
@@ -31,6 +31,7 @@ _ORDERS: dict[str, tuple[Callable[[Plan, Key | None], Iterator[Hit]], list[type]
     "path": (by_path, [str]),
     "taken": (by_taken, [str, int]),
     "score": (by_score, [float, int, int]),
+    "quality": (by_quality, [int, int, int]),
     "doubt": (by_doubt, [int, str, int, int, int]),
     "ranking": (_by_ranking, [int, int]),
 }

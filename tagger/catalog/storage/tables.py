@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "picture_codes"
+REVISION = "best_frame"
 
 
 class FilePath(TypeDecorator[str]):
@@ -80,6 +80,13 @@ pictures = Table(
     Column("people", Integer, nullable=False, index=True),  # the most in one moment
     Column("best", Float, nullable=False, index=True),  # the highest score of any action
     Column("scores", LargeBinary, nullable=False),
+    # In ten thousandths, and 0 until it has been measured.
+    Column("quality", Integer, nullable=False, server_default=text("0"), index=True),
+    # The rest is for photos only. See `pictures/stacks.py`.
+    *(Column(f"fingerprint_{part}", Integer, index=True) for part in range(3)),
+    Column("stack", Integer),
+    Column("original", Integer),  # the picture of which it is a smaller copy
+    Index("pictures_stacked", "stack", sqlite_where=text("stack IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 

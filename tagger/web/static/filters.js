@@ -10,7 +10,7 @@ import { h } from "./vendor/preact.js";
 import { Sheet, icon } from "./widgets.js";
 
 const FEW_CHOICES = 8;
-const SORTS = { taken: "Newest first", score: "Best match first", path: "By path" };
+const SORTS = { taken: "Newest first", score: "Best match first", quality: "Best quality first", path: "By path" };
 // These mean nothing without the filter that they refine.
 const REFINEMENTS = { like: "person", near: "within" };
 
@@ -25,7 +25,7 @@ function change(parameters, edit) {
 function chip(parameters, fields, [name, value]) {
   const { label = titled(name), choices, isSwitch } = fields.find((field) => field.name === name) ?? {};
   const shown = name === "in" ? folderName(value) : choices ? spoken(value) : value;
-  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one person" }[name] ?? (isSwitch ? label : `${label}: ${shown}`);
+  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one person", stack: "One stack" }[name] ?? (isSwitch ? label : `${label}: ${shown}`);
   const onClick = () => change(parameters, (edited) => {
     edited.delete(name, value);
     edited.delete(REFINEMENTS[name]);

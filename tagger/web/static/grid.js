@@ -1,6 +1,6 @@
 // Rows of tiles, one a shot, that keep each picture's shape, and moving among them by key.
 
-import { pictureAddress } from "./api.js";
+import { photosAddress, pictureAddress } from "./api.js";
 import { clock, month, spoken } from "./format.js";
 import { MASTHEAD_HEIGHT, elementOf, firstInSight } from "./navigation.js";
 import { store } from "./store.js";
@@ -12,6 +12,8 @@ import { Picture, icon, useKeys } from "./widgets.js";
 const NEARBY = 60;
 
 const ratioOf = ({ width, height }) => Math.min(Math.max(width / height || 1, 0.5), 2.6);
+
+const stackAddress = ({ id }) => photosAddress({ stack: id, sort: "quality" });
 
 export const focusShot = (shot) => shot && elementOf(shot.id)?.querySelector("a").focus();
 
@@ -51,6 +53,7 @@ class Tile extends Component {
           pending && h("span", { class: "badge" }, "Storing…"),
           rejected && h("span", { class: "badge no" }, icon("cross"), "Rejected"),
           confirmed && h("span", { class: "badge yes" }, icon("check")))),
+      shot.stack > 1 && h("a", { class: "badge stack", href: stackAddress(shot), "aria-label": `Open the stack of ${shot.stack} shots` }, icon("similar"), shot.stack),
       h("input", { type: "checkbox", tabIndex: -1, checked: selected, "aria-label": `Select ${shot.name}`, onClick: (event) => events.current.toggle(shot, event.shiftKey) }));
   }
 }

@@ -47,7 +47,7 @@ export function Photos({ parameters, library }) {
 
   const wanted = data?.wanted ?? [];
   const action = wanted.length === 1 ? wanted[0] : null;
-  const title = parameters.has("like") ? "More like this" : action ? titled(action) : parameters.get("text") || "Photos";
+  const title = parameters.has("like") ? "More like this" : parameters.has("stack") ? "Stack" : action ? titled(action) : parameters.get("text") || "Photos";
   document.title = `${title} · tagger`;
   // Filters that have stopped working, as when their action was removed, must not show old results.
   const broken = error && (!data || error.status === 400);

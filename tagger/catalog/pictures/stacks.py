@@ -1,0 +1,256 @@
+"""Stacks: the frames of a burst, with their near-duplicates.
+
+A photo is compared only with the few that were taken within seconds of it or have nearly its
+fingerprint, so the work for one does not grow with the library.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, case, func, select, update
+
+from tagger.catalog.storage.sql import GIVEN_IDS, given_ids, unindexed
+from tagger.catalog.storage.tables import files, picture_embeddings, pictures
+from tagger.vision.version import EMBEDDING_VERSION
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+BURST_GAP = timedelta(seconds=3)
+LARGEST_STACK = 200
+SMALLER = 0.95
+"""A copy has less than this share of its original's `size_of`. A RAW file's margins are less."""
+
+# These are values of `likeness`, chosen with benchmarks/best_frame.py on training photos.
+NEXT_FRAME, LATER_FRAME = 0.745, 0.83
+"""Within a second, and within `BURST_GAP`, by when the next runner may stand in the same place."""
+RESIZED_COPY, SAME_SIZE_COPY = 0.85, 0.93
+SAME_SCENE = 0.6
+_BIT = 0.008
+"""What each differing bit of two fingerprints takes from their embeddings' cosine."""
+_COPY_BITS = 6
+
+_SECOND = timedelta(seconds=1)
+_PARTS = pictures.c["fingerprint_0", "fingerprint_1", "fingerprint_2"]
+_PART_BITS = 21
+_MOST_CANDIDATES = 32
+
+
+def size_of(file: FromClause) -> ColumnElement[Any]:
+    """Its pixels, less a tenth if it has lost its camera's name, as a copy of the same size has."""
+    return file.c.width * file.c.height * case((file.c.camera_id.is_(None), 0.9), else_=1.0)
+
+
+_PHOTOS = (
+    select(
+        *pictures.c["id", "stack", "original"],
+        size_of(files),
+        files.c.camera_id,
+        case((func.coalesce(files.c.taken_precision, "second") == "second", files.c.taken)),
+        files.c.taken_source.is_not_distinct_from("file_name"),
+        picture_embeddings.c.embedding,
+        *_PARTS,
+    )
+    .join_from(pictures, files)
+    .join(picture_embeddings, picture_embeddings.c.picture_id == pictures.c.id)
+    .where(unindexed(_PARTS[0]).is_not(None), picture_embeddings.c.version == EMBEDDING_VERSION)
+    # Of a picture's exact copies, the last in this order speaks for it.
+    .order_by(files.c.camera_id.is_not(None), files.c.taken != "", files.c.id)
+)
+_BY_ID = _PHOTOS.where(pictures.c.id.in_(GIVEN_IDS))
+_BY_STACK = _PHOTOS.where(pictures.c.stack == bindparam("stack"))
+_UPDATE = update(pictures).where(pictures.c.id == bindparam("picture_id"))
+_DISSOLVE = (
+    update(pictures).where(pictures.c.stack == bindparam("name")).values(stack=None, original=None)
+)
+_SEARCHES = [
+    select(files.c.picture_id)
+    .where(files.c.taken.between(bindparam("start"), bindparam("taken")))
+    .order_by(files.c.taken.desc()),
+    select(files.c.picture_id)
+    .where(files.c.taken > bindparam("taken"), files.c.taken <= bindparam("end"))
+    .order_by(files.c.taken),
+    *(
+        select(pictures.c.id).where(
+            part.in_(select(func.json_each(bindparam(part.name)).table_valued("value").c.value))
+        )
+        for part in _PARTS
+    ),
+]
+_FIRST, *_REST = (select(it.limit(_MOST_CANDIDATES).subquery()) for it in _SEARCHES)
+_CANDIDATES = _FIRST.union_all(*_REST)
+
+
+@dataclass(frozen=True, slots=True)
+class _Photo:
+    id: int
+    stack: int | None
+    original: int | None
+    size: float
+    camera: int | None
+    taken: datetime | None
+    """Only if it is known to the second."""
+    is_dated_by_name: bool
+    embedding: bytes
+    fingerprint: int
+
+
+def fingerprint_columns(fingerprint: int | None) -> dict[str, int | None]:
+    return {
+        part.name: fingerprint and fingerprint >> place * _PART_BITS & (1 << _PART_BITS) - 1
+        for place, part in enumerate(_PARTS)
+    }
+
+
+def likeness(cosines: NDArray[Any], differing_bits: NDArray[Any]) -> NDArray[Any]:
+    """Embeddings tell what two pictures show, and fingerprints where in them it lies."""
+    alike: NDArray[Any] = cosines - _BIT * differing_bits
+    return alike
+
+
+def stack_picture(connection: Connection, picture_id: int) -> None:
+    """Takes it out of any stack, and puts it where its look, date and camera now say.
+
+    A picture that is deleted needs nothing: all that remain in its stack are of one scene.
+    """
+    if not (photo := next(iter(_load(connection, _BY_ID, given_ids([picture_id]))), None)):
+        return
+    if photo.stack:
+        rest = _load(connection, _BY_STACK, {"stack": photo.stack})
+        # Also from those that no file shows any more, since the name may be given out again.
+        connection.execute(_DISSOLVE, {"name": photo.stack})
+        _store(connection, [_unstacked(it) for it in rest if it.id != photo.id])
+    _store(connection, _joined(connection, _unstacked(photo)))
+
+
+def stacks_of(connection: Connection, picture_ids: Collection[int]) -> dict[int, list[int]]:
+    """For each of these that is in a stack, all the pictures there."""
+    other = pictures.alias()
+    pairs = select(pictures.c.id, other.c.id).join(other, other.c.stack == pictures.c.stack)
+    stacks: dict[int, list[int]] = {}
+    for one, member in connection.execute(
+        pairs.where(pictures.c.id.in_(GIVEN_IDS)), given_ids(picture_ids)
+    ):
+        stacks.setdefault(one, []).append(member)
+    return stacks
+
+
+def _unstacked(photo: _Photo) -> _Photo:
+    return replace(photo, stack=None, original=None)
+
+
+def _joined(connection: Connection, photo: _Photo) -> list[_Photo]:
+    """With the stacks of its neighbours. Every two must be alike, or a slow pan would be one."""
+    stack, tried = [photo], {photo.id}
+    for neighbour in _neighbours(connection, photo):
+        if neighbour.id not in tried:
+            others = [neighbour]
+            if neighbour.stack:
+                others = _load(connection, _BY_STACK, {"stack": neighbour.stack}) or others
+            tried |= {it.id for it in others}
+            has_room = len(stack) + len(others) <= LARGEST_STACK
+            if has_room and _likenesses(stack, others).min() >= SAME_SCENE:
+                stack += others
+    return stack
+
+
+def _neighbours(connection: Connection, photo: _Photo) -> list[_Photo]:
+    """Its copies and the frames next to it, the most alike first."""
+    ids = set(connection.scalars(_CANDIDATES, _search_values(photo))) - {photo.id, None}
+    if not ids or not (others := _load(connection, _BY_ID, given_ids(ids))):
+        return []
+    ranked = sorted(
+        zip(_likenesses([photo], others)[0], others, strict=True), key=lambda it: -it[0]
+    )
+    return [
+        other
+        for alike, other in ranked
+        if _are_frames(photo, other, alike) or _are_copies(photo, other, alike)
+    ]
+
+
+def _search_values(photo: _Photo) -> dict[str, str | None]:
+    """Fingerprints that differ in up to five bits have a part that differs in at most one."""
+    values: dict[str, str | None] = dict.fromkeys(("start", "taken", "end"))
+    if photo.taken and datetime.min + BURST_GAP < photo.taken < datetime.max - BURST_GAP:
+        times = photo.taken - BURST_GAP, photo.taken, photo.taken + BURST_GAP
+        values = {name: time.isoformat() for name, time in zip(values, times, strict=True)}
+    for name, part in fingerprint_columns(photo.fingerprint).items():
+        values[name] = json.dumps([part, *((part or 0) ^ 1 << bit for bit in range(_PART_BITS))])
+    return values
+
+
+def _are_frames(one: _Photo, other: _Photo, alike: float) -> bool:
+    # A messenger gives the names of all photos that were sent together the same time.
+    if not (one.taken and other.taken) or one.is_dated_by_name or other.is_dated_by_name:
+        return False
+    if one.camera and other.camera and one.camera != other.camera:
+        return False
+    gap = abs(one.taken - other.taken)
+    return gap <= BURST_GAP and alike >= (NEXT_FRAME if gap <= _SECOND else LATER_FRAME)
+
+
+def _are_copies(one: _Photo, other: _Photo, alike: float) -> bool:
+    """Two days' shots from a tripod look like copies, and so do two screenshots of one app."""
+    is_resized = one.size != other.size
+    bits = (one.fingerprint ^ other.fingerprint).bit_count()
+    if bits > _COPY_BITS or alike < (RESIZED_COPY if is_resized else SAME_SIZE_COPY):
+        return False
+    if not (one.taken and other.taken) or abs(one.taken - other.taken) < _SECOND:
+        return True
+    # A messenger's copy bears the time of sending.
+    return is_resized and not (one.camera and other.camera)
+
+
+def _store(connection: Connection, stack: list[_Photo]) -> None:
+    """A stack goes by the id of one of its pictures, and so do the copies of one frame."""
+    name = min(it.id for it in stack) if len(stack) > 1 else None
+    originals: dict[int, int | None] = {}
+    largest = max((it.size for it in stack), default=0)
+    for photo in sorted(stack, key=lambda it: -it.size):
+        originals[photo.id] = None
+        if photo.size < SMALLER * largest:
+            larger = [it for it in stack if photo.size < SMALLER * it.size]
+            # A frame with a camera and a time of its own was cropped, not copied from the next.
+            if sources := [it for it in larger if not _are_different_frames(photo, it)]:
+                source = sources[int(_likenesses([photo], sources).argmax())]
+                originals[photo.id] = originals[source.id] or source.id
+    changed = (it.id for it in stack if (it.stack, it.original) != (name, originals[it.id]))
+    if rows := [{"picture_id": it, "stack": name, "original": originals[it]} for it in changed]:
+        connection.execute(_UPDATE, rows)
+
+
+def _are_different_frames(one: _Photo, other: _Photo) -> bool:
+    if not (one.camera and one.taken and other.taken):
+        return False
+    if one.taken.microsecond:
+        return one.taken != other.taken
+    return one.taken != other.taken.replace(microsecond=0)
+
+
+def _likenesses(some: list[_Photo], others: list[_Photo]) -> NDArray[Any]:
+    import numpy as np  # which a rescan can do without
+
+    from tagger.vision.embeddings import vectors
+
+    cosines = vectors(it.embedding for it in some) @ vectors(it.embedding for it in others).T
+    bits = [[(a.fingerprint ^ b.fingerprint).bit_count() for b in others] for a in some]
+    return likeness(cosines, np.array(bits))
+
+
+def _load(connection: Connection, statement: Any, values: dict[str, Any]) -> list[_Photo]:
+    photos = {}
+    for id_, stack, original, size, camera, taken, by_name, embedding, *parts in connection.execute(
+        statement, values
+    ):
+        time = datetime.fromisoformat(taken) if taken else None
+        fingerprint = sum(part << place * _PART_BITS for place, part in enumerate(parts))
+        photos[id_] = _Photo(
+            id_, stack, original, size, camera, time, by_name, embedding, fingerprint
+        )
+    return list(photos.values())
