@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tagger.actions.manifest import read_manifest
+from tagger.actions.manifest import read_manifest, read_trained_manifest
 from tagger.actions.model import ActionModel, load_model
+from tagger.actions.vocabulary import with_implied
 from tagger.base.errors import TaggerError
 from tagger.training.datasets.files import content_key
 from tagger.training.datasets.photo import LabelledPhoto
@@ -44,6 +45,10 @@ def measure(
         results = cross_validate(photos, folds, manifest.kind, options, more)
     else:
         results = evaluate(load_model(model), photos, options)
+        # Labels that speak for "every action" were not written with those from words in mind.
+        counted = set(read_trained_manifest(model).actions)
+        counted |= with_implied(action for photo in photos for action in photo.actions)
+        results = [replace(it, tags=it.tags & counted) for it in results]
     labelled = {action for result in results for action in result.photo.actions}
     if unknown := sorted(labelled.difference(*(result.scores for result in results))):
         options.report(f"Not measured, since the model does not know them: {', '.join(unknown)}")
