@@ -204,15 +204,23 @@ def test_like_ranks_by_the_stored_codes_and_obeys_other_filters():
         posed("z between.jpg", 0, 100, rating=5),
         photo("nobody.jpg"),
     )
-    outdated = posed("outdated.jpg", 100, 0)
-    make_catalog(replace(outdated, analysis=replace(outdated.analysis, vision_version="earlier")))
+    # Codes keep their meaning from one version of the networks to the next.
+    older = posed("older.jpg", -90, 40)
+    make_catalog(replace(older, analysis=replace(older.analysis, vision_version="earlier")))
     like = "--like", "/photos/example.jpg"
-    assert found(*like) == ["near.jpg", "z between.jpg", "far.jpg"]
+    assert found(*like) == ["near.jpg", "z between.jpg", "older.jpg", "far.jpg"]
     assert found(*like, "--rating", 5, "--limit", 1) == ["z between.jpg"]
     assert found(*like, "--limit", 2, "--sort", "taken") == ["z between.jpg", "near.jpg"]
     result = tagger("query", "--like", "/photos/nobody.jpg")
     assert result.exit_code == 1
     assert "nobody.jpg: there is nobody" in result.stderr
+
+
+def test_a_very_low_min_score_needs_no_action():
+    make_catalog(
+        photo("a.jpg", running=0.02), photo("b.jpg", hiking=0.03), photo("c.jpg", waving=0.004)
+    )
+    assert found("--min-score", 0.01, "--sort", "score") == ["b.jpg", "a.jpg"]
 
 
 def test_a_keyword_may_be_typed_with_its_parents():

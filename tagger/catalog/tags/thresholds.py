@@ -4,6 +4,7 @@ The rules are applied as the catalog is read, so a change of settings needs no n
 """
 
 import difflib
+import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -21,6 +22,7 @@ from sqlalchemy import (
     func,
     or_,
     select,
+    true,
 )
 
 from tagger.actions.vocabulary import resolve_action, vocabulary
@@ -190,26 +192,31 @@ class TagCondition:
         """The best score among the tags."""
         if self.is_indexed:
             return self.indexed_strength(picture_id)
-        picture = pictures.alias()
-        levels = [self._passing_level(picture, action) for action in self.actions]
-        strongest = select(func.max(-1, *levels)).where(picture.c.id == picture_id)
-        return strongest.correlate_except(picture).scalar_subquery()
+        indexed = func.coalesce(self.indexed_strength(picture_id), -1)
+        return func.max(indexed, func.coalesce(self._unindexed_strength(picture_id), -1))
 
-    def _passing_level(self, picture: FromClause, action: str) -> ColumnElement[Any]:
-        row = scores.alias()
-        indexed = select(row.c.score).where(
-            row.c.picture_id == picture.c.id, row.c.action == action
-        )
-        columns = {
-            model_id: list(model).index(action)
+    def _unindexed_strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
+        """The same for scores too low for a row, which only the packed scores hold."""
+        named = set(self.actions) - self.rules.taught
+        wanted = {
+            model_id: {
+                action: (column, self.rules.threshold(action, model_id))
+                for column, action in enumerate(model)
+                if action in named
+            }
             for model_id, model in self.rules.models.items()
-            if action in model and action not in self.rules.taught
         }
-        column = case(columns, value=picture.c.model_id) if columns else None
-        level = func.coalesce(
-            indexed.scalar_subquery(), func.packed_score(picture.c.scores, column)
-        )
-        return case((level >= self._threshold(action, picture.c.model_id), level), else_=-1)
+        picture, row = pictures.alias(), scores.alias()
+        # As JSON, since SQLite takes neither hundreds of arguments nor as many subqueries well.
+        by_model = {model_id: json.dumps(actions) for model_id, actions in wanted.items()}
+        listed = case(by_model or {0: "{}"}, value=picture.c.model_id)
+        each = func.json_each(listed).table_valued("key", "value")
+        column, threshold = (func.json_extract(each.c.value, f"$[{it}]") for it in (0, 1))
+        level = func.packed_score(picture.c.scores, column)
+        has_row = exists().where(row.c.picture_id == picture.c.id, row.c.action == each.c.key)
+        best = select(func.max(level)).select_from(picture.join(each, true()))
+        best = best.where(picture.c.id == picture_id, level >= threshold, ~has_row)
+        return best.correlate_except(picture, each).scalar_subquery()
 
     def _thresholds(self, action: str) -> dict[int, float]:
         return {it: self.rules.threshold(action, it) for it in self.rules.models or [0]}
