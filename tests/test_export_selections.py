@@ -70,8 +70,8 @@ def test_a_copied_sidecar_follows_its_source_unless_that_is_damaged_or_it_was_ed
     photos, out, shots
 ):
     copy_best(out)
-    for name in ("x/IMG_1.xmp", "y/IMG_1.NEF.xmp"):
-        (photos / name).write_bytes(newer := xmp(bag("dc:subject", "a newer keyword")))
+    for name in ("y/IMG_1.NEF.xmp", "x/IMG_1.xmp"):
+        (photos / name).write_bytes(newer := xmp(bag("dc:subject", name, "a newer keyword")))
     (out / "IMG_1 (2).NEF.xmp").write_bytes(edited := xmp(bag("dc:subject", "edited")))
     copy_best(out)
     (photos / "x/IMG_1.xmp").write_bytes(newer[:200])

@@ -50,11 +50,11 @@ def test_real_clips_get_their_action_and_no_other(data, tmp_path):
     shutil.copytree(data / "videos", tmp_path / "videos")
     tagged = {name: actions(record) for name, record in scanned(tmp_path).items()}
     assert tagged.pop("hitting-baseball-1.mp4") <= {"playing_baseball"}
+    assert tagged.pop("yoga-1.mp4") <= {"doing_yoga"}
     assert tagged == {
         "playing-guitar-1.mp4": {"playing_guitar", "playing_instrument"},
         "riding-horse-1.mp4": {"riding_horse"},
         "riding-segway-1.mp4": set(),
-        "yoga-1.mp4": set(),
     }
 
 

@@ -13,7 +13,7 @@ from skimage import data as samples
 from benchmarks.filming import film
 from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.backup import back_up
-from tests.support.catalogs import analysed_catalog
+from tests.support.catalogs import analysed_catalog, make_catalog, photo
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import Running, jpeg, put, scan, sql
 
@@ -200,6 +200,15 @@ def test_words_alone_tag_the_best_of_a_search_even_with_nobody_in_it(library, tm
         assert set(tagged) == set(found("--text", text)[: len(tagged)])
     assert found("--action", "tom", "--people", 0) == ["cat.jpg"]
     assert sql("SELECT * FROM library_person_scores WHERE action = 'tom'") == []
+
+
+def test_teaching_a_newer_built_in_name_takes_its_place_until_it_is_removed():
+    make_catalog(photo("canoe.jpg", kayaking=0.9))
+    assert found("--action", "kayaking") == ["canoe.jpg"]
+    teach("kayaking", "--text", "a tabby cat")
+    assert found("--action", "kayaking") == []
+    assert tagger("teach", "kayaking", "--undo").exit_code == 0
+    assert found("--action", "kayaking") == ["canoe.jpg"]
 
 
 def test_rejections_alone_sharpen_an_action_of_words(library):

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from tagger.actions.features import Floats
 from tagger.actions.phrases import embed_phrase
 from tagger.actions.similarity import mean_embedding
-from tagger.actions.vocabulary import canonical_name, plain_name, with_implied
+from tagger.actions.vocabulary import canonical_name, plain_name, vocabulary, with_implied
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.tags import taught
@@ -24,6 +24,7 @@ from tagger.teaching.learning import learn, store_scores
 from tagger.teaching.tagging import broader_tag
 from tagger.vision.embeddings import unit, vectors
 
+RESERVED_NAMES = 60
 LONGEST_NAME = 60
 OUTGROWN = 1.2
 CHANCE_COHERENCE, ENOUGH_TO_TELL = 0.09, 5
@@ -221,7 +222,8 @@ def free_name(rules: TagRules, text: str) -> str:
         raise UsageError(
             f"{text!r} will not do as a name: use up to {LONGEST_NAME} letters, digits and spaces."
         )
-    if name in rules.known:
+    # Names that were free before the vocabulary grew stay free.
+    if name in rules.known - (set(list(vocabulary())[RESERVED_NAMES:]) - rules.taught):
         owner = "an action that you taught" if name in rules.taught else "a built-in action"
         raise UsageError(f"The name {name} is taken by {owner}. Choose another.")
     return name

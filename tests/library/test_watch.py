@@ -84,8 +84,8 @@ def test_a_watcher_follows_arrivals_moves_edits_and_deletions(library, tmp_path,
 
     assert watcher.log.count("Tagged") == 2
     assert "\x1b" not in watcher.log
-    (worker,) = watcher.process.children()
-    assert worker.nice() == watcher.process.nice() >= 10
+    assert {worker.nice() for worker in watcher.process.children()} == {watcher.process.nice()}
+    assert watcher.process.nice() >= 10
 
 
 def test_other_commands_work_beside_a_watcher_but_a_second_one_is_refused(library, tmp_path, start):

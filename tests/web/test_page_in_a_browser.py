@@ -191,7 +191,10 @@ def test_with_150_actions_the_home_page_and_the_lists_stay_short(page, library):
     assert page.evaluate("document.documentElement.scrollHeight") < 2 * 900
 
     page.keyboard.press("/")
-    expect(page.get_by_role("option").nth(70)).to_be_in_viewport()
+    expect(page.get_by_role("option").first).to_be_in_viewport()
+    in_sight = """all => all.filter(it => it.getBoundingClientRect().bottom
+        <= it.closest(".options").getBoundingClientRect().bottom).length"""
+    assert page.get_by_role("option").evaluate_all(in_sight) > 70
     page.keyboard.type("game 25")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Z game 25")

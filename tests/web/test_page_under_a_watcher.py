@@ -1,6 +1,5 @@
 """The page over a library of more than 300 shots, which a real watcher keeps."""
 
-import io
 import re
 import shutil
 import subprocess
@@ -11,7 +10,6 @@ from urllib.parse import urlencode
 
 import psutil
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.filming import film
@@ -483,10 +481,12 @@ def scenes(watched, name, **how):
 
 def expect_colour(page, picture, channel):
     def is_shown():
-        image = Image.open(
-            io.BytesIO(page.screenshot(clip=picture.bounding_box(), caret="initial"))
-        )
-        red, _, blue = image.convert("RGB").getpixel((image.width // 2, image.height // 3))
+        # Not by a screenshot, for which the driver adds a style that the page's policy forbids.
+        red, _, blue, _ = picture.evaluate("""it => {
+            const canvas = new OffscreenCanvas(30, 30).getContext("2d");
+            canvas.drawImage(it, 0, 0, 30, 30);
+            return [...canvas.getImageData(15, 10, 1, 1).data];
+        }""")
         return (red > 200, blue > 200) == (channel == "red", channel == "blue")
 
     eventually(is_shown, 60)

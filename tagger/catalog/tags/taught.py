@@ -73,6 +73,8 @@ def store_taught(connection: Connection, action: TaughtAction, examples: Iterabl
     if not connection.execute(update(taught_actions).where(own), asdict(action)).rowcount:
         connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
         refresh_views(connection)
+        # It takes the place of a built-in action of that name.
+        store_taught_scores(connection, action.name, {}, replace_all=True)
         # Verdicts from before an undo count again.
         retag(connection, _judged(connection, action.name))
     for example in examples:
@@ -89,7 +91,10 @@ def rename_taught(connection: Connection, name: str, new_name: str) -> None:
     rows = connection.execute(select(taught_scores).where(taught_scores.c.action == name)).all()
     remove_taught(connection, name)
     store_taught_scores(
-        connection, new_name, {it.picture_id: unpack_scores(it.scores) for it in rows}
+        connection,
+        new_name,
+        {it.picture_id: unpack_scores(it.scores) for it in rows},
+        replace_all=True,
     )
     retag(connection, _judged(connection, new_name))
 

@@ -115,6 +115,10 @@ def _denied(photo: LabelledPhoto, actions: Sequence[str]) -> list[float]:
     # A source that never mentions walking says nothing against it in a photo of phoning.
     unsaid = (it for it in vocabulary().values() if it.name not in covers)
     possible |= {it.name for it in unsaid if it.goes_with & possible}
+    # Nor does "playing an instrument" say which one it is not.
+    possible |= {it.name for it in vocabulary().values() if it.implies in photo.actions} - set(
+        covers
+    )
     # A verdict is about one action and silent on the rest. A data set's label names the main one.
     unmentioned = UNMENTIONED if len(covers) > 1 else 0.0
     return [0 if a in possible else 1 if a in covers else unmentioned for a in actions]
