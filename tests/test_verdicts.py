@@ -207,3 +207,12 @@ def test_verdicts_on_an_untaught_action_lie_dormant():
         assert json_records()[0]["tags"] == []
         add_taught(catalog, "curling", {})
     assert found("--action", "curling") == ["a.jpg"]
+
+
+def test_an_undo_does_not_revive_what_was_withdrawn_since():
+    catalog, path = make_catalog(photo("a.jpg", running=0.1)), Path("/photos/a.jpg")
+    give_verdicts(catalog, "running", [path], True)
+    rejection = give_verdicts(catalog, "running", [path], False)
+    give_verdicts(catalog, "running", [path], None)
+    restore_verdicts(catalog, rejection)
+    assert found("--action", "running") == []

@@ -21,7 +21,7 @@ Source = Literal[
     "digitized",
     "upload",
 ]
-"""The most trusted first. docs/formats.md says what each one is."""
+"""The most trusted first. docs/metadata.md says what each one is."""
 Precision = Literal["year", "month", "day", "minute", "second"]
 Position = tuple[float, float]
 

@@ -99,6 +99,7 @@ class ReadApi:
 
     def count(self, request: Request) -> Response:
         query = self._query(request)
+        query = replace(query, best=False) if query.sort == "doubt" else query  # as in `review`
         undated = count_undated(self._catalog, query)
         return as_json({"count": count(self._catalog, query), "undated": undated})
 

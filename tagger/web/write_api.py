@@ -89,7 +89,7 @@ class WriteApi:
 
     def undo(self, asked: UndoRequest) -> Response:
         if not (change := self._steps.get(asked.step)):
-            raise TaggerError("That is too long ago to undo")
+            raise UsageError("That is too long ago to undo")
         restore_verdicts(self._catalog, change, self._undone)
         self._undone.update(change.added)
         self._steps.pop(asked.step, None)

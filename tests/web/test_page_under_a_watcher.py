@@ -164,6 +164,26 @@ def test_withdrawing_the_photos_verdict_keeps_a_persons_rejection(page, add, ver
     assert verdicts_on("pair.jpg") == [("running", False, True)]
 
 
+def test_withdrawing_the_photos_rejection_brings_back_a_persons_confirmation(page, add):
+    add(photo("pair.jpg", people=[{"running": 0.9}, {"running": 0.8}], taken="2024-01-01"))
+    open_shot(page, "pair")
+    for name, pressed in (
+        ("Confirm running for person 2", True),
+        ("Reject running", True),
+        ("Reject running", False),
+    ):
+        button(page, name).click()
+        expect_pressed(button(page, name), pressed)
+    assert verdicts_on("pair.jpg") == [("running", True, True)]
+
+
+def test_keys_judge_a_tag_that_passes_a_filter_of_several_actions(page, add):
+    add(photo("busy.jpg", phoning=0.99, running=0.8))
+    open_shot(page, "busy", "photos?action=running,skiing")
+    press(page, "x", "Rejected “running”")
+    assert verdicts_on("busy.jpg") == [("running", False, False)]
+
+
 @in_both_browsers
 def test_a_verdict_never_lands_on_a_picture_that_took_the_open_ones_place(
     page, add, watched, folder

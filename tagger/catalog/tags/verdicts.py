@@ -68,7 +68,8 @@ def give_verdicts(
     """Judges each file's whole shot, or one person in it. None withdraws the verdict.
 
     A file that cannot be judged stops them all, unless there is a list for such problems.
-    Withdrawing a file's verdict withdraws those on its people too, unless `keep_people` is set.
+    Withdrawing a file's verdict withdraws those on its people too, and rejecting it their
+    confirmations, unless `keep_people` is set.
     """
     with catalog.write(durable=True) as connection:
         rules = load_rules(connection, catalog.settings)
@@ -89,7 +90,7 @@ def give_verdicts(
                 continue
             if person is None and (confirmed is not None or keep_people):
                 # Verdicts on its people stay, but for confirmations that a rejection contradicts.
-                rejects = confirmed is False
+                rejects = confirmed is False and not keep_people
                 replaced = [it for it in replaced if not it["box"] or (rejects and it["confirmed"])]
             stale = _withdraw(connection, [it["given"] for it in replaced])
             removed += [it for it in stale if it["given"] <= latest]
@@ -130,7 +131,11 @@ def restore_verdicts(catalog: Catalog, change: VerdictChange, undone: Container[
     with catalog.write(durable=True) as connection:
         withdrawn = _withdraw(connection, change.added)
         judged = {it["picture_id"] for it in change.removed}
-        present = rows_by_picture(connection, tables.pictures, judged).keys()
+        present = set(rows_by_picture(connection, tables.pictures, judged))
+        if change.added:
+            # Where the user has since withdrawn the verdict, nothing is left to undo.
+            held = {it for it in present if verdict_rows(connection, it, change.action)}
+            present &= held | {it["picture_id"] for it in withdrawn}
         rows = [it for it in change.removed if it["picture_id"] in present]
         if rows := [it for it in rows if it["given"] not in undone]:
             connection.execute(insert(verdicts), rows)
@@ -182,7 +187,10 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
         chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
         for picture_id, name, vision in connection.execute(chosen).all():
             given = [_verdict(row) for row in verdict_rows(connection, picture_id, action)]
-            for verdict in given:
+            for place, verdict in enumerate(given):
+                later = (it for it in given[place + 1 :] if it.action == verdict.action)
+                if verdict.confirmed and any(not (it.box or it.confirmed) for it in later):
+                    continue  # The whole picture was rejected since.
                 for moment, scene in scenes.get(picture_id, []):
                     people = judged_people(verdict, _people([(moment, scene)]), given)
                     if people or verdict.box is None:

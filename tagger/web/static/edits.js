@@ -105,17 +105,21 @@ export const download = (shots) =>
     Object.assign(document.createElement("a"), { href: address, download: "" }).click();
   });
 
-export const undo = () =>
-  attempt({ label: "undo" }, async () => {
-    const step = undoSteps.at(-1);
-    if (!step) return toast("Nothing to undo");
-    await step.revert().catch((error) => {
-      // A step that can never be undone, as of an action removed elsewhere, must not block the earlier ones.
-      if (error.status === 400) undoSteps.pop();
-      throw error;
-    });
-    undoSteps.pop();
+export const undo = () => undoStep();
+
+/** A second try is of the step that failed, whatever was done in between. */
+const undoStep = (step) =>
+  inTurn({ label: "undo" }, async () => {
+    step ??= undoSteps.at(-1);
+    if (!undoSteps.includes(step)) return toast("Nothing to undo");
+    await step.revert();
+    undoSteps.splice(undoSteps.indexOf(step), 1);
     toast(`Undone: ${step.text}`);
+  }).catch((error) => {
+    // A step that can never be undone, as of an action removed elsewhere, must not block the earlier ones.
+    const isFinal = error.status === 400;
+    if (isFinal) undoSteps.splice(undoSteps.indexOf(step), 1);
+    complain(`Could not undo. ${error.message}`, isFinal ? undefined : () => undoStep(step));
   });
 
 addEventListener("beforeunload", (event) => store.pending.length && event.preventDefault());

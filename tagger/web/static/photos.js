@@ -65,8 +65,8 @@ export function Photos({ parameters, library }) {
     h(FilterBar, { parameters, library, sort: data?.sort }),
     broken ? failure("These filters do not work", error) : data && [
       shots.length ? h(Grid, { shots, wanted, byMonth: data.sort === "taken", selection, onOpen, onEnd: loadMore }) : nothingMatches(data.hints),
-      h(SelectionBar, { selection, shots, library, action }),
-      openId && h(Viewer, { id: openId, shots, loadMore, library, action }),
+      h(SelectionBar, { selection, shots, library, action, wanted }),
+      openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted }),
     ],
   ];
 }

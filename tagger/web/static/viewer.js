@@ -19,7 +19,7 @@ function actorOf({ people, tags }, action = tags[0]?.action) {
   return people.indexOf((actors.length ? actors : people).find(({ comparable }) => comparable));
 }
 
-export function Viewer({ id, shots, loadMore, library, action }) {
+export function Viewer({ id, shots, loadMore, library, action, wanted }) {
   const position = shots.findIndex((shot) => shot.id === id);
   const { data: record, error, fresh } = useLive(id, () => get(`shots/${encodeURIComponent(id)}`, { file: shots[position]?.file }));
   const shot = shots[position] ?? record;
@@ -28,19 +28,22 @@ export function Viewer({ id, shots, loadMore, library, action }) {
   const [overlay, setOverlay] = useState(localStorage.overlay !== "false");
   const [player, leaving] = [useRef(), useRef(false)];
 
-  const following = shots[position + 1];
+  // A shot that has left the results has no neighbours.
+  const beside = (by) => (position < 0 ? undefined : shots[position + by]);
+  const following = beside(1);
   useLayoutEffect(() => {
     if (following?.kind === "photo") new Image().src = pictureAddress(following, "large");
   }, [following?.id]);
   useLayoutEffect(() => void (position + LOAD_AHEAD >= shots.length && loadMore()), [position, loadMore]);
   useLayoutEffect(() => setHighlight(null), [id]);
 
-  const step = (by) => () => shots[position + by] && replaceAddress(`#${shots[position + by].id}`);
+  const step = (by) => () => beside(by) && replaceAddress(`#${beside(by).id}`);
   const switchOverlay = () => setOverlay((localStorage.overlay = !overlay));
   const actor = !record ? -1 : record.people[shot.matching]?.comparable ? shot.matching : actorOf(record, action ?? undefined);
   const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
-  // With no filter, the keys judge the first tag, and keep to it after it is rejected.
-  const subject = action ?? verdicts.inOrder("keys", record?.tags.map((tag) => tag.action) ?? [])[0];
+  // Otherwise the keys judge the first tag that passes the filter, and keep to it after it is rejected.
+  const tagged = record?.tags.map((tag) => tag.action) ?? [];
+  const subject = action ?? verdicts.inOrder("keys", tagged.filter((name) => !wanted.length || wanted.includes(name)))[0];
   const decide = (verdict) => () => {
     if (!record) return toast("Not stored: this shot has not loaded");
     if (subject) verdicts.press(verdict, subject, null);
