@@ -46,6 +46,15 @@ def size_of(file: FromClause) -> ColumnElement[Any]:
     return file.c.width * file.c.height * case((file.c.camera_id.is_(None), 0.9), else_=1.0)
 
 
+_copy = files.alias()
+# Only a picture's latest copies are read, or storing thousands of them would take quadratic time.
+_LATEST_COPIES = (
+    select(_copy.c.id)
+    .where(_copy.c.picture_id == pictures.c.id)
+    .order_by(_copy.c.id.desc())
+    .limit(_MOST_CANDIDATES)
+    .correlate(pictures)
+)
 _PHOTOS = (
     select(
         *pictures.c["id", "stack", "original"],
@@ -56,7 +65,7 @@ _PHOTOS = (
         picture_embeddings.c.embedding,
         *_PARTS,
     )
-    .join_from(pictures, files)
+    .join_from(pictures, files, files.c.id.in_(_LATEST_COPIES))
     .join(picture_embeddings, picture_embeddings.c.picture_id == pictures.c.id)
     .where(unindexed(_PARTS[0]).is_not(None), picture_embeddings.c.version == EMBEDDING_VERSION)
     # Of a picture's exact copies, the last in this order speaks for it.
