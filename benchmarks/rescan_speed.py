@@ -52,7 +52,7 @@ def main():
 
         traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
         imports = subprocess.run(commands["tagger scan"], env=traced, capture_output=True).stderr
-        print("Loads a network:", b"onnxruntime" in imports or b"vision.prepare" in imports)
+        print("Loads a network:", b"onnxruntime" in imports)
 
 
 if __name__ == "__main__":
