@@ -14,9 +14,11 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError, find_file, originals_showing
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.results import record_of
 from tagger.catalog.query.search import count
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
+from tagger.geometry import Box
 from tagger.teaching.commands import (
     free_name,
     learn_from_verdicts,
@@ -37,6 +39,8 @@ class VerdictRequest(BaseModel):
     action: str
     shots: ShotIds
     person: int | None = None
+    box: tuple[float, float, float, float] | None = None
+    """Where the page showed that person. A new analysis may have numbered the people anew."""
 
 
 class UndoRequest(BaseModel):
@@ -76,8 +80,9 @@ class WriteApi:
         with self._catalog.read() as connection:
             for shot_id in asked.shots:
                 with suppress(NotCataloguedError):
-                    find_file(connection, identity := identity_of(shot_id))
-                    present[shot_id] = identity
+                    match = find_file(connection, identity := identity_of(shot_id))
+                    if self._still_shows(match.file_id, asked):
+                        present[shot_id] = identity
         change = give_verdicts(
             self._catalog, asked.action, present.values(), confirmed, asked.person, keep_people=True
         )
@@ -86,6 +91,12 @@ class WriteApi:
         self._steps.pop(step - UNDO_STEPS, None)
         self._sharpen_soon(change.action)
         return as_json({"step": step, "missing": [it for it in asked.shots if it not in present]})
+
+    def _still_shows(self, file_id: int, asked: VerdictRequest) -> bool:
+        if asked.person is None or asked.box is None:
+            return True
+        people = record_of(self._catalog, file_id).people[asked.person :][:1]
+        return any(person.box.iou(Box(*asked.box)) > 0.7 for person in people)
 
     def undo(self, asked: UndoRequest) -> Response:
         if not (change := self._steps.get(asked.step)):

@@ -118,6 +118,12 @@ def test_a_bad_address_gets_its_cause(client, shot, path, cause):
     assert (answer.status_code, cause in answer.text) == (400, True)
 
 
+def test_a_verdict_on_a_person_who_is_no_longer_there_is_not_stored(client, shot, rejection):
+    elsewhere = rejection | {"person": 0, "box": [0, 0, 0.1, 0.1]}
+    assert client.post("api/verdicts", json=elsewhere).json()["missing"] == [shot]
+    assert found("--action", "running") == ["a.jpg"]
+
+
 def test_a_bad_or_huge_request_changes_nothing(client, rejection):
     for body in ({"shots": "all"}, {"verdict": "maybe"}, {"action": "flying"}, {"person": 7}):
         assert client.post("api/verdicts", json=rejection | body).status_code == 400

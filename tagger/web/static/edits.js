@@ -54,7 +54,7 @@ export function judge(verdict, action, shots, { person, onStored, onUndone } = {
   const ids = shots.map(({ id }) => id);
   const mark = (rejected) => ids.forEach((id) => (rejected || store.rejected.has(id)) && store.rejected.set(id, rejected));
   return attempt({ label: `${ASKED[verdict]} ${what(shots)}`, ids }, async () => {
-    const { step, missing } = await post("verdicts", { verdict, action, shots: ids, person });
+    const { step, missing } = await post("verdicts", { verdict, action, shots: ids, person, box: shots[0].people?.[person]?.box });
     const { lost, stored } = Object.groupBy(shots, ({ id }) => (missing.includes(id) ? "lost" : "stored"));
     if (lost) {
       const retry = () => judge(verdict, action, lost, { person, onStored, onUndone });
