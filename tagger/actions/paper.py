@@ -12,7 +12,7 @@ from tagger.actions.dbn import DBN
 from tagger.actions.layout import SLOTS, Layout, layout, person_slots
 from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
 from tagger.actions.rbm import Array
-from tagger.base.logistic import sigmoid
+from tagger.base.logistic import sigmoid, softmax
 from tagger.scene import LEGS, Person, Scene
 from tagger.vision.version import VISION_VERSION
 
@@ -36,12 +36,6 @@ def existing(layouts: Layout, scores: Array, floors: Array) -> Layout:
     """isExist, and the rest of a slot, is 0 unless the slot's score is above its floor."""
     kept: Layout = layouts * np.repeat(scores > floors, 6, axis=-1)
     return kept
-
-
-def softmax(logits: Array) -> Array:
-    strength = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares: Array = strength / strength.sum(axis=1, keepdims=True)
-    return shares
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from tagger.base.errors import TaggerError
 from tagger.base.logistic import sigmoid
 from tagger.scene import Scene
 from tagger.training.datasets.photo import LabelledPhoto
-from tagger.training.fit import FOLDS
-from tagger.training.fitting.bags import Example, named_actions
+from tagger.training.fit import deal_folds
+from tagger.training.fitting.bags import Example, detected_person, named_actions
 from tagger.vision.version import VISION_VERSION
 
 VARIANCE = 40.0
@@ -91,16 +91,14 @@ def _cases(
 
 def _actor(action: str, photo: LabelledPhoto, scene: Scene) -> int | None:
     for actor in photo.people or ():
-        overlaps = [person.box.iou(actor.box) for person in scene.people]
-        if action in (actor.actions or ()) and max(overlaps) > 0.3:
-            return int(np.argmax(overlaps))
+        if action in (actor.actions or ()) and (found := detected_person(scene, actor)) is not None:
+            return found
     return None
 
 
 def _validated(cases: _Cases, random: np.random.Generator) -> Array:
     """Each case's log odds, corrected from the photos of the other folds."""
-    photos, photo = np.unique(cases.photos, return_inverse=True)
-    folds, odds = (random.permutation(len(photos)) % FOLDS)[photo], cases.odds.copy()
+    folds, odds = deal_folds(cases.photos, random), cases.odds.copy()
     for fold in np.unique(folds):
         seen = folds != fold
         correction = kernel(cases.people[~seen], cases.people[seen]) @ _weights(cases, seen)

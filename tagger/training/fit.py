@@ -57,13 +57,19 @@ def validate(
 ) -> Array:
     """(bags, actions, 2): the log odds of the DBN and the picture path, each from a fit that
     had not seen the photo."""
-    groups, group = np.unique(bags.groups, return_inverse=True)
-    folds = (random.permutation(len(groups)) % FOLDS)[group]
+    folds = deal_folds(bags.groups, random)
     odds = np.zeros((*bags.shown.shape, 2), np.float32)
-    for fold in np.unique(folds) if len(groups) > 1 else ():
+    for fold in np.unique(folds) if len(set(bags.groups)) > 1 else ():
         seen, unseen = (bags.select(np.flatnonzero(f)) for f in (folds != fold, folds == fold))
         network = fit_network(seen, encoder, rivals, recipe, random)
         odds[folds == fold, :, 0] = unseen.best(network.log_odds(unseen.features))
         path = fit_picture_path(seen, start, rivals)
         odds[folds == fold, :, 1] = path.log_odds(unseen.pictures, rivals)
     return odds
+
+
+def deal_folds(groups: Array, random: np.random.Generator) -> Array:
+    """A fold for each row. Rows of one group share theirs."""
+    distinct, group = np.unique(groups, return_inverse=True)
+    folds: Array = (random.permutation(len(distinct)) % FOLDS)[group]
+    return folds

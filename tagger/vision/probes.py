@@ -2,19 +2,16 @@
 
 from functools import cache
 
-import numpy as np
 from safetensors.numpy import load_file
 
+from tagger.base.logistic import softmax
 from tagger.vision.networks import PROBES_FILE
 from tagger.vision.views import Floats
 
 
 def orientation(moments: Floats) -> Floats:
     """For 0 to 3 anticlockwise quarter turns, the probability that they set the picture upright."""
-    logits = _logits("orientation", moments.ravel())
-    strength = np.exp(logits - logits.max())
-    probabilities: Floats = strength / strength.sum()
-    return probabilities
+    return softmax(_logits("orientation", moments.ravel()))
 
 
 def presence(embedding: Floats) -> float:

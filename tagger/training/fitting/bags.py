@@ -11,7 +11,7 @@ from tagger.actions.features import BLOCKS, person_features
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.scene import Scene
-from tagger.training.datasets.photo import LabelledPhoto
+from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
 
 Example = tuple[LabelledPhoto, Scene]
 
@@ -124,10 +124,15 @@ def _denied(photo: LabelledPhoto, actions: Sequence[str]) -> list[float]:
     return [0 if a in possible else 1 if a in covers else unmentioned for a in actions]
 
 
+def detected_person(scene: Scene, labelled: LabelledPerson) -> int | None:
+    """Which of the scene's people the label is about, if any."""
+    overlaps = [person.box.iou(labelled.box) for person in scene.people]
+    return int(np.argmax(overlaps)) if max(overlaps) > 0.3 else None
+
+
 def _suspects(photo: LabelledPhoto, scene: Scene, actions: Sequence[str]) -> Array:
     suspects = np.zeros((len(scene.people), len(actions)), bool)
     for actor in photo.people or ():
-        overlaps = [person.box.iou(actor.box) for person in scene.people]
-        if actor.actions and max(overlaps) > 0.3:
-            suspects[np.argmax(overlaps)] |= _marked(with_implied(actor.actions), actions)
+        if actor.actions and (person := detected_person(scene, actor)) is not None:
+            suspects[person] |= _marked(with_implied(actor.actions), actions)
     return (suspects | ~suspects.any(axis=0)) & _marked(_stated(photo), actions)

@@ -7,10 +7,11 @@ import numpy as np
 
 from tagger.actions.dbn import DBN
 from tagger.actions.layout import SIZE, SLOTS
-from tagger.actions.paper import Inputs, PaperModel, softmax
+from tagger.actions.paper import Inputs, PaperModel
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary, with_implied
 from tagger.base.errors import TaggerError
+from tagger.base.logistic import softmax
 from tagger.scene import PAPER_OBJECTS
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.fitting.bags import Example
