@@ -25,7 +25,7 @@ from tagger.vision.crops import dinov2_inputs
 from tagger.vision.embeddings import vectors
 from tagger.vision.graphs import siglip
 from tagger.vision.graphs.build import picture_graph
-from tagger.vision.graphs.builder import Graph
+from tagger.vision.graphs.builder import Graph, to_int8
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.merging import merge_alike
 from tagger.vision.networks import DETECTOR_FILE, RANGES_FILE, Networks
@@ -214,7 +214,7 @@ ON_AN_OLD_CPU = """
 import sys
 import numpy as np
 from tagger.vision import session
-assert session._products_saturate(), "this CPU is not old enough"
+assert not np._core._multiarray_umath.__cpu_features__["AVX512F"], "this CPU is not old enough"
 inputs = dict(np.load(sys.argv[2]))
 np.save(sys.argv[3], session.open_session(sys.argv[1]).run(["tokens"], inputs)[0])
 """
@@ -233,6 +233,14 @@ def test_a_cpu_without_vnni_sees_the_same(tmp_path):
     subprocess.run(["valgrind", "--tool=none", "-q", *script], check=True)
     [here] = open_session(graph).run(["tokens"], inputs)
     assert cosine(np.load(tmp_path / "out.npy").ravel(), here.ravel()) > 0.99
+
+
+@given(st.integers(0, 100))
+def test_no_two_neighbouring_weights_can_overflow_16_bits(seed):
+    weights = np.random.default_rng(seed).uniform(-1, 1, (8, 64)).astype(np.float32)
+    steps, scale = to_int8(weights)
+    assert 255 * np.abs(steps.astype(int).reshape(8, 32, 2).sum(axis=2)).max() < 2**15
+    assert (np.abs(steps * scale[:, None] - weights) <= 0.501 * scale[:, None]).all()
 
 
 @pytest.mark.skipif(

@@ -48,7 +48,7 @@ def prepare_text_network(
 
 
 def text_network() -> TextNetwork:
-    return TextNetwork(cache_folder() / f"text-siglip{EMBEDDING_VERSION}")
+    return TextNetwork(cache_folder() / f"text-siglip{EMBEDDING_VERSION}-int8")
 
 
 def _source(weights: Path | None) -> Path | None:

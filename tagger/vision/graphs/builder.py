@@ -33,10 +33,15 @@ def scaled(layer: Affine, factor: Array) -> Affine:
 
 
 def to_int8(weight: Array) -> tuple[Array, Array]:
-    """Symmetric weights, and a scale for each output."""
-    scale = np.maximum(np.abs(weight).reshape(len(weight), -1).max(axis=1), 1e-8) / 127
-    steps = np.rint(weight / scale.reshape(-1, *[1] * (weight.ndim - 1)))
-    return steps.astype(np.int8), scale.astype(np.float32)
+    """Symmetric weights, (outputs, inputs), and a scale for each output.
+
+    x86 without VNNI adds the products of two neighbouring inputs in 16 bits. Inputs reach 255, so
+    that sum cannot overflow while the two weights add up to 128 at most. Keeping to this costs a
+    fraction of a bit, and lets every processor use its fastest kernels with the same results.
+    """
+    pairs = weight[:, 0::2] + weight[:, 1::2]
+    scale = np.abs(np.hstack([weight, pairs])).max(axis=1, initial=1e-8) / 127
+    return np.rint(weight / scale[:, None]).astype(np.int8), scale.astype(np.float32)
 
 
 class Graph:
