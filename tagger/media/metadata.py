@@ -54,6 +54,8 @@ class SidecarMetadata:
     latitude: float | None = None
     longitude: float | None = None
     orientation: int | None = None
+    trashed: bool = False
+    """The user had deleted it in the service that it was exported from."""
     problems: dict[str, str] = field(default_factory=dict, compare=False)
     """By name, why each sidecar that is left out could not be read."""
     copies: "SidecarMetadata | None" = field(default=None, compare=False)

@@ -25,6 +25,7 @@ class PartialMetadata:
     rating: int | None = None
     labels: tuple[str, ...] | None = None
     description: str | None = None
+    trashed: bool = False
 
 
 def combined(parts: Sequence[PartialMetadata]) -> PartialMetadata:
@@ -42,6 +43,7 @@ def combined(parts: Sequence[PartialMetadata]) -> PartialMetadata:
         first("rating"),
         first("labels"),
         first("description"),
+        any(part.trashed for part in parts),
     )
 
 

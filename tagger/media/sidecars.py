@@ -45,6 +45,7 @@ def read_sidecars(
         latitude=latitude,
         longitude=longitude,
         orientation=turned.orientation if turned else None,
+        trashed=found.trashed,
         problems=problems,
         copies=None if copies == SidecarMetadata() else copies,
         **date_fields(None if best == date else best),

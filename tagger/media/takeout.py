@@ -112,6 +112,7 @@ def read_takeout(paths: Iterable[Path], name: str, problems: dict[str, str]) -> 
                 position=_position(fields, "geoData") or _position(fields, "geoDataExif"),
                 keywords=[_text(it, "name") for it in people] if isinstance(people, list) else (),
                 description=_text(fields, "description").strip() or None,
+                trashed=_field(fields, "trashed") is True,
             )
     return PartialMetadata()
 
