@@ -23,7 +23,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tagger.actions import phrases
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
-from tagger.teaching.commands import remove_action, teach
+from tagger.teaching.commands import teach
+from tagger.teaching.editing import remove_action
 from tests.support.catalogs import analysed_catalog
 from tools.datasets import photos_of
 

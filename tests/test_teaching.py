@@ -13,6 +13,9 @@ from skimage import data as samples
 from benchmarks.filming import film
 from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.backup import back_up
+from tagger.catalog.tags.verdicts import give_verdicts, restore_verdicts
+from tagger.teaching import commands
+from tagger.teaching.editing import remove_action, remove_examples, rename_action, undo_change
 from tests.support.catalogs import analysed_catalog, make_catalog, photo
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import Running, jpeg, put, scan, sql
@@ -108,6 +111,35 @@ def test_verdicts_outlast_an_undo_and_count_again_when_it_is_taught_again(exampl
     assert json_records() == before
     teach("sumo", examples)
     assert odd.name in found("--action", "sumo")
+
+
+def test_each_change_is_undone_under_any_name_and_leaves_what_others_added(examples, library):
+    def stored():
+        return sql("SELECT action, identity, positive FROM taught_examples ORDER BY identity")
+
+    photos, odd, undone = sorted(examples.iterdir()), next(library.glob("croquet*")), set()
+    with open_catalog() as catalog:
+        first = commands.teach(catalog, "sumo", photos[:3]).change
+        give_verdicts(catalog, "sumo", [odd], False)
+        withdrawal = give_verdicts(catalog, "sumo", [odd], None)
+        second = commands.teach(catalog, "sumo", photos[2:4]).change
+        renaming = rename_action(catalog, "sumo", "bout")
+        assert restore_verdicts(catalog, withdrawal) == "bout"
+        assert sql("SELECT action FROM verdicts") == [("bout",)]
+
+        commands.learn_from_verdicts(catalog, "bout")
+        before = stored(), found("--action", "bout")
+        fewer = remove_examples(catalog, "bout", [stored()[0][1]])
+        assert stored() == before[0][1:]
+        for change in (remove_action(catalog, "bout"), fewer):
+            undo_change(catalog, change, undone)
+        assert (stored(), found("--action", "bout")) == before
+
+        undo_change(catalog, first, undone)
+        undo_change(catalog, renaming, undone)
+        assert [it[0] for it in stored()] == ["sumo", "sumo"]
+        undo_change(catalog, second, undone)
+    assert sql("SELECT name FROM taught_actions") == stored() == []
 
 
 def test_verdicts_sharpen_it_for_photos_that_got_none(examples, library):

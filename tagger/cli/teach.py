@@ -11,7 +11,7 @@ from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
-from tagger.teaching import commands
+from tagger.teaching import commands, editing
 
 
 def teach(
@@ -68,14 +68,15 @@ def teach(
 
 
 def _remove(catalog: Catalog, action: str) -> None:
-    name, judged = commands.remove_action(catalog, action)
-    say(f"Removed {name} and its tags.")
-    if judged:
+    removal = editing.remove_action(catalog, action)
+    say(f"Removed {removal.action.name} and its tags.")
+    if judged := removal.judged:
         say(f"Your verdicts on {plural(judged, 'file')} count again if you teach it again.")
 
 
 def _rename(catalog: Catalog, action: str, new_name: str) -> None:
-    old, new = commands.rename_action(catalog, action, new_name)
+    renaming = editing.rename_action(catalog, action, new_name)
+    old, new = renaming.action.name, renaming.name
     say(f"Renamed {old} to {new}.")
     if old in catalog.settings.actions:
         say(f"Your settings still name {old}. Rename it there too.")

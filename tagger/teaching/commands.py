@@ -1,6 +1,7 @@
-"""Teaching an action, keeping it up to date, renaming it and removing it."""
+"""Teaching an action, and keeping it up to date."""
 
 import shlex
+import time
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -32,9 +33,21 @@ CHANCE_COHERENCE, ENOUGH_TO_TELL = 0.09, 5
 
 
 @dataclass(frozen=True, slots=True)
+class ExampleChange:
+    """What it takes to undo a teaching, or the removal of examples."""
+
+    action: TaughtAction
+    is_new: bool
+    added: int | None
+    """The time of the examples that it added."""
+    removed: Sequence[Example]
+    """Also those that it replaced, by adding the same photo again."""
+
+
+@dataclass(frozen=True, slots=True)
 class Taught:
     action: str
-    is_new: bool
+    change: ExampleChange
     phrase: str
     examples: int
     counter_examples: int
@@ -60,7 +73,7 @@ def teach(
     shown, not_shown = list_examples(examples), list_examples(counter_examples)
     with catalog.read() as connection:
         rules = load_rules(connection, catalog.settings)
-        earlier = taught.load_taught(connection).get(_own_name(rules, name))
+        earlier = taught.load_taught(connection).get(own_name(rules, name))
     within = rules.resolve(within) if within else None
     if earlier:
         _check_addition(earlier, within, bool(shown or not_shown or text))
@@ -73,37 +86,21 @@ def teach(
         raise UsageError("\n".join(["None of these photos can be an example.", *yes.left_out]))
     _check_examples(yes.examples, no.examples)
 
-    while (learnt := _learn(catalog, reader, action, earlier, yes.examples + no.examples)) is None:
+    now = time.time_ns()
+    added = {it.identity: replace(it, added=now) for it in yes.examples + no.examples}
+    while (stored := _learn(catalog, reader, action, earlier, list(added.values()))) is None:
         with catalog.read() as connection:
             if not (earlier := taught.load_taught(connection).get(action.name)):
                 free_name(load_rules(connection, catalog.settings), name)
+        action = replace(action, taught_at=earlier.taught_at if earlier else time.time())
+    replaced = [it for it in stored if it.identity in added]
+    change = ExampleChange(action, not earlier, now, replaced)
+    learnt = ({it.identity: it for it in stored} | added).values()
     with catalog.read() as connection:
         waiting = len(taught.outdated_pictures(connection))
     count = sum(it.positive for it in learnt)
     left_out = yes.left_out + no.left_out
-    return Taught(
-        action.name, not earlier, action.phrase, count, len(learnt) - count, left_out, waiting
-    )
-
-
-def remove_action(catalog: Catalog, name: str) -> tuple[str, int]:
-    """Returns its name, and on how many pictures it has verdicts. Those are kept."""
-    with catalog.write(durable=True) as connection:
-        name = _taught_name(load_rules(connection, catalog.settings), name)
-        if kinds := [
-            it.name for it in taught.load_taught(connection).values() if it.within == name
-        ]:
-            raise UsageError(f"{kinds[0]} was taught within {name}, so undo that first.")
-        return name, taught.remove_taught(connection, name)
-
-
-def rename_action(catalog: Catalog, name: str, new_name: str) -> tuple[str, str]:
-    """Its meaning, examples, verdicts and tags go with it. Returns both names as we spell them."""
-    with catalog.write(durable=True) as connection:
-        rules = load_rules(connection, catalog.settings)
-        names = _taught_name(rules, name), free_name(rules, new_name)
-        taught.rename_taught(connection, *names)
-    return names
+    return Taught(action.name, change, action.phrase, count, len(learnt) - count, left_out, waiting)
 
 
 def learn_from_verdicts(catalog: Catalog, action: str) -> None:
@@ -152,7 +149,7 @@ def _learn(
     earlier: TaughtAction | None,
     added: Sequence[Example] = (),
 ) -> list[Example] | None:
-    """Returns all its examples, or None if another process has changed the action meanwhile."""
+    """Returns its earlier examples, or None if another process has changed it meanwhile."""
     with catalog.read() as connection:
         stored = taught.load_examples(connection, action.name)
     if earlier and not earlier.is_current:
@@ -166,7 +163,7 @@ def _learn(
             return None
         taught.store_taught(connection, learnt.action, added)
         store_scores(connection, catalog.settings, learnt)
-    return examples
+    return stored
 
 
 def _phrase_embedding(reader: ExampleReader, phrase: str, earlier: TaughtAction | None) -> Floats:
@@ -203,19 +200,13 @@ def _as_phrase(name: str) -> str:
     return " ".join(name.replace("_", " ").split())
 
 
-def _own_name(rules: TagRules, text: str) -> str:
+def own_name(rules: TagRules, text: str) -> str:
     name = plain_name(text).strip("_")
     return name if name in rules.taught else canonical_name(text).strip("_")
 
 
-def _taught_name(rules: TagRules, text: str) -> str:
-    if (name := rules.resolve(text)) not in rules.taught:
-        raise UsageError(f"{name} was not taught. The settings file can switch it off.")
-    return name
-
-
 def free_name(rules: TagRules, text: str) -> str:
-    name = _own_name(rules, text)
+    name = own_name(rules, text)
     # Commas, bars and slashes mean something in filters, keywords and exported folders.
     plain = all(it in "_'" or unicodedata.category(it)[0] in "LMN" for it in name)
     if not (plain and 0 < len(name) <= LONGEST_NAME):

@@ -4,7 +4,6 @@ import itertools
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Literal
 
 from pydantic import BaseModel
@@ -22,10 +21,9 @@ from tagger.geometry import Box
 from tagger.teaching.commands import (
     free_name,
     learn_from_verdicts,
-    remove_action,
-    rename_action,
     teach,
 )
+from tagger.teaching.editing import remove_action, rename_action
 from tagger.web.media_api import best_copy
 from tagger.web.serializers import ShotIds, as_json, identity_of
 
@@ -120,10 +118,17 @@ class WriteApi:
             self._catalog, asked.action, examples, counter_examples, asked.within, asked.text
         )
         tagged = count(self._catalog, Query(actions=((taught.action,),), unique=True))
-        return as_json(asdict(taught) | {"tagged": tagged})
+        return as_json(
+            {
+                "action": taught.action,
+                "is_new": taught.change.is_new,
+                "left_out": taught.left_out,
+                "tagged": tagged,
+            }
+        )
 
     def rename(self, asked: RenameRequest) -> Response:
-        return as_json({"action": rename_action(self._catalog, asked.action, asked.name)[1]})
+        return as_json({"action": rename_action(self._catalog, asked.action, asked.name).name})
 
     def unteach(self, asked: ActionRequest) -> Response:
         remove_action(self._catalog, asked.action)

@@ -5,6 +5,7 @@ make_catalog(photo("a.jpg", running=0.9), video("b.mov", ("skiing", 3, 9, 0.8)),
 
 import hashlib
 import os
+import time
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import zip_longest
@@ -127,7 +128,7 @@ def add_taught(catalog, action, scores, within=None):
         "version": "",
         "library_size": 0,
         "judged": 0,
-        "taught_at": 0,
+        "taught_at": time.time(),
     }
     with catalog.write() as connection:
         connection.execute(insert(tables.taught_actions), row | {"name": action, "within": within})

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "best_frame"
+REVISION = "example_times"
 
 
 class FilePath(TypeDecorator[str]):
@@ -355,7 +355,7 @@ taught_actions = Table(
     Column("version", Text, nullable=False),  # of the embeddings, its examples' too
     Column("library_size", Integer, nullable=False),
     Column("judged", Integer, nullable=False),
-    Column("taught_at", Float, nullable=False),
+    Column("taught_at", Float, nullable=False),  # its identity, which a rename keeps
 )
 
 taught_examples = Table(
@@ -368,6 +368,7 @@ taught_examples = Table(
     Column("embedding", LargeBinary, nullable=False),
     Column("people", LargeBinary, nullable=False),  # their embeddings, joined
     Column("preview", LargeBinary, nullable=False),
+    Column("added", Integer, nullable=False, server_default=text("0")),  # in nanoseconds
 )
 
 taught_scores = Table(

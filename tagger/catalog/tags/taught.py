@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 
 from sqlalchemy import Connection, exists, func, insert, select, update
 
+from tagger.base.errors import TaggerError
 from tagger.catalog.storage.packing import unpack_scores
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import (
@@ -38,9 +39,11 @@ class TaughtAction:
     version: str = ""
     """That of the embeddings in its classifier and its examples."""
     library_size: int = 0
-    """How many pictures it had to learn against."""
+    """How many pictures it had to learn against. At 0 it is due to be learnt again."""
     judged: int = 0
     """How many pictures' verdicts it had to learn from."""
+    taught_at: float = field(default_factory=time.time)
+    """When it was first taught. That tells it from all others, whatever it is renamed to."""
 
     @property
     def is_current(self) -> bool:
@@ -58,6 +61,8 @@ class Example:
     embedding: bytes
     people: tuple[bytes, ...]
     positive: bool = True
+    added: int = 0
+    """When, in nanoseconds. Those that were added in one step have the same time."""
 
 
 def load_taught(connection: Connection) -> dict[str, TaughtAction]:
@@ -67,11 +72,19 @@ def load_taught(connection: Connection) -> dict[str, TaughtAction]:
     return {row.name: TaughtAction(*row) for row in rows}
 
 
+def as_it_is_now(connection: Connection, action: TaughtAction) -> TaughtAction:
+    """Under whatever name it has been given since."""
+    for it in load_taught(connection).values():
+        if it.taught_at == action.taught_at:
+            return it
+    raise TaggerError(f"The action {action.name} has since been removed.")
+
+
 def store_taught(connection: Connection, action: TaughtAction, examples: Iterable[Example]) -> None:
     """Adds or updates the action, and these examples of it."""
     own = taught_actions.c.name == action.name
     if not connection.execute(update(taught_actions).where(own), asdict(action)).rowcount:
-        connection.execute(insert(taught_actions), asdict(action) | {"taught_at": time.time()})
+        connection.execute(insert(taught_actions), asdict(action))
         refresh_views(connection)
         # It takes the place of a built-in action of that name.
         store_taught_scores(connection, action.name, {}, replace_all=True)
@@ -82,12 +95,30 @@ def store_taught(connection: Connection, action: TaughtAction, examples: Iterabl
         connection.execute(insert(taught_examples).prefix_with("OR REPLACE"), row)
 
 
-def rename_taught(connection: Connection, name: str, new_name: str) -> None:
+def exchange_examples(
+    connection: Connection,
+    action: TaughtAction,
+    removed: Iterable[Example],
+    added: Iterable[Example],
+) -> None:
+    """Leaves the action due to be learnt again, so that a scan does it if the caller is killed."""
+    own = taught_examples.c.action == action.name
+    for batch in batches([it.identity for it in removed]):
+        delete_user_rows(connection, taught_examples, own, taught_examples.c.identity.in_(batch))
+    store_taught(connection, replace(action, library_size=0), added)
+
+
+def rename_taught(
+    connection: Connection, name: str, new_name: str, leaving: Collection[int] = ()
+) -> None:
+    """Verdicts whose times are in `leaving` stay under the old name."""
     for table, key in ((taught_actions, "name"), (taught_examples, "action")):
         for row in connection.execute(select(table).where(table.c[key] == name)).all():
             connection.execute(insert(table), row._asdict() | {key: new_name})
     for column in (taught_actions.c.within, verdicts.c.action):
         connection.execute(update(column.table).where(column == name).values({column: new_name}))
+    for batch in batches(leaving):
+        connection.execute(update(verdicts).where(verdicts.c.given.in_(batch)).values(action=name))
     rows = connection.execute(select(taught_scores).where(taught_scores.c.action == name)).all()
     remove_taught(connection, name)
     store_taught_scores(
@@ -118,7 +149,9 @@ def load_examples(connection: Connection, action: str) -> list[Example]:
 
     own = select(taught_examples).where(taught_examples.c.action == action)
     return [
-        Example(it.identity, it.name, it.preview, it.embedding, split(it.people), it.positive)
+        Example(
+            it.identity, it.name, it.preview, it.embedding, split(it.people), it.positive, it.added
+        )
         for it in connection.execute(own.order_by(taught_examples.c.identity))
     ]
 
@@ -177,6 +210,10 @@ def embedding_batches(
 def scored_pictures(connection: Connection, action: str) -> list[int]:
     own = select(taught_scores.c.picture_id).where(taught_scores.c.action == action)
     return list(connection.scalars(own))
+
+
+def verdict_times(connection: Connection, action: str) -> set[int]:
+    return set(connection.scalars(select(verdicts.c.given).where(verdicts.c.action == action)))
 
 
 def _judged(connection: Connection, action: str) -> set[int]:

@@ -21,6 +21,7 @@ from tagger.catalog.storage.tables import files, verdicts
 from tagger.catalog.storage.user_data import delete_user_rows
 from tagger.catalog.tags.index import retag
 from tagger.catalog.tags.overrides import judged_people
+from tagger.catalog.tags.taught import TaughtAction, as_it_is_now, load_taught
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.geometry import Box
 from tagger.scene import Scene
@@ -33,6 +34,8 @@ class VerdictChange:
     """What it takes to put the verdicts on one action back as they were before a change."""
 
     action: str
+    taught: TaughtAction | None
+    """The action, if it was taught. It may have another name by the time of the undo."""
     any_taught: bool
     """Whether there are taught actions, which may have to be learnt again."""
     removed: Sequence[dict[str, Any]]
@@ -107,7 +110,8 @@ def give_verdicts(
                 added.append(given)
             changed += confirmed is not None or bool(replaced)
         retag(connection, touched)
-    return VerdictChange(action, bool(rules.taught), removed, added, changed)
+        taught = load_taught(connection).get(action)
+    return VerdictChange(action, taught, bool(rules.taught), removed, added, changed)
 
 
 def _subject(
@@ -126,20 +130,25 @@ def _subject(
     return people[person].person.box, people[person].time, replaced
 
 
-def restore_verdicts(catalog: Catalog, change: VerdictChange, undone: Container[int] = ()) -> None:
-    """Verdicts given since stay. Those whose times are in `undone` were undone, and stay away."""
+def restore_verdicts(catalog: Catalog, change: VerdictChange, undone: Container[float] = ()) -> str:
+    """Verdicts given since stay. Those whose times are in `undone` were undone, and stay away.
+
+    Returns the name that the action has now.
+    """
     with catalog.write(durable=True) as connection:
+        action = as_it_is_now(connection, change.taught).name if change.taught else change.action
         withdrawn = _withdraw(connection, change.added)
         judged = {it["picture_id"] for it in change.removed}
         present = set(rows_by_picture(connection, tables.pictures, judged))
         if change.added:
             # Where the user has since withdrawn the verdict, nothing is left to undo.
-            held = {it for it in present if verdict_rows(connection, it, change.action)}
+            held = {it for it in present if verdict_rows(connection, it, action)}
             present &= held | {it["picture_id"] for it in withdrawn}
-        rows = [it for it in change.removed if it["picture_id"] in present]
+        rows = [it | {"action": action} for it in change.removed if it["picture_id"] in present]
         if rows := [it for it in rows if it["given"] not in undone]:
             connection.execute(insert(verdicts), rows)
         retag(connection, {it["picture_id"] for it in withdrawn + rows})
+    return action
 
 
 def _withdraw(connection: Connection, times: Sequence[int]) -> list[dict[str, Any]]:
