@@ -62,7 +62,7 @@ def sports_of(data, split):
 
 
 def searched(catalog, text):
-    return {Path(it.path) for it in matches(catalog, Query(text=text))}
+    return {Path(it.path) for it in matches(catalog, Query(phrases=(text,)))}
 
 
 def rankings(name, paths, texts, truth, counted):

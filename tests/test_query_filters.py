@@ -12,8 +12,9 @@ from tagger import api
 from tagger.base.errors import UsageError
 from tagger.catalog.database import open_catalog
 from tagger.catalog.files.metadata import store_sidecar_metadata
-from tagger.catalog.query.criteria import Ranking
+from tagger.catalog.query import similar
 from tagger.catalog.query.filters import FILTERS, parse_address, parse_query
+from tagger.catalog.query.predicates import Ranking
 from tagger.media.metadata import SidecarMetadata
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, photo, video
 from tests.support.cli import found, json_records, tagger, write_settings
@@ -320,13 +321,12 @@ def test_the_page_takes_the_commands_filters_but_names_no_file_by_its_path():
         parse_address([("like", "/photos/a.jpg")])
 
 
-def test_any_filter_may_rank_pictures(library, monkeypatch):
+def test_a_ranking_goes_with_other_filters_and_orders(library, monkeypatch):
     scores = Ranking(np.array([1, 2, 3, 4]), np.array([-0.5, 0.25, -0.125, 0.251]))
-    ranked = replace(FILTERS["camera"], where=None, unknown=None, rank=lambda *_: scores)
-    monkeypatch.setitem(FILTERS, "camera", ranked)
-    assert found("--camera", "x") == ["band.jpg", "pool.jpg", "lake.jpg", "rider.jpg"]
-    assert found("--camera", "x", "--action", "swimming") == ["pool.jpg", "lake.jpg"]
-    by_path = "--camera", "x", "--sort", "path"
+    monkeypatch.setattr(similar, "rank_by_similarity", lambda *_: scores)
+    assert found("--like", "x") == ["band.jpg", "pool.jpg", "lake.jpg", "rider.jpg"]
+    assert found("--like", "x", "--action", "swimming") == ["pool.jpg", "lake.jpg"]
+    by_path = "--like", "x", "--sort", "path"
     assert found(*by_path) == ["rider.jpg", "band.jpg", "lake.jpg", "pool.jpg"]
     assert found(*by_path, "--limit", 2) == ["band.jpg", "pool.jpg"]
 

@@ -99,11 +99,11 @@ def test_a_search_combines_with_other_filters_and_orders(catalog, sports):
 
 
 def test_the_shortlist_loses_no_match_and_leaves_most_pictures_unread(catalog, monkeypatch):
-    exact = list(matches(catalog, Query(text="sumo wrestling")))
+    exact = list(matches(catalog, Query(phrases=("sumo wrestling",))))
     read, exact_odds = [], text._exact_odds
     monkeypatch.setattr(text, "ALWAYS_READ", 0)
     monkeypatch.setattr(text, "_exact_odds", lambda *it: read.extend(it[2]) or exact_odds(*it))
-    assert [it.path for it in matches(catalog, Query(text="sumo wrestling"))] == [
+    assert [it.path for it in matches(catalog, Query(phrases=("sumo wrestling",)))] == [
         it.path for it in exact
     ]
     assert len(exact) == 3 <= len(read) < 6

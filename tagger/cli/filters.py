@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.query.filter_spec import Filter
-from tagger.catalog.query.filters import FILTERS, Query, parse_query
+from tagger.catalog.query.filters import FILTERS, Filter, Query, parse_query
 from tagger.catalog.query.search import count_undated
 from tagger.cli.completion import completer
 from tagger.cli.printing import plural, say

@@ -38,9 +38,9 @@ def query(
 ) -> None:
     """List the files that match. With no filter, every file."""
     if phrase:
-        if query.text:
+        if query.phrases:
             raise UsageError("Give the phrase once, either with --text or without.")
-        query = replace(query, text=parse_query(text=" ".join(phrase)).text)
+        query = replace(query, phrases=parse_query(text=" ".join(phrase)).phrases)
     if null and format not in (None, "paths"):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
     format = format or ("table" if sys.stdout.isatty() and not null else "paths")
@@ -61,7 +61,7 @@ def query(
             say(sentence)
         mention_left_out(catalog, query)
         if not found and format == "table" and not count:
-            further = " Add `--min-score 0 --limit 20` for the nearest." if query.text else ""
+            further = " Add `--min-score 0 --limit 20` for the nearest." if query.phrases else ""
             say(f"No file matches.{further if query.min_score is None else ''}")
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from starlette.responses import Response
 
-from tagger.catalog.query.filter_spec import Filter
+from tagger.catalog.query.filters import Filter
 from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import TagRules
 from tagger.geometry import Box

@@ -1,1 +1,1 @@
-"""Finding files: filters, their SQL, the order of matches and their records."""
+"""Finding files: what is asked, then its SQL, then the order of matches and their records."""

@@ -15,12 +15,12 @@ from sqlalchemy import (
 
 from tagger.catalog.files.shots import paired
 from tagger.catalog.pictures.stacks import SMALLER, size_of
-from tagger.catalog.query.criteria import Passes
+from tagger.catalog.query.predicates import Passes
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files, pictures
 
 
-def is_best(_: bool, passes: Passes) -> ColumnElement[bool]:
+def is_best(passes: Passes) -> ColumnElement[bool]:
     """No other match of its stack or its shot comes before it."""
     other, own, member = files.alias(), pictures.alias(), pictures.alias()
     stacked = select(member.c.id).join_from(own, member, member.c.stack == own.c.stack)

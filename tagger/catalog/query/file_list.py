@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 
 from tagger.base.paths import expanded
 from tagger.catalog.files.lookup import path_variants
-from tagger.catalog.query import filter_spec
+from tagger.catalog.query import values
 from tagger.catalog.records import Record
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import files
@@ -92,11 +92,11 @@ class FileList:
 def parse(value: object) -> FileList:
     """A list's path, `-` for standard input, or a script's own paths or records."""
     if not isinstance(value, str | bytes | os.PathLike):
-        paths = (it.path if isinstance(it, Record) else it for it in filter_spec.each(value))
-        return FileList("The list", [str(filter_spec.path(it)) for it in paths])
+        paths = (it.path if isinstance(it, Record) else it for it in values.each(value))
+        return FileList("The list", [str(values.path(it)) for it in paths])
     if value == "-":
         return FileList("Standard input", _lines("-", sys.stdin.buffer.read(MAX_BYTES + 1)))
-    path = expanded(filter_spec.path(value))
+    path = expanded(values.path(value))
     if kind_of(path):
         raise ValueError(f"{path} is a photo or a video. It takes a text file with one path a line")
     try:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, exists, literal
 
 from tagger.base.paths import expanded
 from tagger.catalog.files.lookup import path_variants
-from tagger.catalog.query.criteria import bound_ids
+from tagger.catalog.query.predicates import bound_ids
 from tagger.catalog.storage.sql import beneath
 from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
 
@@ -47,7 +47,17 @@ def inside(places: Iterable[Path]) -> Callable[[ColumnElement[Any]], ColumnEleme
     return lambda path: or_(*(beneath(path, it) for it in variants))
 
 
-def unknown_keyword(connection: Connection, text: str) -> str | None:
+UNKNOWN: dict[str, Callable[[Any, Connection], Iterable[str | None]]] = {
+    "keywords": lambda paths, it: [_unknown_keyword(it, text) for text in sum(paths, ())],
+    "labels": lambda groups, it: [_unknown_label(it, group) for group in groups],
+    "camera": lambda text, it: [_unknown_camera(it, text)],
+    "folders": lambda places, it: [_unknown_folder(it, place) for place in places],
+    "files_from": lambda listed, it: listed.resolve(it).unknown,
+}
+"""By the field of `Query`: a sentence for each name in its value that the catalog lacks."""
+
+
+def _unknown_keyword(connection: Connection, text: str) -> str | None:
     used = (
         select(keywords.c.name)
         .select_from(keywords.join(file_keywords).join(files))
@@ -59,7 +69,7 @@ def unknown_keyword(connection: Connection, text: str) -> str | None:
     return f"No file has the keyword {text!r}.{hint}"
 
 
-def unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
+def _unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
     lists = (
         select(files.c.labels).distinct().where(files.c.labels != literal_column("''"), _IS_LISTED)
     )
@@ -70,7 +80,7 @@ def unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
     return f"No file has the label {' or '.join(map(repr, labels))}.{hint}"
 
 
-def unknown_camera(connection: Connection, text: str) -> str | None:
+def _unknown_camera(connection: Connection, text: str) -> str | None:
     used = select(cameras.c.name).join(files).where(_IS_LISTED)
     if connection.scalar(used.where(cameras.c.id.in_(camera_ids(connection, text))).limit(1)):
         return None
@@ -78,7 +88,7 @@ def unknown_camera(connection: Connection, text: str) -> str | None:
     return f"No file comes from a camera named {text!r}.{hint}"
 
 
-def unknown_folder(connection: Connection, folder: Path) -> str | None:
+def _unknown_folder(connection: Connection, folder: Path) -> str | None:
     """A folder on an offline drive is known."""
     if connection.scalar(select(exists().where(inside([folder])(files.c.path), _IS_LISTED))):
         return None

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, exists, literal, select, tuple_
 
-from tagger.catalog.query.criteria import Criterion
 from tagger.catalog.query.plan import Plan
+from tagger.catalog.query.predicates import Predicate
 from tagger.catalog.storage.packing import SCORE_STEPS
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import FLOOR, files, pictures, scores, taught_examples, verdicts
@@ -135,7 +135,7 @@ def _doubts(plan: Plan, action: str, above: bool, after: Key | None) -> Iterator
 
 def _sorted(
     plan: Plan,
-    start: Criterion | None,
+    start: Predicate | None,
     keys: list[Any],
     after: Key | None,
     ascending: bool,

@@ -4,6 +4,7 @@ SQLite cannot know whether a filter is rare, so the plan finds out. The few matc
 are gathered and sorted. Otherwise files are walked in the wanted order, and matches come soon.
 """
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,54 +20,53 @@ from sqlalchemy import (
     select,
 )
 
-from tagger.catalog.query.criteria import Context, Criterion, Ranking, among, ranked
+from tagger.catalog.query.filter_sql import KEEP, WHERE
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.predicates import Context, Predicate, Ranking, among, ranked
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
-from tagger.catalog.tags.thresholds import TagRules, load_rules
+from tagger.catalog.tags.thresholds import load_rules
 from tagger.settings import Settings
 
 FEW = 8000
 
 
 @dataclass(frozen=True)
-class Plan:
-    connection: Connection
-    query: Query
-    """With its actions' names resolved, and its order and limit filled in."""
-    rules: TagRules
-    criteria: tuple[Criterion, ...]
+class Plan(Context):
+    """Its query has its actions' names resolved, and its order and limit filled in."""
+
+    predicates: tuple[Predicate, ...]
     ranking: Ranking | None
     """That of a filter, if it gives the order."""
     cursors: ExitStack = field(default_factory=ExitStack)
     """Results that were not read to their end would keep the snapshot open."""
 
     @cached_property
-    def rare(self) -> Criterion | None:
+    def rare(self) -> Predicate | None:
         return self.rarest(FEW)
 
-    def rarest(self, fewest: int) -> Criterion | None:
-        """The criterion with the fewest candidates, if those are fewer than this."""
+    def rarest(self, fewest: int) -> Predicate | None:
+        """The predicate with the fewest candidates, if those are fewer than this."""
         rarest = None
-        for criterion in self.criteria:
-            if criterion.candidates is not None:
-                some = criterion.candidates.limit(fewest).subquery()
+        for predicate in self.predicates:
+            if predicate.candidates is not None:
+                some = predicate.candidates.limit(fewest).subquery()
                 found = self.connection.scalars(select(func.count()).select_from(some)).one()
                 if found < fewest:
-                    rarest, fewest = criterion, found
+                    rarest, fewest = predicate, found
         return rarest
 
-    def select(self, *columns: Any, start: Criterion | None = None) -> Select[*tuple[Any, ...]]:
+    def select(self, *columns: Any, start: Predicate | None = None) -> Select[*tuple[Any, ...]]:
         """Of the files that match, found from the candidates of `start` if that is given."""
         statement = select(*columns).select_from(files).where(self._passes(files))
         if start and start.candidates is not None:
             statement = statement.where(files.c[start.column].in_(start.candidates))
-        kept = (it.keep(value, self._passes) for _, it, value in self.query.given() if it.keep)
+        kept = (KEEP[name](self._passes) for name, _ in self.query.given() if name in KEEP)
         return statement.where(*kept)
 
     def _passes(self, file: FromClause) -> ColumnElement[bool]:
         is_listed = unindexed(file.c.picture_id).is_not(None) & ~file.c.missing
-        return and_(is_listed, *(criterion.test(file) for criterion in self.criteria))
+        return and_(is_listed, *(predicate.test(file) for predicate in self.predicates))
 
 
 def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
@@ -76,7 +76,7 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         for groups in (query.actions, query.without)
     )
     if query.min_score is not None:
-        if not (actions or without or query.text):
+        if not (actions or without or query.phrases):
             actions = (tuple(rules.known),)
         named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))
@@ -85,13 +85,29 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         query = replace(query, unique=False)
 
     context = Context(connection, rules, query)
-    criteria: list[Criterion] = []
-    rankings: list[Ranking] = []
-    for _, filter, value in query.given():
-        criteria += filter.where(value, context) if filter.where else ()
-        rankings += [filter.rank(value, context)] if filter.rank else ()
+    predicates: list[Predicate] = []
+    for name, value in query.given():
+        predicates += WHERE[name](value, context) if name in WHERE else ()
+    rankings = list(_rankings(context))
     ranking = rankings.pop(0) if rankings and query.sort == "score" else None
-    criteria += (among("picture_id", it.picture_ids.tolist()) for it in rankings)
+    predicates += (among("picture_id", it.picture_ids.tolist()) for it in rankings)
     if ranking and query.best:  # or a frame that is not ranked could displace one that is
-        criteria.append(ranked(ranking))
-    return Plan(connection, query, rules, tuple(sorted(criteria, key=lambda it: it.cost)), ranking)
+        predicates.append(ranked(ranking))
+    return Plan(
+        connection, rules, query, tuple(sorted(predicates, key=lambda it: it.cost)), ranking
+    )
+
+
+def _rankings(context: Context) -> Iterator[Ranking]:
+    """Imported late, since other queries start sooner without NumPy."""
+    query = context.query
+    if (example := query.like) is not None:
+        from tagger.catalog.query.similar import rank_by_similarity
+
+        yield query.memo.once(
+            ("like", example, query.person), lambda: rank_by_similarity(example, context)
+        )
+    if query.phrases:
+        from tagger.catalog.query.shown import rank_by_phrases
+
+        yield rank_by_phrases(context)

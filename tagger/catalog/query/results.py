@@ -13,6 +13,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match, find_file
 from tagger.catalog.pictures.load import LoadedPicture, load_pictures
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.plan import Plan
 from tagger.catalog.query.search import planned, run
 from tagger.catalog.records import ObjectRecord, PersonRecord, Record, SegmentRecord, Tag, Verdict
 from tagger.catalog.storage.scores import Scores
@@ -58,7 +59,7 @@ def records(
         found, size = run(plan, cursor), FIRST_BATCH
         while batch := list(islice(found, size)):
             own = _records(plan.connection, batch, plan.rules, people)
-            own = _with_matches(plan.connection, own, query) if query.text else own
+            own = _with_matches(plan, own) if query.phrases else own
             yield from _with_embeddings(plan.connection, own) if embeddings else own
             size = LATER_BATCHES
 
@@ -89,12 +90,10 @@ def _with_embeddings(connection: Connection, batch: Iterator[Record]) -> Iterato
     return with_embeddings(connection, list(batch))
 
 
-def _with_matches(
-    connection: Connection, batch: Iterator[Record], query: Query
-) -> Iterator[Record]:
-    from tagger.catalog.query.text import with_matches  # NumPy, as above
+def _with_matches(plan: Plan, batch: Iterator[Record]) -> Iterator[Record]:
+    from tagger.catalog.query.shown import with_matches  # NumPy, as above
 
-    return with_matches(connection, list(batch), query.text or "", query.min_score)
+    return with_matches(plan, list(batch))
 
 
 def _records(

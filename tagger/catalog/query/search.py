@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from sqlalchemy import func
 
@@ -15,6 +14,7 @@ from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match
 from tagger.catalog.query.filters import Query
+from tagger.catalog.query.names import UNKNOWN
 from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_quality, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
 
@@ -53,15 +53,15 @@ def count(catalog: Catalog, query: Query) -> int:
 
 
 def _count_matches(plan: Plan) -> int:
-    indexed = [it for it in plan.criteria if it.candidates is not None and it.column != "id"]
-    start = indexed[0] if len(indexed) == 1 and len(plan.criteria) == 1 else plan.rare
+    indexed = [it for it in plan.predicates if it.candidates is not None and it.column != "id"]
+    start = indexed[0] if len(indexed) == 1 and len(plan.predicates) == 1 else plan.rare
     return int(plan.connection.scalars(plan.select(func.count(), start=start)).one())
 
 
 def unknown_names(catalog: Catalog, query: Query) -> list[str]:
     """A sentence, with near misses, for each folder, keyword or the like that no file has."""
     with catalog.read() as connection:
-        found = (it.unknown(value, connection) for _, it, value in query.given() if it.unknown)
+        found = (UNKNOWN[it](value, connection) for it, value in query.given() if it in UNKNOWN)
         return [sentence for sentences in found for sentence in sentences if sentence]
 
 
@@ -84,12 +84,10 @@ def count_undated(catalog: Catalog, query: Query) -> int:
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings = catalog.settings
     with catalog.read() as connection:
-        endless = [name for name, it, _ in query.given() if it.rank and not it.ends]
-        if endless and query.order != "score" and query.most is not None:
-            # The ranking chooses the files, and the order only arranges them.
+        if query.like is not None and query.order != "score":
+            # Likeness chooses the files, and the order only arranges them.
             best = run(make_plan(connection, replace(query, sort="score"), settings))
-            unranked: dict[str, Any] = dict.fromkeys(endless)
-            query = replace(query, file_ids=tuple(it.file_id for it in best), **unranked)
+            query = replace(query, file_ids=tuple(it.file_id for it in best), like=None)
         plan = make_plan(connection, query, settings)
         with plan.cursors:
             yield plan

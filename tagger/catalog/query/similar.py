@@ -9,8 +9,8 @@ from tagger.base.errors import TaggerError
 from tagger.catalog.files.lookup import NotCataloguedError, find_file
 from tagger.catalog.files.shots import shot_of
 from tagger.catalog.pictures.load import load_pictures
-from tagger.catalog.query.criteria import Context, Ranking
-from tagger.catalog.query.ranking import rank_codes
+from tagger.catalog.query.codes import rank_codes
+from tagger.catalog.query.predicates import Context, Ranking
 from tagger.catalog.storage.packing import CODE_OFFSET, pack_code
 from tagger.catalog.storage.tables import like_codes
 

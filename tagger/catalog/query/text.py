@@ -1,8 +1,7 @@
-"""Ranking pictures by how well they match a phrase, and saying who matches and when."""
+"""How well pictures match one phrase, and who matches and when."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -12,8 +11,8 @@ from sqlalchemy import Connection, exists, select
 from tagger.actions import phrases
 from tagger.actions.picture_codes import CODE_SIZE, odds_estimator
 from tagger.catalog.pictures.load import embeddings_of
-from tagger.catalog.query.criteria import Context, Ranking, bound_ids
-from tagger.catalog.query.ranking import best_of_each, rank_codes
+from tagger.catalog.query.codes import best_of_each, rank_codes
+from tagger.catalog.query.predicates import Context, Ranking, bound_ids
 from tagger.catalog.records import Record, TextMatch
 from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings
 from tagger.vision.embeddings import Floats, vectors
@@ -25,10 +24,11 @@ ALWAYS_READ = 2000
 ROWS_A_READ = 2048
 
 
-def rank_by_text(text: str, context: Context) -> Ranking:
+def phrase_odds(context: Context, text: str, least: float) -> Ranking:
+    """The log odds of each picture that reaches `least`. From 0 it is a match."""
     if not context.connection.scalar(select(exists().select_from(picture_codes))):
         return best_of_each([])  # Before the first scan, the text network would be a download.
-    phrase, least = phrases.embed_phrase(text), _least_odds(context.query.min_score)
+    phrase = phrases.embed_phrase(text)
     rough = rank_codes(context.connection, picture_codes, CODE_SIZE, odds_estimator(phrase))
     close = int(np.count_nonzero(rough.scores >= least - SLACK))
     size = min(max(close, ALWAYS_READ), len(rough.scores))
@@ -38,7 +38,8 @@ def rank_by_text(text: str, context: Context) -> Ranking:
     return Ranking(exact.picture_ids[matching], exact.scores[matching])
 
 
-def _least_odds(min_score: float | None) -> float:
+def least_odds(min_score: float | None) -> float:
+    """The log odds that have this score, or else those from which a picture matches."""
     if min_score is None:
         return 0.0
     if min_score in (0, 1):
@@ -63,10 +64,11 @@ def _exact_odds(
         yield np.array(owners), odds_of(embeddings)
 
 
-def with_matches(
-    connection: Connection, records: Sequence[Record], text: str, min_score: float | None
-) -> Iterator[Record]:
-    odds_of, least = _matcher(text), _least_odds(min_score)
+def phrase_matches(
+    context: Context, text: str, least: float, records: Sequence[Record]
+) -> Iterator[TextMatch]:
+    """One for each of the records, which are all among those of `phrase_odds`."""
+    connection, odds_of = context.connection, _matcher(text)
     ids = {record.picture_id for record in records}
     stored = embeddings_of(connection, ids)
     timed = select(*people.c["picture_id", "person", "time"])
@@ -88,5 +90,4 @@ def with_matches(
         times = sorted(time for time in frames if time is not None)
         runs = [list(run) for passes, run in groupby(times, matching.__contains__) if passes]
         score = round(phrases.match_score(frames[best]), 4)
-        match = TextMatch(score, person, best, tuple((run[0], run[-1]) for run in runs))
-        yield replace(record, match=match)
+        yield TextMatch(score, person, best, tuple((run[0], run[-1]) for run in runs))

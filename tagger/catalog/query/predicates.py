@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, literal, select
 
+from tagger.catalog.query.filters import Query
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
 from tagger.catalog.tags.thresholds import TagRules
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from tagger.catalog.query.filters import Query
 
 Passes = Callable[[FromClause], ColumnElement[bool]]
 """Tests one row of `files`, or of an alias of it."""
@@ -32,7 +31,7 @@ class Context:
 
 
 @dataclass(frozen=True, slots=True)
-class Criterion:
+class Predicate:
     test: Passes
     candidates: Select[Any] | None = None
     """Finds all values of `column` that pass, through an index."""
@@ -49,40 +48,40 @@ class Ranking:
     scores: NDArray[Any]
 
 
-def among(column: str, ids: Collection[int]) -> Criterion:
+def among(column: str, ids: Collection[int]) -> Predicate:
     values = bound_ids(ids)
-    return Criterion(lambda file: unindexed(file.c[column]).in_(values), values, column, cost=1)
+    return Predicate(lambda file: unindexed(file.c[column]).in_(values), values, column, cost=1)
 
 
-def ranked(ranking: Ranking) -> Criterion:
+def ranked(ranking: Ranking) -> Predicate:
     """A byte for each picture's id, since a ranking may hold most of the library."""
     import numpy as np  # loaded already by whatever ranked them
 
     marks = literal(np.bincount(ranking.picture_ids)[1:].astype(bool).tobytes())
-    return Criterion(lambda file: func.substr(marks, file.c.picture_id, 1) == literal(b"\1"))
+    return Predicate(lambda file: func.substr(marks, file.c.picture_id, 1) == literal(b"\1"))
 
 
-def related(key: ColumnElement[Any] | Any, test: Passes, column: str = "picture_id") -> Criterion:
+def related(key: ColumnElement[Any] | Any, test: Passes, column: str = "picture_id") -> Predicate:
     """Has a row in the key's table that passes the test."""
 
     def has_row(file: FromClause) -> ColumnElement[bool]:
         row = key.table.alias()
         return exists().where(row.c[key.name] == file.c[column], unindexed(test(row)))
 
-    return Criterion(has_row, select(key).where(test(key.table)), column, cost=2)
+    return Predicate(has_row, select(key).where(test(key.table)), column, cost=2)
 
 
 def ranged(
     column: str, context: Context, test: Callable[[ColumnElement[Any]], ColumnElement[bool]]
-) -> Criterion:
+) -> Predicate:
     """A test of an indexed column of `files`, which uses the index only if that is the order."""
     if column == context.query.order:
-        return Criterion(
+        return Predicate(
             lambda file: test(file.c[column] if file is files else unindexed(file.c[column]))
         )
     other = files.alias()
     candidates = select(other.c.id).where(test(other.c[column]))
-    return Criterion(lambda file: test(unindexed(file.c[column])), candidates, "id")
+    return Predicate(lambda file: test(unindexed(file.c[column])), candidates, "id")
 
 
 def bound_ids(ids: Collection[int]) -> Select[Any]:

@@ -1,4 +1,4 @@
-"""How a filter is declared, and parsers for the kinds of value that filters take.
+"""Parsers for the kinds of value that filters take.
 
 A parser takes what was typed, or a script's own value. It raises `ValueError` with the words that
 follow the option's name in the message.
@@ -8,71 +8,9 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
-
-from sqlalchemy import ColumnElement, Connection
-
-from tagger.catalog.query.criteria import Context, Criterion, Passes, Ranking
-from tagger.catalog.tags.thresholds import TagRules
-
-
-@dataclass(frozen=True, kw_only=True)
-class Filter:
-    """All that the commands, the page, Python and the planner know of one field of `Query`."""
-
-    flag: str = ""
-    """Such as `--min-score`, which is `min-score` in the page's address and `min_score` in Python.
-    Without one, only tagger's own code sets the field."""
-    python_name: str = ""
-    """In place of a flag that is a reserved word."""
-    metavar: str | None = None
-    """None for a switch."""
-    help: str = ""
-    """Without one, the commands do not offer it."""
-    parse: Callable[[Any], Any] = bool
-    repeats: bool = False
-    """The field is then a tuple of parsed values."""
-    needs: str | None = None
-    """Another field, without which this one means nothing."""
-    choices: Callable[[TagRules], Iterable[str]] | None = None
-    """For shell completion and the page's lists."""
-
-    on_page: bool | Callable[[str], Any] = True
-    """False, or a parser of its own, where `parse` would let an address read any file."""
-    label: str | None = None
-    """Gives it a field in the page's form."""
-    example: str = ""
-
-    where: Callable[[Any, Context], Iterable[Criterion]] | None = None
-    """Tests that each file passes or fails on its own."""
-    keep: Callable[[Any, Passes], ColumnElement[bool]] | None = None
-    """A test of a row of `files` against the other files that match."""
-    rank: Callable[[Any, Context], Ranking] | None = None
-    """Only the ranked pictures match, and `--sort score` goes by their scores."""
-    ends: bool = False
-    """It ranks only what matches, so in another order a limit takes the first, not the best."""
-    default_limit: int | None = None
-    unknown: Callable[[Any, Connection], Iterable[str | None]] | None = None
-    """A sentence for each name that the catalog lacks."""
-
-    @property
-    def parameter(self) -> str:
-        return self.flag.removeprefix("--")
-
-    @property
-    def keyword(self) -> str:
-        return self.python_name or self.parameter.replace("-", "_")
-
-    @property
-    def is_switch(self) -> bool:
-        return self.metavar is None
-
-    def field(self) -> Any:
-        unset = () if self.repeats else False if self.flag and self.is_switch else None
-        return field(default=unset, metadata={"filter": self})
 
 
 def each(value: object) -> list[Any]:
