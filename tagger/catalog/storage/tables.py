@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "example_times"
+REVISION = "faces"
 
 
 class FilePath(TypeDecorator[str]):
@@ -211,6 +211,17 @@ person_scores = Table(
     sqlite_with_rowid=False,
 )
 
+# People whom analysis missed, and whom a named face shows. See `pictures/naming.py`.
+started_people = Table(
+    "started_people",
+    metadata,
+    _part_of_picture(),
+    Column("person", Integer, primary_key=True),  # counted on from those that analysis found
+    Column("face", JSON, nullable=False),
+    Column("box", JSON, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 # Where it is on disk
 
 roots = Table(
@@ -330,6 +341,30 @@ file_keywords = Table(
     Column("keyword_id", ForeignKey("keywords.id"), primary_key=True, index=True),
     Column("in_sidecar", Boolean, primary_key=True),
     sqlite_with_rowid=False,
+)
+
+# Who is in a file, as each source has it.
+faces = Table(
+    "faces",
+    metadata,
+    _part_of_file(),
+    Column("source", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("box", JSON(none_as_null=True)),
+    Column("aspect", Float),
+    sqlite_with_rowid=False,
+)
+
+# What records and queries read: derived from `faces` and the picture by `pictures.naming`.
+file_names = Table(
+    "file_names",
+    metadata,
+    Column("file_id", ForeignKey("files.id", ondelete="CASCADE"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("person", Integer),  # null where it is unclear who is meant
+    Index("file_names_by_file", "file_id", "name", "person"),
+    Index("file_names_by_name", "name", "file_id", "person"),
 )
 
 # No cascade: a picture with verdicts cannot be deleted by accident.

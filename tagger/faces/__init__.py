@@ -1,0 +1,1 @@
+"""Faces that users have named in other apps, and whose they are."""
