@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "faces"
+REVISION = "kept_out"
 
 
 class FilePath(TypeDecorator[str]):
@@ -82,6 +82,8 @@ pictures = Table(
     Column("scores", LargeBinary, nullable=False),
     # In ten thousandths, and 0 until it has been measured.
     Column("quality", Integer, nullable=False, server_default=text("0"), index=True),
+    # A hash of the decoder's settings, where the identity leaves them out, as a HEIC's does.
+    Column("setup", Integer, nullable=False, server_default=text("0")),
     # The rest is for photos only. See `pictures/stacks.py`.
     *(Column(f"fingerprint_{part}", Integer, index=True) for part in range(3)),
     Column("stack", Integer),
@@ -240,6 +242,24 @@ excludes = Table(
     Column("in_settings", Boolean, nullable=False),
 )
 
+# How to know each excluded file or folder after a rename. See `library/discovery/renames.py`.
+kept_out = Table(
+    "kept_out",
+    metadata,
+    Column("path", FilePath, primary_key=True),
+    Column("inode", Text, primary_key=True),  # text, since it may be past SQLite's integers
+    Column("marks", LargeBinary, nullable=False),
+)
+
+# What each path showed before it was edited, deleted or forgotten, so that a purge finds that too.
+past_pictures = Table(
+    "past_pictures",
+    metadata,
+    Column("path", FilePath, primary_key=True),
+    Column("identity", LargeBinary, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
 folders = Table(
     "folders",
     metadata,
@@ -279,6 +299,7 @@ files = Table(
     Column("placeholder", Boolean, nullable=False, server_default=text("0")),
     Column("problem", Text),  # why it failed or, with a picture, was only partly read
     Column("failed_under", Text),  # the version of tagger and its decoders that found the problem
+    Column("skipped", Text),  # why it was read and left out
     Column("picture_id", ForeignKey("pictures.id")),
     Column("kind", Text),
     Column("width", Integer),
@@ -318,6 +339,7 @@ files = Table(
         "files_with_sidecar_problems", "missing", sqlite_where=text("sidecar_problems IS NOT NULL")
     ),
     Index("files_failed", "problem", sqlite_where=text("problem IS NOT NULL")),
+    Index("files_skipped", "skipped", sqlite_where=text("skipped IS NOT NULL")),
     Index("files_missing", "missing_since", sqlite_where=text("missing_since IS NOT NULL")),
     Index("files_by_picture", "picture_id", "missing"),
     Index("files_by_taken", "taken", "id", "path", *_FILTERED),
