@@ -1,6 +1,7 @@
 """Files that are one shot: copies, a RAW and its JPEG, a Live Photo's still and clip."""
 
 import os
+import re
 import unicodedata
 from pathlib import PurePath
 from typing import Any
@@ -14,12 +15,16 @@ from tagger.media.kinds import RAW_EXTENSIONS
 LIVE_PHOTO_SECONDS = 6.0
 # A clip or a RAW file may keep its date in UTC.
 TIME_ZONE_DAYS = 15 / 24
+# What phones add to the name of one file of a shot: `IMG_1_HEVC.MOV` is the clip of `IMG_1.HEIC`,
+# `PXL_1.MP.jpg` goes with `PXL_1.dng`, and `PXL_1.RAW-01.COVER.jpg` with `….RAW-02.ORIGINAL.dng`.
+_ROLE = re.compile(r"_hevc(?=\.mov$)|\.raw-\d\d(\.mp)?\.(cover|original)|\.mp(?=\.jpg$)")
 
 
 def shot_columns(path: str | PurePath) -> dict[str, Any]:
     """The columns of `files` that follow from its path."""
     folder, name = os.path.split(path)
-    stem, extension = os.path.splitext(unicodedata.normalize("NFC", name.lower()))  # noqa: PTH122
+    name = _ROLE.sub("", unicodedata.normalize("NFC", name.lower()))
+    stem, extension = os.path.splitext(name)  # noqa: PTH122
     digest = xxhash.xxh3_64_intdigest(os.fsencode(f"{folder}/{stem}")) >> 1
     return {"path": path, "stem": digest, "raw": extension in RAW_EXTENSIONS}
 

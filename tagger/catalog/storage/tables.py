@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "kept_out"
+REVISION = "read_again"
 
 
 class FilePath(TypeDecorator[str]):
