@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "read_again"
+REVISION = "immich"
 
 
 class FilePath(TypeDecorator[str]):
@@ -463,3 +463,43 @@ exported = Table(
 
 # Pictures whose tags a verdict or teaching changed, until a watcher has updated their sidecars.
 retagged = Table("retagged", metadata, _part_of_picture())
+
+# Immich
+
+# By picture, size and time rather than by path, so that a file that moves is not hashed again.
+checksums = Table(
+    "checksums",
+    metadata,
+    _part_of_picture(),
+    Column("size", Integer, primary_key=True),
+    Column("mtime_ns", Integer, primary_key=True),
+    Column("sha1", Text, nullable=False),  # of the whole file, in base64
+    sqlite_with_rowid=False,
+)
+
+# A digest of whom Immich listed in each file when its faces were last read.
+immich_people = Table(
+    "immich_people", metadata, _part_of_file(), Column("digest", Text, nullable=False)
+)
+
+immich_albums = Table(
+    "immich_albums",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("name", Text, primary_key=True),  # as tagger was given it
+    Column("id", Text, nullable=False),
+    Column("made_here", Boolean, nullable=False),
+)
+
+# Who put each asset under a tag or in an album, or took it out. See `immich/ledger.py`.
+immich_ledger = Table(
+    "immich_ledger",
+    metadata,
+    Column("album", Text, primary_key=True),  # its id, or empty for a tag
+    Column("asset", Text, primary_key=True),
+    Column("tag", Text, primary_key=True),  # its whole path, or empty for an album
+    Column("state", Text, nullable=False),
+    Column("stamp", Text),
+    Column("losses", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
