@@ -1,4 +1,4 @@
-"""A selection as a zip file, streamed, with each shot's RAW and sidecars."""
+"""A selection as a zip file, streamed, with each shot's RAW, clip and sidecars."""
 
 import io
 import zipfile
@@ -21,7 +21,8 @@ def zip_stream(catalog: Catalog, query: Query) -> Iterator[bytes]:
 
     The query runs at once, so that a bad one raises before the first byte is sent.
     """
-    found = [originals_with_raw(catalog, it.file_id) for it in list(matches(catalog, query))]
+    chosen = list(matches(catalog, query))
+    found = [originals_with_raw(catalog, it.file_id, clips=True) for it in chosen]
     return _zipped(list(dict.fromkeys(original for shot in found for original in shot)))
 
 

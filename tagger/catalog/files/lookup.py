@@ -92,13 +92,14 @@ def original_of(catalog: Catalog, file_id: int) -> Original:
         return _originals(connection, files.c.id == find_file(connection, file_id).file_id)[0]
 
 
-def originals_with_raw(catalog: Catalog, file_id: int) -> list[Original]:
-    """The file, and then the RAW files of its shot."""
+def originals_with_raw(catalog: Catalog, file_id: int, clips: bool = False) -> list[Original]:
+    """The file, and then the RAW files of its shot. With `clips`, a Live Photo's clip too."""
     chosen = files.alias("chosen")
-    is_partner = files.c.raw & (chosen.c.id == file_id) & paired(chosen, files)
+    is_wanted = files.c.raw | (files.c.kind == "video") if clips else files.c.raw
+    is_partner = is_wanted & (chosen.c.id == file_id) & paired(chosen, files)
     with catalog.read() as connection:
-        raws = _originals(connection, is_partner)
-    return [original_of(catalog, file_id), *raws]
+        partners = _originals(connection, is_partner)
+    return [original_of(catalog, file_id), *partners]
 
 
 def originals_showing(catalog: Catalog, identity: bytes) -> list[Original]:

@@ -156,6 +156,12 @@ def load_examples(connection: Connection, action: str) -> list[Example]:
     ]
 
 
+def example_preview(connection: Connection, identity: bytes) -> bytes | None:
+    same = select(taught_examples.c.preview).where(taught_examples.c.identity == identity)
+    preview: bytes | None = connection.scalar(same.limit(1))
+    return preview
+
+
 def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
     """For each picture that is an example or a counter-example, which of the two."""
     same = pictures.c.identity == taught_examples.c.identity
