@@ -1,11 +1,13 @@
 """The labelled photos that the shipped weights are made from and measured on."""
 
+import json
 import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from tagger.geometry import Box
 from tagger.media.opening import read_picture
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
@@ -45,3 +47,13 @@ def is_guard(photo: LabelledPhoto) -> bool:
 
 def pixels_of(photo: LabelledPhoto) -> Pixels:
     return np.asarray(read_picture(photo.path, 1000))
+
+
+def faces_of(data: Path, split: str = "train") -> dict[LabelledPhoto, list[Box]]:
+    """The photos of `groups`, each with the box of every face in it."""
+    lines = (data / "groups" / "faces.jsonl").read_text(encoding="utf-8").splitlines()
+    return {
+        LabelledPhoto(data / "groups" / row["photo"]): [Box(*face) for face in row["faces"]]
+        for row in map(json.loads, lines)
+        if row["split"] == split
+    }
