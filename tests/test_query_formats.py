@@ -50,9 +50,11 @@ def test_the_json_record_has_the_documented_fields():
         "longitude": None,
         "rating": None,
         "keywords": [],
+        "names": [],
         "tags": tags,
         "people": [
             {
+                "name": None,
                 "box": [0.125, 0.125, 0.875, 0.875],
                 "score": 0.99,
                 "tags": tags,

@@ -41,7 +41,14 @@ class PersonRecord:
     time: float | None = None
     judged: bool = True
     """False where the model did not ask what they do, so that no tag does not mean no action."""
+    name: str | None = None
+    """That of the face which the user has named in another app."""
     embedding: Floats | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_started(self) -> bool:
+        """Whether only a named face shows them. Their box is then a guess."""
+        return not self.score
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +122,8 @@ class Record:
     objects: tuple[ObjectRecord, ...]
     segments: tuple[SegmentRecord, ...]
     verdicts: tuple[Verdict, ...]
+    names: tuple[str, ...] = ()
+    """Of everyone who is in it, also where it is unclear which of its people they are."""
     key: tuple[object, ...] = ()
     """Its place in the order of the query that gave it."""
     doubted: str | None = None
@@ -165,6 +174,7 @@ class Record:
             "labels": list(self.labels),
             "description": self.description,
             "keywords": list(self.keywords),
+            "names": list(self.names),
             "tags": _tags(self.tags),
             "scores": scores(self.scores),
             "people": [_person(person, scores) for person in self.people],
@@ -177,6 +187,7 @@ class Record:
 def _person(person: PersonRecord, scores: ScoresFormat) -> dict[str, Any]:
     parts = {name: {"line": _rounded(it.line)} | _found(it) for name, it in person.parts.items()}
     return {
+        "name": person.name,
         **_found(person),
         "tags": _tags(person.tags),
         "scores": scores(person.scores),

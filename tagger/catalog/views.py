@@ -11,6 +11,9 @@ from tagger.catalog.tags.index import reindex
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.settings import Settings
 
+# The name of the person in a row of `{0}`. Of several spellings, the first is shown.
+_NAME = """(SELECT name FROM file_names AS it
+        WHERE it.file_id = library.file_id AND it.person = {0}.person ORDER BY it.rowid) AS name"""
 _VIEWS = {
     "library": """
     SELECT files.id AS file_id, picture_id, CAST(path AS TEXT) AS path, kind, width, height,
@@ -30,16 +33,17 @@ _VIEWS = {
     FROM segments JOIN library USING (picture_id) JOIN scores USING (picture_id, action)
     JOIN tag_rules USING (model_id, action)
     WHERE tag = segments.action AND min(segments.score, scores.score) >= threshold""",
-    "library_people": """
-    SELECT file_id, path, person + 1 AS person, time, x1, y1, x2, y2, score
+    "library_people": f"""
+    SELECT file_id, path, person + 1 AS person, time, x1, y1, x2, y2, score,
+        {_NAME.format("people")}
     FROM library JOIN people USING (picture_id)""",
     "library_person_scores": f"""
-    SELECT file_id, path, person + 1 AS person, action, score
+    SELECT file_id, path, person + 1 AS person, action, score, {_NAME.format("person_scores")}
     FROM library JOIN person_scores USING (picture_id) WHERE score >= {FLOOR}""",
-    "library_person_tags": """
+    "library_person_tags": f"""
     SELECT file_id, library.path, person + 1 AS person, tag AS action,
         max(iif(confirmed, 1.0, own.score)) AS score,
-        iif(max(confirmed), 'user', tag_rules.source) AS source
+        iif(max(confirmed), 'user', tag_rules.source) AS source, {_NAME.format("own")}
     FROM library JOIN library_tags USING (file_id)
     JOIN person_scores AS own USING (picture_id) JOIN pictures ON pictures.id = picture_id
     JOIN tag_rules ON tag_rules.model_id = pictures.model_id AND tag_rules.action = own.action
@@ -53,6 +57,9 @@ _VIEWS = {
     FROM verdicts JOIN library USING (picture_id)""",
     "library_objects": """
     SELECT file_id, path, name AS object FROM objects JOIN library USING (picture_id)""",
+    "library_names": """
+    SELECT file_id, path, name, person + 1 AS person
+    FROM file_names JOIN library USING (file_id)""",
     "library_keywords": """
     SELECT DISTINCT file_id, path, name AS keyword
     FROM file_keywords JOIN keywords ON id = keyword_id JOIN library USING (file_id)""",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from tagger.faces.face import Face
 from tagger.media.dates import Date, Position, Precision, Source
 from tagger.media.kinds import Kind
 
@@ -28,6 +29,7 @@ class Metadata:
     description: str | None = None
     taken_source: Source | None = None
     taken_precision: Precision | None = None
+    faces: tuple[Face, ...] = ()
 
     @property
     def date(self) -> Date | None:
@@ -42,7 +44,7 @@ class Metadata:
 
 @dataclass(frozen=True, slots=True)
 class SidecarMetadata:
-    """Keywords add to the file's own. The rest, where it is not None, replaces the file's own."""
+    """Keywords and faces add to the file's own. The rest, where it is not None, replaces it."""
 
     keywords: tuple[str, ...] = ()
     rating: int | None = None
@@ -54,6 +56,7 @@ class SidecarMetadata:
     latitude: float | None = None
     longitude: float | None = None
     orientation: int | None = None
+    faces: tuple[Face, ...] = ()
     trashed: bool = False
     """The user had deleted it in the service that it was exported from."""
     problems: dict[str, str] = field(default_factory=dict, compare=False)

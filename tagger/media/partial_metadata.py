@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+from tagger.faces.face import Face
 from tagger.media.dates import Date, Position, Source, best_date, date_in_name, parse_date
 from tagger.media.iptc import iptc_dates, legacy_fields
 from tagger.media.metadata import Embedded, Metadata
@@ -26,15 +27,17 @@ class PartialMetadata:
     labels: tuple[str, ...] | None = None
     description: str | None = None
     trashed: bool = False
+    faces: tuple[Face, ...] = ()
 
 
 def combined(parts: Sequence[PartialMetadata]) -> PartialMetadata:
-    """Dates and keywords add up. Otherwise the first part that has a value wins."""
+    """Dates, keywords and names add up. Otherwise the first part that has a value wins."""
 
     def first(name: str) -> Any:
         return next((value for it in parts if (value := getattr(it, name)) is not None), None)
 
     words = (" ".join(keyword.split()) for part in parts for keyword in part.keywords)
+    boxed = next((it.faces for it in parts if any(face.name and face.box for face in it.faces)), ())
     return PartialMetadata(
         tuple(date for part in parts for date in part.dates),
         first("camera"),
@@ -44,6 +47,7 @@ def combined(parts: Sequence[PartialMetadata]) -> PartialMetadata:
         first("labels"),
         first("description"),
         any(part.trashed for part in parts),
+        (*boxed, *(face for it in parts if it.faces != boxed for face in it.faces if not face.box)),
     )
 
 
@@ -67,6 +71,7 @@ def completed(picture: Metadata, name: str, parts: Iterable[PartialMetadata]) ->
         rating=found.rating,
         labels=found.labels or (),
         description=found.description,
+        faces=found.faces,
         **date_fields(best_date(found.dates, found.position)),
     )
 
@@ -81,6 +86,7 @@ def from_xmp(xmp: UserMetadata, source: Source) -> PartialMetadata:
         xmp.rating,
         xmp.labels,
         _description(xmp.description),
+        faces=xmp.faces,
     )
 
 

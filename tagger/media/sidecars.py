@@ -36,7 +36,9 @@ def read_sidecars(
     latitude, longitude = found.position or (None, None)
     turned = _turning(xmps, file.name)
     copied = combined([from_xmp(it.with_copies, "sidecar") for it in xmps if it.with_copies])
-    copies = SidecarMetadata(tuple(copied.keywords), copied.rating, description=copied.description)
+    copies = SidecarMetadata(
+        tuple(copied.keywords), copied.rating, description=copied.description, faces=copied.faces
+    )
     return SidecarMetadata(
         keywords=tuple(found.keywords),
         rating=found.rating,
@@ -45,6 +47,7 @@ def read_sidecars(
         latitude=latitude,
         longitude=longitude,
         orientation=turned.orientation if turned else None,
+        faces=found.faces,
         trashed=found.trashed,
         problems=problems,
         copies=None if copies == SidecarMetadata() else copies,

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tagger.faces.face import Face
 from tagger.media.dates import Date, Position, from_unix_time
 from tagger.media.kinds import kind_of
 from tagger.media.partial_metadata import PartialMetadata, position
@@ -107,10 +108,12 @@ def read_takeout(paths: Iterable[Path], name: str, problems: dict[str, str]) -> 
             continue
         if _is_takeout(fields) and not _is_of_another(_text(fields, "title"), name):
             people = _field(fields, "people")
+            names = [_text(it, "name") for it in people] if isinstance(people, list) else []
             return PartialMetadata(
                 _dates(fields),
                 position=_position(fields, "geoData") or _position(fields, "geoDataExif"),
-                keywords=[_text(it, "name") for it in people] if isinstance(people, list) else (),
+                keywords=names,
+                faces=tuple(map(Face, names)),
                 description=_text(fields, "description").strip() or None,
                 trashed=_field(fields, "trashed") is True,
             )

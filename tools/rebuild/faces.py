@@ -92,7 +92,7 @@ def fit_faces(data: Path) -> None:
                 drawn = _as_an_app_draws(face, random)
                 choices.append(([cues(drawn, it, scene.aspect) for it in people], owner))
             if owner is not None:
-                (x, y), body = face.centre, scene.people[owner].box
+                y, body = face.centre[1], scene.people[owner].box
                 extents = body.width * scene.aspect / 2, y - body.y1, body.y2 - y
                 bodies.append(np.divide(extents, side(face, scene.aspect)))
     missed = round(sum(owner is None for _, owner in choices) / len(choices), 2)

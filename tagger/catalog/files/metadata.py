@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, literal, select, update
 
+from tagger.catalog.files.names import held_faces, replace_faces
+from tagger.catalog.pictures.naming import name_people
 from tagger.catalog.pictures.stacks import stack_picture
 from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
 from tagger.catalog.tags.verdicts import spread_verdicts
 
 if TYPE_CHECKING:
+    from tagger.faces.face import Face, Source
     from tagger.media.metadata import Metadata, SidecarMetadata
 
 _MATCHES_NO_LISTING = -1
@@ -35,6 +39,7 @@ def store_metadata(
     sidecar: SidecarMetadata | None = None,
 ) -> None:
     sidecar = _with_last_read(connection, file_id, sidecar)
+    old_picture, held = held_faces(connection, file_id)
     row = {
         "file_id": file_id,
         "picture_id": picture_id,
@@ -53,6 +58,15 @@ def store_metadata(
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
     _add_last_copies(connection, file_id, sidecar)
     spread_verdicts(connection, file_id)
+    said: dict[Source, Sequence[Face]] = {"file": metadata.faces}
+    said["sidecar"] = _sidecar_faces(sidecar, metadata.faces, held["sidecar"])
+    if old_picture != picture_id:
+        said["immich"] = ()  # They were drawn on another picture.
+    if replace_faces(connection, file_id, held, said) or (
+        old_picture != picture_id and any(held.values())
+    ):
+        for changed in filter(None, {old_picture, picture_id}):
+            name_people(connection, changed)
     stack_picture(connection, picture_id)
 
 
@@ -68,6 +82,21 @@ def store_sidecar_metadata(
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
     _add_last_copies(connection, file_id, sidecar)
+    picture_id, held = held_faces(connection, file_id)
+    said = _sidecar_faces(sidecar, held["file"], held["sidecar"])
+    if replace_faces(connection, file_id, held, {"sidecar": said}) and picture_id:
+        name_people(connection, picture_id)
+
+
+def _sidecar_faces(
+    sidecar: SidecarMetadata | None, in_file: Sequence[Face], last_read: Sequence[Face]
+) -> Sequence[Face]:
+    """As for keywords: the last ones read stand, and copies count once the file has none."""
+    if not sidecar:
+        return ()
+    if sidecar.problems and last_read:
+        return last_read
+    return sidecar.copies.faces if sidecar.copies and not in_file else sidecar.faces
 
 
 def _add_last_copies(connection: Connection, file_id: int, sidecar: SidecarMetadata | None) -> None:

@@ -65,6 +65,7 @@ def load_pictures(
     segments = rows_by_picture(connection, tables.segments, picture_ids)
     needed = picture_ids if people else verdicts.keys() | taught.keys()
     moments = rows_by_picture(connection, tables.moments, needed)
+    started = started_people(connection, needed)
     found, overridden = {}, taught_names(connection)
     orders = {id_: action_order(tuple(actions)) for id_, actions in models.items()}
     for id_, (stored,) in rows_by_picture(connection, tables.pictures, picture_ids).items():
@@ -78,7 +79,16 @@ def load_pictures(
         drop_model_scores(picture, overridden)
         for row in taught.get(id_, ()):
             _add_taught(picture, row.action, unpack_scores(row.scores))
+        picture.people += started.get(id_, ())
     return found
+
+
+def started_people(connection: Connection, ids: Collection[int]) -> dict[int, list[ScoredPerson]]:
+    """Those whom only a named face shows. They follow a picture's other people, with no scores."""
+    return {
+        id_: [ScoredPerson(None, Person(Box(*it.box), 0.0, {}, ()), Scores(), False) for it in rows]
+        for id_, rows in rows_by_picture(connection, tables.started_people, ids).items()
+    }
 
 
 _TAUGHT_NAMES = select(tables.taught_actions.c.name)

@@ -16,6 +16,7 @@ from tagger.catalog.pictures.load import (
     scenes_of,
     taught_names,
 )
+from tagger.catalog.pictures.naming import name_people
 from tagger.catalog.pictures.stacks import fingerprint_columns
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
@@ -135,6 +136,8 @@ def store_pictures(
     for name, all_rows in by_table.items():
         if all_rows:
             connection.execute(_insert(_TABLES[name]), all_rows)
+    for picture_id in earlier.values():
+        name_people(connection, picture_id)
     if unindexed:
         reindex(connection, unindexed)
     return [ids[it.identity] for it in batch]

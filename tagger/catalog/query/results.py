@@ -1,13 +1,13 @@
 """Full records of the files that a query matches."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, literal_column, select
 
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match, find_file
@@ -18,7 +18,7 @@ from tagger.catalog.query.search import planned, run
 from tagger.catalog.records import ObjectRecord, PersonRecord, Record, SegmentRecord, Tag, Verdict
 from tagger.catalog.storage.scores import Scores
 from tagger.catalog.storage.sql import GIVEN_IDS, given_ids
-from tagger.catalog.storage.tables import cameras, file_keywords, files, keywords
+from tagger.catalog.storage.tables import cameras, file_keywords, file_names, files, keywords
 from tagger.catalog.tags.overrides import (
     EffectiveScores,
     apply_verdicts,
@@ -44,6 +44,9 @@ _KEYWORDS = (
     select(file_keywords.c.file_id, keywords.c.name)
     .join(keywords)
     .where(file_keywords.c.file_id.in_(GIVEN_IDS))
+)
+_NAMES = (
+    select(file_names).where(file_names.c.file_id.in_(GIVEN_IDS)).order_by(literal_column("rowid"))
 )
 
 
@@ -104,6 +107,9 @@ def _records(
     words = defaultdict(set)
     for file_id, word in connection.execute(_KEYWORDS, ids).all():
         words[file_id].add(word)
+    named = defaultdict(list)
+    for file_id, name, person in connection.execute(_NAMES, ids).all():
+        named[file_id].append((person, name))
     pictures = load_pictures(connection, {it.picture_id for it in batch}, rules.models, people)
     broader = broader_actions(connection)
 
@@ -114,6 +120,8 @@ def _records(
         source, precision, latitude, longitude, rating, labels, description, camera = details
         levels = apply_verdicts(picture, broader)
         tags = rules.tags(levels.file, picture.model_id)
+        names = named.get(match.file_id, ())
+        shown = dict(reversed(names))  # a person's first
         yield Record(
             match.file_id,
             match.picture_id,
@@ -136,10 +144,13 @@ def _records(
             tuple(sorted(words.get(match.file_id, ()))),
             tags,
             _with_taught(picture.scores, rules),
-            tuple(_people(picture, levels, tags, rules)) if people and picture.people else (),
+            tuple(_people(picture, levels, tags, rules, shown))
+            if people and picture.people
+            else (),
             _objects(picture) if people else (),
             _segments(levels.segments, tags, rules, picture.model_id),
             _verdicts(picture, rules) if picture.verdicts else (),
+            tuple(sorted({name for _, name in names})),
             match.key,
             match.doubted,
         )
@@ -166,7 +177,11 @@ def _with_taught(scores: Scores, rules: TagRules) -> Scores:
 
 
 def _people(
-    picture: LoadedPicture, levels: EffectiveScores, file_tags: Sequence[Tag], rules: TagRules
+    picture: LoadedPicture,
+    levels: EffectiveScores,
+    file_tags: Sequence[Tag],
+    rules: TagRules,
+    names: Mapping[int | None, str],
 ) -> Iterator[PersonRecord]:
     # One odd frame of a video is no tag, for its people either.
     allowed = {tag.action for tag in file_tags}
@@ -174,7 +189,7 @@ def _people(
     for time, scene in picture.scenes:
         first_object[time] = objects
         objects += len(scene.objects)
-    for scored, own in zip(picture.people, levels.people, strict=True):
+    for number, (scored, own) in enumerate(zip(picture.people, levels.people, strict=True)):
         person = scored.person
         yield PersonRecord(
             person.box,
@@ -187,6 +202,7 @@ def _people(
             tuple(first_object[scored.time] + index for index in person.objects),
             scored.time,
             scored.judged,
+            names.get(number),
         )
 
 

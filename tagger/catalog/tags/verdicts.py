@@ -12,7 +12,7 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match, find_file
 from tagger.catalog.files.shots import shot_of
-from tagger.catalog.pictures.load import ScoredPerson, rows_by_picture, scenes_of
+from tagger.catalog.pictures.load import ScoredPerson, rows_by_picture, scenes_of, started_people
 from tagger.catalog.records import Verdict
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.scores import Scores
@@ -23,6 +23,7 @@ from tagger.catalog.tags.index import retag
 from tagger.catalog.tags.overrides import judged_people
 from tagger.catalog.tags.taught import TaughtAction, as_it_is_now, load_taught
 from tagger.catalog.tags.thresholds import load_rules
+from tagger.faces.face import meant_names
 from tagger.geometry import Box
 from tagger.scene import Scene
 
@@ -63,12 +64,12 @@ def give_verdicts(
     action: str,
     chosen: Iterable[Path | int | bytes],
     confirmed: bool | None,
-    person: int | None = None,
+    person: int | str | None = None,
     problems: list[TaggerError] | None = None,
     *,
     keep_people: bool = False,
 ) -> VerdictChange:
-    """Judges each file's whole shot, or one person in it. None withdraws the verdict.
+    """Judges each file's whole shot, or one person by index or name. None withdraws the verdict.
 
     A file that cannot be judged stops them all, unless there is a list for such problems.
     Withdrawing a file's verdict withdraws those on its people too, and rejecting it their
@@ -115,19 +116,38 @@ def give_verdicts(
 
 
 def _subject(
-    connection: Connection, match: Match, action: str, person: int | None
+    connection: Connection, match: Match, action: str, person: int | str | None
 ) -> tuple[Box | None, float | None, list[dict[str, Any]]]:
     """The box and time of who is judged, and the earlier verdicts on them."""
     rows = verdict_rows(connection, match.picture_id, action)
     if person is None:
         return None, None, rows
     people = _people(scenes_of(connection, [match.picture_id]).get(match.picture_id, []))
+    people += started_people(connection, [match.picture_id]).get(match.picture_id, [])
+    if isinstance(person, str):
+        person = _named(connection, match, person)
     if not 0 <= person < len(people):
         shown = {0: "nobody", 1: "one person"}.get(len(people), f"{len(people)} people")
         raise UsageError(f"{match.path}: there is no such person: it shows {shown}")
     said = [_verdict(row) for row in rows]
     replaced = [row for row in rows if person in judged_people(_verdict(row), people, said)]
     return people[person].person.box, people[person].time, replaced
+
+
+def _named(connection: Connection, match: Match, text: str) -> int:
+    named = select(*tables.file_names.c["name", "person"]).filter_by(file_id=match.file_id)
+    rows = connection.execute(named).all()
+    meant = meant_names(text, {row.name for row in rows})
+    people = {row.person for row in rows if row.name in meant}
+    if not people:
+        others = f" It names {', '.join(sorted({row.name for row in rows}))}." if rows else ""
+        raise UsageError(f"{match.path}: nobody in it is named {text!r}.{others}")
+    if len(people) > 1 or None in people:
+        raise UsageError(
+            f"{match.path}: it is unclear which person is {text}. "
+            "Give their number, as in `tagger show`."
+        )
+    return int(people.pop())
 
 
 def restore_verdicts(catalog: Catalog, change: VerdictChange, undone: Container[float] = ()) -> str:
@@ -192,7 +212,7 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
     )
     about = select(tables.pictures.c.id, path.scalar_subquery(), tables.models.c.vision)
     for batch in batches(connection.scalars(judged).all(), 200):
-        scenes = scenes_of(connection, batch)
+        scenes, started = scenes_of(connection, batch), started_people(connection, batch)
         chosen = about.join(tables.models).where(tables.pictures.c.id.in_(batch))
         for picture_id, name, vision in connection.execute(chosen).all():
             given = [_verdict(row) for row in verdict_rows(connection, picture_id, action)]
@@ -201,7 +221,10 @@ def judged_scenes(connection: Connection, action: str | None = None) -> Iterator
                 if verdict.confirmed and any(not (it.box or it.confirmed) for it in later):
                     continue  # The whole picture was rejected since.
                 for moment, scene in scenes.get(picture_id, []):
-                    people = judged_people(verdict, _people([(moment, scene)]), given)
+                    everyone = _people([(moment, scene)]) + started.get(picture_id, [])
+                    people = judged_people(verdict, everyone, given)
+                    # A started person has no features to learn from.
+                    people = [it for it in people if it < len(scene.people)]
                     if people or verdict.box is None:
                         said = verdict.action, verdict.confirmed
                         person = people[0] if people else None

@@ -99,7 +99,7 @@ class Packet:
 
     def properties(self) -> Iterator[Element]:
         for description in self.descriptions():
-            yield from _fields(description)
+            yield from struct_fields(description)
 
     def find(self, name: str) -> Element | None:
         """A property. One written as an attribute comes as a loose element."""
@@ -221,10 +221,10 @@ def _value(element: Element) -> object:
     if (array := array_of(element)) is not None:
         return [[item.get(LANGUAGE), _value(item)] for item in array.iterchildren("*")]
     struct = next(element.iterchildren(DESCRIPTION), element)
-    return {field.tag: _value(field) for field in _fields(struct)} or text_of(element)
+    return {field.tag: _value(field) for field in struct_fields(struct)} or text_of(element)
 
 
-def _fields(struct: Element) -> Iterator[Element]:
+def struct_fields(struct: Element) -> Iterator[Element]:
     for key, text in struct.items():
         name = str(key)
         if name.startswith("{") and not name.startswith(_SYNTAX):

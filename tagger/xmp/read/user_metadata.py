@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
+from tagger.faces.face import Face
 from tagger.xmp.read.labels import DARKTABLE_COLOURS, DIGIKAM_COLOURS, label_name
 from tagger.xmp.read.packet import (
     FLAT,
@@ -28,14 +29,10 @@ from tagger.xmp.read.record import (
     unedited_copies,
     users_items,
 )
+from tagger.xmp.read.regions import read_regions
 
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
 _WINDOWS = "{http://ns.microsoft.com/photo/"
-# Lists of faces, with the field that names each. Windows has spelled its namespaces several ways.
-_FACE_NAMES = {
-    qualified("mwg-rs:Regions"): qualified("mwg-rs:Name"),
-    _WINDOWS + "1.2/}RegionInfo": "}PersonDisplayName",
-}
 _WINDOWS_RATINGS = (_WINDOWS + "1.0/}Rating", _WINDOWS + "1.0}Rating")
 
 
@@ -43,6 +40,7 @@ _WINDOWS_RATINGS = (_WINDOWS + "1.0/}Rating", _WINDOWS + "1.0}Rating")
 class UserMetadata:
     keywords: tuple[str, ...] = ()
     """Flat ones, each level of hierarchical ones, and the names of people. None of ours."""
+    faces: tuple[Face, ...] = ()
     rating: int | None = None
     """Stars, or -1 for a rejected photo."""
     labels: tuple[str, ...] | None = None
@@ -106,12 +104,13 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
         for level in levels_of(name, key)
     ]
     keywords += (level for key in packet.texts(MISSPELLED) for level in key.split("|"))
-    keywords += map(text_of, items(find("Iptc4xmpExt:PersonInImage")))
-    for name, face_name in _FACE_NAMES.items():
-        keywords += _face_names(find(name), face_name)
+    faces, pets = read_regions(find)
+    faces[:0] = (Face(text_of(item)) for item in items(find("Iptc4xmpExt:PersonInImage")))
+    keywords += [face.name for face in faces] + pets
     rating, orientation = stars(own("xmp:Rating")), own("tiff:Orientation")
     return UserMetadata(
         keywords=tuple(filter(None, keywords)),
+        faces=tuple(faces),
         rating=stars_of_percent(own(*_WINDOWS_RATINGS)) if rating is None else rating,
         labels=_labels(find),
         description=own("dc:description"),
@@ -126,13 +125,6 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
         for_extension=own("photoshop:SidecarForExtension")
         or own("crs:RawFileName").rpartition(".")[2],
     )
-
-
-def _face_names(faces: Element | None, face_name: str) -> Iterator[str]:
-    for element in () if faces is None else faces.iter("*"):
-        if element.tag.endswith(face_name):
-            yield text_of(element)
-        yield from (str(text) for name, text in element.items() if str(name).endswith(face_name))
 
 
 def _labels(find: Callable[[str], Element | None]) -> tuple[str, ...] | None:
