@@ -37,6 +37,8 @@ def test_queries_are_answered_as_the_release_answered_them(library):
     for name, earlier in answers["records"].items():
         for segment in records[name]["segments"]:
             del segment["time"]  # a new field
+        for person in records[name]["people"]:
+            assert person.pop("name") is None  # likewise
         assert {key: records[name][key] for key in earlier} == earlier
     for name, ranking in answers["like"].items():
         assert found("--like", library / name) == ranking
