@@ -1,8 +1,8 @@
-"""Compares the tags that previews give with those of the pictures themselves.
+"""Compares the tags that HEICs' thumbnails give with those of the pictures themselves.
 
     TAGGER_TEST_DATA=DATA python -m benchmarks.preview_accuracy WORK/heic-150
 
-The folder is a library that scan_speed.py made, of HEICs or of cameras' JPEGs.
+The folder is a library that scan_speed.py made with `--kind heic`.
 """
 
 import os
@@ -14,7 +14,6 @@ from benchmarks.accuracy import first_sixty
 from benchmarks.watching import everyday_photos
 from tagger.actions.model import load_model
 from tagger.media.opening import open_media
-from tagger.media.pixels import ANALYSIS_SIDE
 from tagger.training.datasets.read import read_dataset
 from tagger.training.results import result_of
 from tagger.vision.pipeline import Vision
@@ -27,10 +26,10 @@ def main():
         it.path.stem: it for it in read_dataset(Path(os.environ["TAGGER_TEST_DATA"], "everyday"))
     }
     vision, model = Vision(prepare_networks()), load_model()
-    counts = {"preview": Counter(), "picture": Counter()}
+    counts = {"thumbnail": Counter(), "picture": Counter()}
     for path, source in zip(paths, everyday_photos(len(paths)), strict=True):
         photo, label = open_media(path), labels[source.stem]
-        scenes = photo.look(vision.analyse, print), vision.analyse(photo.pixels(ANALYSIS_SIDE + 1))
+        scenes = photo.look(vision.analyse, print), vision.analyse(photo.pixels())
         for count, scene in zip(counts.values(), scenes, strict=True):
             result = result_of(model, label, scene)
             count["people"] += len(scene.people)

@@ -1,6 +1,6 @@
 """Times `tagger scan` beside its rivals, as whole processes.
 
-    TAGGER_TEST_DATA=DATA python benchmarks/scan_speed.py WORK [--kind camera]
+    TAGGER_TEST_DATA=DATA python benchmarks/scan_speed.py WORK [--kind heic]
 
 JPEGs are set beside rclip, a stock script and decoding alone, and HEICs beside tagger 0.1.0. The
 first run makes in the folder WORK the library and an environment for each rival, which needs `uv`
@@ -52,12 +52,6 @@ def save_jpeg(source, path):
     enlarged(source, 12e6, 3e6).save(path, quality=90)
 
 
-def save_camera_jpeg(source, path):
-    picture = enlarged(source, 24e6, 7e6)
-    preview = ImageOps.contain(picture, (1620, 1620))
-    picture.save(path, "MPO", quality=90, save_all=True, append_images=[preview])
-
-
 def save_heic(source, path):
     """A grid of tiles with a small thumbnail, as an iPhone writes it."""
     picture = enlarged(source, 12e6, 3e6)
@@ -70,7 +64,6 @@ def save_heic(source, path):
 
 KINDS = {
     "jpeg": ("JPEGs of 12 MP", "jpg", save_jpeg),
-    "camera": ("JPEGs of 24 MP with a preview", "jpg", save_camera_jpeg),
     "heic": ("HEICs of 12 MP with a thumbnail", "heic", save_heic),
 }
 
@@ -150,7 +143,6 @@ def main():
     else:
         name = "rclip" if options.rclip_data else "rclip, random weights"
         contenders[name] = rclip_indexer(work, library, options.rclip_data)
-    if options.kind == "jpeg":
         contenders["with one worker"] = lambda: scan("workers = 1")
         contenders["decoding alone"] = lambda: timed(sys.executable, RIVALS / "decode.py", library)[
             0

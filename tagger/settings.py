@@ -147,6 +147,10 @@ class Settings(_Table):
 def settings_path() -> Path:
     if given := os.environ.get(SETTINGS_VARIABLE):
         return expanded(given)
+    return _usual_path()
+
+
+def _usual_path() -> Path:
     return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
 
 
@@ -178,7 +182,10 @@ def load_settings(path: Path | None = None, must_exist: bool = False) -> Setting
 
 def _refuse_typo(missing: Path) -> None:
     """The file is optional, but defaults must not silently replace the one that was meant."""
-    if os.environ.get(SETTINGS_VARIABLE):
+    # A service's unit names even the usual file, whose folder need not exist.
+    if os.environ.get(SETTINGS_VARIABLE) and missing != _usual_path():
+        if not missing.parent.is_dir():
+            raise TaggerError(f"{missing}: {SETTINGS_VARIABLE} names a folder that is not there")
         names = {it.name for it in missing.parent.glob("*.toml")} - {missing.name}
         if meant := difflib.get_close_matches(missing.name, names, n=1, cutoff=0.75):
             raise TaggerError(

@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
+from tagger.base.excludes import Exclude
 from tagger.catalog.database import open_catalog
-from tagger.catalog.files.excludes import Exclude, add_excludes, remove_excludes
+from tagger.catalog.files.excludes import add_excludes, remove_excludes
 from tagger.catalog.storage.connections import file_uri
 from tagger.web.thumbnails import thumbnail_folder
 from tests.support.catalogs import add_taught, make_catalog, photo

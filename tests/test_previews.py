@@ -1,7 +1,7 @@
-"""A file's preview saves decoding its picture, and never stands in for another picture."""
+"""A HEIC's thumbnail saves decoding its tiles, and no preview stands in for another picture."""
 
 import struct
-from functools import partial
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,90 +16,16 @@ from tagger.media.formats.heif_tiles import _TileDecoder
 from tagger.media.opening import open_media
 from tests.support.pictures import astronaut, difference, encoded, exif_for, with_mpf_preview
 
-LARGE, PREVIEW, EIGHTH = (2048, 1536), (640, 480), (512, 384)
+LARGE, PREVIEW = (2048, 1536), (640, 480)
 
 
-def large():
-    return astronaut().resize(LARGE)
-
-
-def test_a_cameras_preview_is_analysed_but_never_shared():
-    photo = open_media(with_mpf_preview(large(), astronaut().resize(PREVIEW)))
-    assert photo.image(480).size == PREVIEW
-    assert photo.image(600).size == (1024, 768)
-    assert photo.identity == open_media(encoded(large(), "JPEG", quality=90)).identity
-
-
-def with_preview_in_maker_note(photo, preview, origin):
-    exif, blank = Image.Exif(), b"????"
-    exif.get_ifd(0x8769)[0x927C] = b"OLYMP\0" + blank
-    data = encoded(photo, "JPEG", exif=exif)
-    offset = struct.pack("<I", len(data) - data.index(origin))
-    return data.replace(blank, offset, 1) + encoded(preview, "JPEG")
-
-
-@pytest.mark.parametrize("origin", [b"\xff\xd8", b"MM\0*", b"OLYMP"], ids=["file", "EXIF", "note"])
-def test_a_preview_that_only_the_maker_note_lists_is_used(origin):
-    preview = astronaut().resize(PREVIEW)
-    assert open_media(encoded(large(), "JPEG") + encoded(preview, "JPEG")).image(480).size == EIGHTH
-    assert (
-        open_media(with_preview_in_maker_note(large(), preview, origin)).image(480).size == PREVIEW
-    )
-
-
-@pytest.mark.parametrize(
-    "preview",
-    [
-        Image.fromarray(skimage.data.coffee()).resize(PREVIEW),
-        astronaut().resize(PREVIEW).rotate(180),
-        ImageOps.mirror(astronaut().resize(PREVIEW)),
-        astronaut().resize(PREVIEW, box=(0, 0, 460, 345)),
-        astronaut().resize(PREVIEW).point(lambda level: level * 0.7),
-        astronaut().resize(PREVIEW).convert("L"),
-        ImageOps.pad(astronaut(), (640, 640)),
-        astronaut().resize((400, 300)),
-    ],
-    ids=["other", "turned", "mirrored", "cropped", "darker", "gain map", "padded", "small"],
-)
-def test_a_preview_that_is_unlike_the_picture_is_passed_over(preview):
-    image = open_media(with_mpf_preview(large(), preview)).image(480)
-    assert image.size == EIGHTH and difference(image, astronaut()) < 3
-
-
-def test_a_blank_sky_does_not_vouch_for_a_preview():
-    photo, other = large(), large().rotate(180)
-    for each in (photo, other):
-        each.paste("white", (0, 0, LARGE[0], 400))
-    assert open_media(with_mpf_preview(photo, other.resize(PREVIEW))).image(480).size == EIGHTH
-
-
-@pytest.mark.parametrize(
-    "save", [with_mpf_preview, partial(with_preview_in_maker_note, origin=b"OLYMP")]
-)
-def test_a_retouched_picture_is_decoded_though_its_top_is_unchanged(save):
-    """The editor has kept the camera's header and trailer around its own pixels."""
-    camera, retouched = save(large(), astronaut().resize(PREVIEW)), large()
-    retouched.paste("green", (500, 700, 1300, 1400))
-    edited = save(retouched, astronaut().resize(PREVIEW))
-    edited = edited[: edited.rindex(b"\xff\xd8\xff")]
-    scan, trailer = b"\xff\xda\0\x0c", camera[camera.rindex(b"\xff\xd8\xff") :]
-    data = camera[: camera.index(scan)] + edited[edited.index(scan) :] + trailer
-    assert difference(open_media(data).image(480), retouched) < 4
-
-
-def test_a_damaged_preview_costs_nothing_but_time():
-    data = with_mpf_preview(large(), astronaut().resize(PREVIEW))
-    for broken in (data[:-9000], data[:-9000] + b"\xff\xd9"):
-        assert difference(open_media(broken).image(480), astronaut()) < 3
-
-
-@pytest.mark.parametrize("fill", [b"\0", b"\xff", b"\xff\xc4"])
-def test_a_sound_preview_does_not_hide_a_lost_part_of_the_picture(fill):
-    data = bytearray(with_mpf_preview(large(), astronaut().resize(PREVIEW)))
-    end = data.index(b"\xff\xd9")
-    data[end // 2 : end] = (fill * end)[: end - end // 2]
-    with pytest.raises(UnreadableError, match="cut off"):
-        open_media(bytes(data)).image(480)
+@pytest.mark.parametrize("side", [64, 480, 600])
+def test_a_jpegs_preview_never_shows_what_was_blacked_out(side):
+    redacted = astronaut().resize(LARGE)
+    redacted.paste("black", (0, LARGE[1] // 8 + 16, *LARGE))
+    photo = open_media(with_mpf_preview(redacted, astronaut().resize(PREVIEW)))
+    assert difference(photo.image(side), redacted) < 3
+    assert photo.identity == open_media(encoded(redacted, "JPEG", quality=90)).identity
 
 
 def heic(photo, thumbnail_of=None, side=320, **options):
@@ -145,9 +71,12 @@ def test_only_the_tiles_of_a_region_are_decoded(orientation, decoded):
     assert (sharp == whole)[top:bottom, left:right].all() and (sharp != whole).any()
 
 
-def test_a_small_thumbnail_is_shown_only_where_it_is_large_enough():
-    photo = open_media(heic(astronaut()))
-    assert (photo.image(320).size, photo.image(480).size) == ((320, 240), EIGHTH)
+@pytest.mark.parametrize("side", [64, 320, 480])
+def test_no_picture_to_store_or_share_is_taken_from_a_thumbnail(side):
+    redacted = astronaut().copy()
+    redacted.paste("black", (0, 0, 120, 90))  # between the tiles that are always compared
+    image = open_media(heic(redacted, thumbnail_of=astronaut())).image(side)
+    assert max(image.getpixel((image.width // 9, image.height // 9))) < 9
 
 
 @pytest.fixture
@@ -184,6 +113,15 @@ def test_a_sound_thumbnail_does_not_hide_a_lost_tile():
     tile = primary_item(data).sources[0].data
     with pytest.raises(UnreadableError, match="damaged"):
         analyse(data.replace(tile, b"\x55" * len(tile)))
+
+
+@pytest.mark.parametrize("fill", [b"\0", b"\xff"])
+def test_a_thumbnail_is_not_used_once_a_tile_has_lost_a_sector(fill):
+    data = heic(astronaut())
+    tile = primary_item(data).sources[0].data
+    photo = open_media(data.replace(tile, tile[:40] + fill * 128 + tile[168:]))
+    with suppress(UnreadableError):
+        assert photo.look(lambda pixels, sharpen: sharpen, print) is None
 
 
 def test_a_small_edit_is_noticed_once_its_tile_is_decoded():

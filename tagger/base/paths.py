@@ -20,3 +20,7 @@ def cache_folder() -> Path:
     folder = expanded(os.environ.get("TAGGER_CACHE") or platformdirs.user_cache_path("tagger"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

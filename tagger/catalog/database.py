@@ -9,11 +9,13 @@ from typing import Self
 from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import DBAPIError
 
+from tagger.base.errors import TaggerError
+from tagger.catalog.files.excludes import add_excludes, hide_excluded, load_excludes, of_settings
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.connections import (
+    cannot_make_index,
     connected,
     is_catalog,
-    lacks_room_for_index,
     make_engine,
     make_reading_engine,
 )
@@ -21,7 +23,7 @@ from tagger.catalog.storage.errors import NO_CATALOG, CatalogError, explain_erro
 from tagger.catalog.storage.location import catalog_path, refuse_network_share
 from tagger.catalog.storage.upgrade import create_or_upgrade, is_unwritten
 from tagger.catalog.views import refresh_views, views_are_current
-from tagger.settings import Settings, load_settings
+from tagger.settings import Settings, load_settings, settings_path
 
 
 class Catalog:
@@ -31,6 +33,8 @@ class Catalog:
         self.path = path
         self._settings = settings
         self._engine = make_engine(path)
+        self._follows_excludes = False
+        self._settings_seen: object = None
 
     @property
     def settings(self) -> Settings:
@@ -47,14 +51,37 @@ class Catalog:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One snapshot, which writers neither change nor block."""
+        if self._follows_excludes:
+            self.follow_excludes()
         with explain_errors(self.path), self._reader() as connection:
             yield connection
+
+    def follow_excludes(self) -> None:
+        """From now on, no read shows a file that the settings exclude, though no scan has run."""
+        self._follows_excludes = True
+        try:
+            info = settings_path().stat()
+            if (stamp := (info.st_ino, info.st_size, info.st_mtime_ns)) == self._settings_seen:
+                return
+            new = set(of_settings(self.settings))
+        except (OSError, TaggerError):  # Whatever needs the settings says what is wrong.
+            return
+        with explain_errors(self.path), self._reader() as connection:
+            new.difference_update(load_excludes(connection))
+        try:
+            if new:
+                with self.write(durable=True) as connection:
+                    add_excludes(connection, new)
+                    hide_excluded(connection, new)
+        except CatalogError as error:
+            raise CatalogError(f"{error}\nSo the settings' new excludes cannot apply.") from error
+        self._settings_seen = stamp
 
     def _reader(self) -> Connection:
         try:
             return _begun(self._engine)
         except DBAPIError as error:
-            if not lacks_room_for_index(error.orig):
+            if not cannot_make_index(error.orig):
                 raise
         self.close()
         return _begun(make_reading_engine(self.path))
@@ -103,6 +130,7 @@ def open_catalog(path: Path | str | None = None, settings: Settings | None = Non
     except OSError as error:
         raise CatalogError(f"{path}: cannot open the catalog: {error.strerror}") from error
     _update_views(catalog)
+    catalog.follow_excludes()
     return catalog
 
 

@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 from tagger.catalog.storage.location import CATALOG_VARIABLE, catalog_path
 from tagger.cli.failures import failures_explained
 from tagger.cli.printing import say
+from tagger.cli.text_arguments import check_text_of
 
 DEBUG_VARIABLE = "TAGGER_DEBUG"
 
@@ -48,7 +49,8 @@ def _load(name: str) -> Any:
         holder.add_typer(command, name=name)
     else:
         holder.command(name)(command)
-    return typer.main.get_group(holder).commands[name]
+    check_text_of(loaded := typer.main.get_group(holder).commands[name])
+    return loaded
 
 
 class _Commands(TyperGroup):

@@ -40,7 +40,8 @@ def forget(
 
 
 def _report(forgotten: forgetting.Forgotten) -> None:
-    say(f"Forgot {plural(forgotten.files, 'file')}.")
+    if forgotten.files or not forgotten.purged:
+        say(f"Forgot {plural(forgotten.files, 'file')}.")
     if forgotten.verdicts_kept:
         say(f"Kept {plural(forgotten.verdicts_kept, 'verdict')} on their pictures.")
     if forgotten.verdicts_dropped:

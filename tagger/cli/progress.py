@@ -44,6 +44,8 @@ class Display:
         elif news.problem:
             verb = "Cannot read" if news.outcome == "unreadable" else "Read only part of"
             self.log(f"{verb} {news.path}: {news.problem}")
+        elif news.outcome == "skipped" and self._is_watching:
+            self.log(f"Skipped {news.path}: see `tagger status`")
         elif news.outcome == "analysed":
             self._tagged += 1
             if news.fresh:
@@ -158,6 +160,7 @@ def summary_lines(summary: ScanSummary | None, is_stopped: bool) -> list[str]:
         lines.append(
             f"{plural(summary.waiting, 'file')} kept changing, and will be read next time."
         )
+    lines += (f"Skipped {plural(count, 'file')}: {why}." for why, count in summary.skipped.items())
     if summary.placeholders:
         lines.append(f"{plural(summary.placeholders, 'cloud placeholder')} left unopened.")
     if summary.unreadable_sidecars:

@@ -46,6 +46,8 @@ def _as_lines(now: Status) -> Iterator[str]:
         yield f"Outdated  {plural(now.outdated, 'picture')} tagged by another model"
     if counts.placeholders:
         yield f"Cloud     {plural(counts.placeholders, 'placeholder')}, never opened"
+    for reason, count in now.skipped.items():
+        yield f"Skipped   {plural(count, 'file')}: {reason}"
     if counts.missing:
         yield f"Missing   {plural(counts.missing, 'file')}, left out of results"
     if now.vanished_keywords:

@@ -41,7 +41,7 @@ class SplitName(StrEnum):
 
 def train(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the model goes.")],
-    datasets: Annotated[list[Path] | None, typer.Argument(help=_LAYOUTS)] = None,
+    datasets: Annotated[list[Path] | None, typer.Argument(metavar="DATASET", help=_LAYOUTS)] = None,
     verdicts: Annotated[
         bool, typer.Option("--verdicts", help="Correct the shipped model by your verdicts.")
     ] = False,
@@ -67,7 +67,7 @@ def train(
 
 
 def evaluate(
-    dataset: Annotated[Path, typer.Argument(help=_LAYOUTS)],
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help=_LAYOUTS)],
     model: Annotated[str, typer.Option(metavar="NAME_OR_FOLDER")] = "default",
     split: Annotated[
         SplitName | None, typer.Option(help="By default test, else validation, else every photo.")

@@ -14,15 +14,16 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files import backlog, inventory
 from tagger.catalog.files.backlog import Job, StoredPicture
 from tagger.catalog.files.metadata import store_metadata
+from tagger.catalog.files.past import remember_shown
 from tagger.catalog.pictures.store import PictureRows, picture_rows, rescore_picture, store_pictures
 from tagger.catalog.storage.sql import present
-from tagger.catalog.storage.tables import pictures
+from tagger.catalog.storage.tables import files, pictures
 from tagger.catalog.tags.taught import load_taught
 from tagger.catalog.tags.turned import follow_turn
 from tagger.library.context import ScanContext
 from tagger.library.reports import Finished, Outcome
 from tagger.library.versions import reader_version
-from tagger.library.workers.protocol import Failed, Opened, OwnDrawing
+from tagger.library.workers.protocol import Failed, Opened, Skipped
 from tagger.vision.version import VISION_VERSION
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ _BATCH_FILES = 64
 @dataclass(frozen=True, slots=True)
 class FileResult:
     job: Job
-    answer: Opened | Failed | OwnDrawing
+    answer: Opened | Failed | Skipped
     analysis: Analysis | PictureRows | None = None
 
 
@@ -59,7 +60,7 @@ class Recorder:
         if opened.identity in self._batched:
             return not self._batched[opened.identity].problem
         stored = self._stored.get(opened.identity)
-        if not stored or stored.vision != VISION_VERSION:
+        if not stored or (stored.vision, stored.setup) != (VISION_VERSION, opened.setup):
             return False
         with self._catalog.read() as connection:
             if opened.metadata.kind == "photo":
@@ -88,14 +89,19 @@ class Recorder:
             ids = store_pictures(connection, list(self._batched.values()), self._manifest)
             self._tag_taught_actions(connection, ids)
             current = backlog.still_due(connection, [result.job for result in self.batch])
-            opened = (it.answer for it in self.batch if isinstance(it.answer, Opened))
-            self._stored = backlog.stored_pictures(connection, {it.identity for it in opened})
+            opened = [
+                (it.answer, it.analysis) for it in self.batch if isinstance(it.answer, Opened)
+            ]
+            backlog.store_setups(connection, {it.identity: it.setup for it, new in opened if new})
+            self._stored = backlog.stored_pictures(connection, {it.identity for it, _ in opened})
             for result in self.batch:
                 is_current = result.job.id in current
                 done = self._store_file(connection, result, problems) if is_current else None
                 finished[result.job] = done
             version = reader_version() if any(problems.values()) else None
-            backlog.settle(connection, problems, version)
+            answers = (it.answer for it in self.batch)
+            skipped = {it.file_id: it.reason for it in answers if isinstance(it, Skipped)}
+            backlog.settle(connection, problems, skipped, version)
         self.batch, self._batched = [], {}
         return finished
 
@@ -124,12 +130,16 @@ class Recorder:
         if isinstance(answer, Opened):
             if not (stored := self._stored.get(answer.identity)):
                 return None  # forgotten meanwhile, so the file stays due
+            if stored.setup != answer.setup and not result.analysis:
+                return None  # It has yet to show that it can be decoded.
             if stored.model != self._manifest.version and answer.metadata.kind == "photo":
                 rescore_picture(connection, stored.id, self._model)
                 self._tag_taught_actions(connection, [stored.id])
             orientation = answer.metadata.orientation
             if follow_turn(connection, job.id, stored.id, orientation, answer.turned_identities):
                 self._tag_taught_actions(connection, [stored.id])
+            if job.picture_id not in (None, stored.id):
+                remember_shown(connection, files.c.id == job.id)
             store_metadata(connection, job.id, stored.id, answer.metadata, answer.sidecar)
             analysis = self._batched.get(answer.identity)
             problems[job.id] = problem = analysis.problem if analysis else None

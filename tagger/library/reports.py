@@ -53,6 +53,8 @@ class ScanSummary:
     """Those of the failed files that the program is to blame for."""
     placeholders: int = 0
     """Those that have never been on this disk, and so have no tags."""
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """For each reason, how many files were read and left out, by earlier scans too."""
     sidecars: int = 0
     unreadable_sidecars: int = 0
     seconds: float = 0.0

@@ -44,8 +44,9 @@ def scan(
                 coordinator.listen(0)
         summary = coordinator.summary
         with catalog.read() as connection:
-            drawings, summary.placeholders = overview.count_passed_over(connection, scope)
-            summary.files = coordinator.walks.files_seen - drawings
+            summary.placeholders = overview.count_unopened(connection, scope)
+            summary.skipped = overview.count_skipped(connection, scope)
+            summary.files = max(coordinator.walks.files_seen - sum(summary.skipped.values()), 0)
             summary.waiting = backlog.count_waiting(connection, scope)
             summary.gone = overview.count_gone(connection, scope, began)
             summary.failed = overview.count_failed(connection, scope)

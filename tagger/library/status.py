@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from tagger.actions.manifest import read_manifest
+from tagger.base.excludes import Exclude
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import overview
-from tagger.catalog.files.excludes import Exclude, load_excludes
+from tagger.catalog.files.excludes import load_excludes
 from tagger.catalog.files.exported import count_vanished
 from tagger.catalog.files.overview import Counts, Problem
 from tagger.catalog.files.roots import load_roots
-from tagger.library.discovery.excludes import of_settings
+from tagger.catalog.storage.watcher_lock import running_watcher
 from tagger.library.discovery.volumes import absence_of
-from tagger.library.watcher_lock import running_watcher
 from tagger.vision.version import VISION_VERSION
 
 
@@ -43,6 +43,8 @@ class Status:
     vanished_keywords: int
     failed: tuple[Problem, ...]
     unreadable_sidecars: tuple[Problem, ...]
+    skipped: dict[str, int]
+    """For each reason, how many files were read and left out."""
 
 
 def offline_reasons(connection: Connection) -> dict[str, str]:
@@ -58,7 +60,7 @@ def status(catalog: Catalog) -> Status:
     settings = catalog.settings
     model = read_manifest(settings.model).version
     with catalog.read() as connection:
-        excludes = sorted({*load_excludes(connection), *of_settings(settings)})
+        excludes = load_excludes(connection)
         offline = offline_reasons(connection)
         folders = []
         for root in load_roots(connection):
@@ -79,4 +81,5 @@ def status(catalog: Catalog) -> Status:
             count_vanished(connection),
             tuple(overview.failed_files(connection)),
             tuple(overview.unreadable_sidecars(connection)),
+            overview.count_skipped(connection),
         )

@@ -10,6 +10,7 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.storage.errors import CatalogError
+from tagger.catalog.storage.watcher_lock import sole_watcher
 from tagger.library.background import TaskThread
 from tagger.library.context import ScanContext, ScanOptions
 from tagger.library.coordinator import Coordinator
@@ -18,7 +19,6 @@ from tagger.library.discovery.excludes import remember_settings
 from tagger.library.discovery.roots import register
 from tagger.library.reports import Notice, Report, ScanSummary
 from tagger.library.versions import reader_version
-from tagger.library.watcher_lock import sole_watcher
 from tagger.library.workers.supervisor import StartError
 from tagger.settings import Settings, load_settings
 

@@ -1,15 +1,18 @@
 """From a frame that FFmpeg decoded to an ordinary RGB picture, high dynamic range included."""
 
-from functools import cache
+from functools import cache, partial
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
 # Code points of ITU-T H.273.
 _PQ, _HLG, _BT2020 = 16, 18, 9
+_BT709, _YCGCO = 1, 8
+_MATRICES_BY_PRIMARIES = (10, 12, 13)
+_YCGCO_TO_RGB = np.array([[1, -1, 1], [1, 1, 0], [1, -1, -1]])
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
 )
@@ -21,14 +24,29 @@ def frame_image(
     frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter
 ) -> Image.Image:
     hdr = frame.color_trc in (_PQ, _HLG)
-    small = scaler.reformat(frame, *size, format="rgb24", interpolation="AREA", threads=1)
-    pixels = np.asarray(small.to_ndarray(), np.uint8)
+    pixels = _rgb(frame, size, scaler)
     if hdr:
         light = _light(frame.color_trc)[pixels]
         if frame.color_primaries == _BT2020:
             light = light @ _BT2020_TO_BT709.T
         pixels = _display()[(light.clip(0, _BRIGHTEST) * (_STEPS / _BRIGHTEST)).astype(np.uint16)]
     return Image.fromarray(pixels)
+
+
+def _rgb(
+    frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter
+) -> NDArray[np.uint8]:
+    """FFmpeg's scaler refuses four matrices. Three are close to one that it knows."""
+    shrunk = partial(scaler.reformat, frame, *size, interpolation="AREA", threads=1)
+    if frame.colorspace in _MATRICES_BY_PRIMARIES:
+        frame.colorspace = _BT2020 if frame.color_primaries == _BT2020 else _BT709
+    if frame.colorspace != _YCGCO:
+        return np.asarray(shrunk(format="rgb24").to_ndarray(), np.uint8)
+    frame.colorspace = _BT709  # The planes are only scaled, so any will do.
+    planes = shrunk(format="yuvj444p", dst_color_range=ColorRange.JPEG).to_ndarray()
+    frame.colorspace = _YCGCO
+    levels = (np.moveaxis(planes, 0, -1) - np.array([0, 128, 128])) @ _YCGCO_TO_RGB.T
+    return np.asarray(levels.clip(0, 255), np.uint8)
 
 
 @cache

@@ -52,21 +52,31 @@ class Photo:
             _check_size(encoded, file_size)
             self.metadata = _metadata(name, encoded, sidecar)
         self._digest, self._profile = encoded.digest, encoded.embedded.icc or b""
-        self._size = encoded.size
+        self._size, self._blank_digest = encoded.size, encoded.blank_digest
+        self.setup = encoded.setup
         self.huge = huge_file or encoded.memory > HUGE_DECODING_BYTES
         # A huge file is read again once the lock is held, or every waiting worker would hold one.
         self._encoded = None if huge_file else encoded
 
     @property
     def identity(self) -> bytes:
-        return self._identity(self.metadata.orientation)
+        return self._identity(self._digest, self.metadata.orientation)
 
     def turned_identities(self) -> dict[int, bytes]:
-        """What its identity would be in each orientation."""
-        return {orientation: self._identity(orientation) for orientation in range(1, 9)}
+        """What its identity would be in each orientation.
 
-    def _identity(self, orientation: int) -> bytes:
-        return digest_of([self._digest, repr((self._size, orientation)).encode()])
+        Under 0 is that of an animation's blank first frame, which version 0.1 put verdicts on.
+        """
+        identities = {turn: self._identity(self._digest, turn) for turn in range(1, 9)}
+        if self._blank_digest and self.metadata.orientation == 1:
+            identities[0] = self._identity(self._blank_digest, 1)
+        return identities
+
+    def _identity(self, digest: bytes, orientation: int) -> bytes:
+        return digest_of([digest, repr((self._size, orientation)).encode()])
+
+    def ignore_thumbnail(self) -> None:
+        self._encoded = self._encoded and replace(self._encoded, thumbnail=None)
 
     def turn(self, orientation: int) -> None:
         """To the orientation that a scan found, which may have come from a sidecar."""

@@ -98,7 +98,7 @@ def test_the_excludes_of_the_settings_outlast_a_wrong_or_emptied_file(library, m
     ok(library, "--xmp")
     right = Path(os.environ["TAGGER_SETTINGS"])
     other = put(library.parent / "other.toml", b"excludes = []")
-    for wrong in (library.parent / "typo" / right.name, other):
+    for wrong in (library.parent / "none.toml", other):
         monkeypatch.setenv("TAGGER_SETTINGS", str(wrong))
         assert "Private stays excluded" in ok("--xmp")
         assert f"Private everywhere, by {right}" in tagger("status").stdout

@@ -1,6 +1,6 @@
 """Files that wait to be read. They are rows, so a killed scan loses no part of its list."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,6 +60,8 @@ class Job:
     sidecar_names: str
     sidecar_stamp: int
     due: int
+    picture_id: int | None = None
+    """What it showed when it was last read."""
 
     @property
     def is_fresh(self) -> bool:
@@ -95,10 +97,16 @@ def still_due(connection: Connection, jobs: Collection[Job]) -> set[int]:
     return {job.id for job in jobs if job in now}
 
 
-def settle(connection: Connection, problems: dict[int, str | None], version: str | None) -> None:
+def settle(
+    connection: Connection,
+    problems: Mapping[int, str | None],
+    skipped: Mapping[int, str],
+    version: str | None,
+) -> None:
     """Takes files off the backlog. Those with a problem record this version of the program."""
     rows = [
         {"file_id": id_, "problem": text, "failed_under": text and version, "due": None}
+        | {"skipped": skipped.get(id_)}
         for id_, text in problems.items()
     ]
     if rows:
@@ -128,10 +136,11 @@ class StoredPicture:
     id: int
     model: str
     vision: str
+    setup: int
 
 
 _STORED = (
-    select(pictures.c.identity, pictures.c.id, models.c.version, models.c.vision)
+    select(pictures.c.identity, pictures.c.id, models.c.version, models.c.vision, pictures.c.setup)
     .join(models)
     .where(pictures.c.identity.in_(bindparam("identities", expanding=True)))
 )
@@ -142,6 +151,12 @@ def stored_pictures(
 ) -> dict[bytes, StoredPicture]:
     found = (connection.execute(_STORED, {"identities": it}) for it in batches(identities))
     return {identity: StoredPicture(*row) for rows in found for identity, *row in rows}
+
+
+def store_setups(connection: Connection, setups: Mapping[bytes, int]) -> None:
+    """The decoder's settings with which each picture was analysed, by identity."""
+    if rows := [{"of": identity, "setup": setup} for identity, setup in setups.items() if setup]:
+        connection.execute(update(pictures).where(pictures.c.identity == bindparam("of")), rows)
 
 
 def was_read_in_part(connection: Connection, picture_id: int) -> bool:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, exists, insert, or_, select, update
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import path_variants
+from tagger.catalog.files.past import follow_renames, remember_shown, take_past
 from tagger.catalog.files.roots import load_roots
 from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.pictures.store import delete_unused_pictures
@@ -24,6 +25,7 @@ from tagger.catalog.storage.tables import (
     files,
     folders,
     keywords,
+    past_pictures,
     pictures,
     properties,
     roots,
@@ -58,16 +60,26 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
     """
     with catalog.write(durable=purge) as connection:
         places = [_catalogued(connection, path, purge) for path in paths]
+        follow_renames(connection)
         dropped = [it for place in places for it in _drop_place(connection, place)]
-        picture_ids = set(filter(None, dropped))
+        picture_ids, shown = set(filter(None, dropped)), set[bytes]()
+        for place in places if purge else ():
+            shown |= take_past(connection, at_or_beneath(past_pictures.c.path, place))
+        picture_ids.update(
+            values_among(connection, select(pictures.c.id), pictures.c.identity, shown)
+        )
         for batch in batches(picture_ids):  # or rows of their earlier paths would keep them in use
-            connection.execute(delete(files).where(files.c.picture_id.in_(batch), files.c.missing))
+            earlier = files.c.picture_id.in_(batch) & files.c.missing
+            remember_shown(connection, earlier)
+            connection.execute(delete(files).where(earlier))
         _drop_unused_names(connection)
         picture_ids |= _unused_with_same_verdicts(connection, picture_ids) if purge else set()
         before, given = _identities(connection, picture_ids), _judged(connection, picture_ids)
         delete_unused_pictures(connection, picture_ids, purge)
         kept = _judged(connection, picture_ids)
-        purged = before - _identities(connection, picture_ids) if purge else set()
+        purged = (before | shown) - _identities(connection, picture_ids) if purge else set()
+        for identities in batches(purged):
+            take_past(connection, past_pictures.c.identity.in_(identities))
         examples = _drop_examples(connection, purged, places) if purge else Counter()
         if purge:
             connection.execute(insert(properties).prefix_with("OR IGNORE"), _ERASING_DUE)
@@ -113,7 +125,8 @@ def erase_purged(catalog: Catalog) -> bool:
 
 
 def _catalogued(connection: Connection, path: Path, purge: bool) -> str:
-    columns = [files.c.path, folders.c.path, roots.c.path, *[taught_examples.c.name] * purge]
+    columns = [files.c.path, folders.c.path, roots.c.path]
+    columns += [taught_examples.c.name, past_pictures.c.path] if purge else []
     for place in path_variants(path):
         if any(any_row(connection, at_or_beneath(it, place)) for it in columns):
             return place
@@ -122,6 +135,7 @@ def _catalogued(connection: Connection, path: Path, purge: bool) -> str:
 
 def _drop_place(connection: Connection, place: str) -> Sequence[int | None]:
     """Returns the picture of each file that was there."""
+    remember_shown(connection, at_or_beneath(files.c.path, place))
     inside = delete(files).where(at_or_beneath(files.c.path, place))
     dropped: Sequence[int | None] = connection.scalars(inside.returning(files.c.picture_id)).all()
     connection.execute(delete(folders).where(at_or_beneath(folders.c.path, place)))
@@ -182,6 +196,9 @@ def prune(connection: Connection, has_changed: bool) -> None:
     has_moved = exists().where(other.c.picture_id == files.c.picture_id, ~other.c.missing)
     is_expired = files.c.missing_since < time.time() - KEEP_MISSING
     is_useless = files.c.picture_id.is_(None) | has_moved | is_expired
+    if any_row(connection, files.c.missing_since > 0, is_useless):
+        follow_renames(connection)
+        remember_shown(connection, is_expired & ~has_moved)
     dropped = connection.execute(delete(files).where(files.c.missing_since > 0, is_useless))
     if not (has_changed or dropped.rowcount):
         return

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, select, updat
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.sql.functions import coalesce
 
+from tagger.catalog.files.past import move_past, remember_shown
 from tagger.catalog.files.shots import shot_columns
 from tagger.catalog.storage.sql import any_row, at_or_beneath, batches
 from tagger.catalog.storage.tables import files, folders
@@ -51,13 +52,14 @@ class KnownFile:
     position: Position | None
     """Both as the file itself gives them."""
     sidecar_orientation: int | None
+    skipped: bool
 
 
 _STATE = [files.c[name] for name in FileState.__slots__]
 _OWN = ("taken", "taken_source", "taken_precision", "latitude", "longitude")
 _KNOWN = select(
     *_STATE,
-    *files.c["id", "missing", "sidecar_orientation"],
+    *files.c["id", "missing", "sidecar_orientation", "skipped"],
     *(files.c[f"embedded_{name}"] for name in _OWN),
 )
 _UPDATE = update(files).where(files.c.id == bindparam("file_id"))
@@ -109,12 +111,14 @@ def files_stamped_like(connection: Connection, states: Sequence[FileState]) -> l
 def _known(connection: Connection, where: ColumnElement[bool]) -> list[KnownFile]:
     known = []
     for row in connection.execute(_KNOWN.where(where)):
-        *state, id_, missing, turned, taken, source, precision, latitude, longitude = row
+        *state, id_, missing, turned, skipped, taken, source, precision, latitude, longitude = row
         date = taken and Date(
             datetime.fromisoformat(taken), source or "exif", precision or "second"
         )
         position = None if latitude is None else (latitude, longitude)
-        known.append(KnownFile(id_, FileState(*state), missing, date, position, turned))
+        known.append(
+            KnownFile(id_, FileState(*state), missing, date, position, turned, bool(skipped))
+        )
     return known
 
 
@@ -149,6 +153,8 @@ def _columns(state: FileState) -> dict[str, Any]:
 
 
 def detach_pictures(connection: Connection, file_ids: Collection[int]) -> None:
+    for batch in batches(file_ids):
+        remember_shown(connection, files.c.id.in_(batch))
     if file_ids:
         connection.execute(_UPDATE, [{"file_id": id_, "picture_id": None} for id_ in file_ids])
 
@@ -161,6 +167,7 @@ def move_file(connection: Connection, file: KnownFile, folder_id: int, path: str
     move = update(files).where(here).values(folder_id=folder_id, **shot_columns(path))
     if not connection.execute(move).rowcount:
         return False
+    move_past(connection, file.state.path, path)
     spread_verdicts(connection, file.id)
     return True
 

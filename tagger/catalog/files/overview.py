@@ -52,12 +52,17 @@ def count_failed(connection: Connection, scope: Scope) -> int:
     return _count(connection, _HAS_FAILED, scope.holds)
 
 
-def count_passed_over(connection: Connection, scope: Scope) -> tuple[int, int]:
-    """Files that were listed, and have no tags to get: tagger's own drawings, and placeholders."""
-    is_blank = files.c.picture_id.is_(None) & files.c.problem.is_(None) & files.c.due.is_(None)
-    where = is_blank, ~files.c.missing, IS_ONLINE, scope.holds
-    in_cloud = files.c.placeholder
-    return _count(connection, ~in_cloud, *where), _count(connection, in_cloud, *where)
+def count_unopened(connection: Connection, scope: Scope) -> int:
+    """Placeholders that have never been on this disk, and so have no tags."""
+    is_blank = files.c.placeholder, files.c.picture_id.is_(None), files.c.problem.is_(None)
+    return _count(connection, *is_blank, ~files.c.missing, IS_ONLINE, scope.holds)
+
+
+def count_skipped(connection: Connection, scope: Scope | None = None) -> dict[str, int]:
+    """For each reason, how many sound files were read and left out."""
+    counts = select(files.c.skipped, func.count()).group_by(files.c.skipped)
+    where = files.c.skipped.is_not(None), ~files.c.missing, scope.holds if scope else true()
+    return {row[0]: row[1] for row in connection.execute(counts.where(*where))}
 
 
 def count_gone(connection: Connection, scope: Scope, since: float) -> int:

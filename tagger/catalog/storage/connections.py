@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
@@ -34,10 +35,7 @@ def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
 
 
 def connect_to_read(path: Path) -> sqlite3.Connection:
-    """Works on a full disk too, where SQLite cannot make its index of the write-ahead log.
-
-    SQLite keeps that index in memory if its file may only be read. The file has to exist.
-    """
+    """Works on a full or read-only disk too, where SQLite cannot make its index of the log."""
     connection = None
     try:
         connection = connect(path)
@@ -45,16 +43,33 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
     except sqlite3.OperationalError as error:
         if connection:
             connection.close()
-        if not lacks_room_for_index(error):
+        if not cannot_make_index(error):
             raise
-        Path(f"{path}-shm").touch(PRIVATE)
-        return connect(path, "mode=ro&readonly_shm=1")
+        return _connect_without_index(path)
     return connection
 
 
-def lacks_room_for_index(error: BaseException | None) -> bool:
-    codes = sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE
-    return getattr(error, "sqlite_errorcode", None) in codes
+def _connect_without_index(path: Path) -> sqlite3.Connection:
+    if os.access(path.parent, os.W_OK):
+        # SQLite keeps the index in memory if its file may only be read. The file has to exist.
+        Path(f"{path}-shm").touch(PRIVATE)
+        return connect(path, "mode=ro&readonly_shm=1")
+    # A writer would have made the index's file, so there is none, and no lock is needed.
+    if not Path(f"{path}-wal").exists():
+        return connect_unlocked(path)
+    without_locks = "win32-none" if sys.platform == "win32" else "unix-none"
+    connection = connect(path, f"mode=ro&vfs={without_locks}")
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which keeps the index in memory
+    return connection
+
+
+def cannot_make_index(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorcode", None) in (
+        sqlite3.SQLITE_IOERR_SHMOPEN,
+        sqlite3.SQLITE_IOERR_SHMSIZE,
+        sqlite3.SQLITE_CANTOPEN,
+        sqlite3.SQLITE_READONLY_DIRECTORY,
+    )
 
 
 def connect_unlocked(path: Path, mode: str = "ro") -> sqlite3.Connection:
@@ -69,7 +84,7 @@ def make_engine(path: Path) -> Engine:
 
 
 def make_reading_engine(path: Path) -> Engine:
-    """For a full disk. It keeps no connection, since one would keep this process from writing."""
+    """For a full or read-only disk. It keeps no connection, which would block our writes."""
     return create_engine("sqlite://", creator=lambda: connect_to_read(path), poolclass=NullPool)
 
 

@@ -1,5 +1,6 @@
 """What can go wrong with the catalog's file, in plain words."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,9 +34,18 @@ def explain_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        code = getattr(cause, "sqlite_errorcode", 0)
-        code = sqlite3.SQLITE_FULL if code == sqlite3.SQLITE_IOERR_SHMSIZE else code & 0xFF
-        if code not in _CAUSES:
+        # Cleaning up after a full disk can fail too, with an error that hides the cause.
+        step: BaseException | None = error
+        while isinstance(step, DBAPIError | sqlite3.Error) and _code(step) not in _CAUSES:
+            step = step.__context__
+        if not step or _code(step) not in _CAUSES:
             raise
+        code = _code(step)
+        if code == sqlite3.SQLITE_CANTOPEN and not os.access(path.parent, os.W_OK):
+            code = sqlite3.SQLITE_READONLY
         raise CatalogError(f"{path}: {_CAUSES[code]}") from error
+
+
+def _code(error: BaseException) -> int:
+    code: int = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0)
+    return sqlite3.SQLITE_FULL if code == sqlite3.SQLITE_IOERR_SHMSIZE else code & 0xFF

@@ -1,5 +1,6 @@
 """Creating a catalog, and bringing an old one up to date with Alembic."""
 
+import os
 import secrets
 from contextlib import closing, suppress
 from importlib.resources import files
@@ -10,8 +11,9 @@ from sqlalchemy import insert
 from tagger.base.atomic import PRIVATE, replacing
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.backup import TargetRefusedError, back_up
-from tagger.catalog.storage.connections import connect, connected
+from tagger.catalog.storage.connections import connect_to_read, connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
+from tagger.catalog.storage.watcher_lock import running_watcher
 
 MIGRATIONS = Path(str(files("tagger.migrations")))
 
@@ -24,6 +26,11 @@ def create_or_upgrade(path: Path) -> None:
     with explain_errors(path):
         if not is_unwritten(path):
             _refuse_newer(path, _revision(path))
+            if not os.access(path.parent, os.W_OK):
+                raise CatalogError(
+                    f"{path}: this catalog has to be upgraded, and its folder is read-only. "
+                    "`tagger backup FILE` makes a copy that `--catalog FILE` can use."
+                )
         with FileLock(lock, mode=PRIVATE):
             if is_unwritten(path):
                 _create(path)
@@ -61,6 +68,11 @@ def _upgrade(path: Path) -> None:
     revision = _revision(path)
     if revision == tables.REVISION:
         return
+    if process := running_watcher(path):
+        raise CatalogError(
+            f"{path}: the watcher of an earlier version of tagger (process {process}) is using "
+            "this catalog, which has to be upgraded. Restart that watcher, or stop it."
+        )
     copy = _keep_copy(path, revision)
     try:
         with explain_errors(path):
@@ -117,5 +129,5 @@ def _refuse_newer(path: Path, revision: str) -> None:
 
 
 def _revision(path: Path) -> str:
-    with closing(connect(path)) as connection:
+    with closing(connect_to_read(path)) as connection:
         return str(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])

@@ -14,10 +14,10 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from tagger.base.paths import is_within
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.listing import affects_listing
 from tagger.library.discovery.scheduler import WalkScheduler
-from tagger.library.discovery.skip_rules import is_within
 from tagger.library.discovery.volumes import Volumes, absence_of
 from tagger.media.takeout import is_json
 from tagger.xmp.naming import is_sidecar

@@ -8,22 +8,20 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from tagger.base.errors import UsageError
+from tagger.base.excludes import Exclude, standard_form
+from tagger.base.paths import is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
-from tagger.catalog.files.excludes import Exclude, add_excludes, load_excludes, remove_excludes
+from tagger.catalog.files.excludes import add_excludes, load_excludes, of_settings, remove_excludes
 from tagger.catalog.files.roots import load_roots
-from tagger.library.discovery.skip_rules import SkipRules, is_within, standard_form
+from tagger.library.discovery.renames import drop_let_in
+from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.discovery.volumes import absence_of
 from tagger.library.reports import Notice
 from tagger.media.kinds import kind_of
 from tagger.settings import Settings, settings_path
 
 _FILES_COMPARED = 20
-
-
-def of_settings(settings: Settings) -> list[Exclude]:
-    place = os.path.realpath(settings_path())
-    return [Exclude(place, pattern, in_settings=True) for pattern in settings.excludes or ()]
 
 
 def remember_settings(connection: Connection, settings: Settings) -> list[Notice]:
@@ -38,6 +36,7 @@ def remember_settings(connection: Connection, settings: Settings) -> list[Notice
         place = os.path.realpath(settings_path())
         remove_excludes(connection, (it for it in others if it.place == place))
         others = [it for it in others if it.place != place and it.pattern not in settings.excludes]
+    drop_let_in(connection)
     return [
         Notice(f"{it.pattern} stays excluded, as {it.place} once asked. --unexclude removes it.")
         for it in others

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import xxhash
 
+from tagger.base.clutter import reason_to_skip
 from tagger.export.manifest import FLAT_MANIFEST, skipped_names
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.skip_rules import SkipRules
@@ -34,11 +35,17 @@ class Listing:
     sidecars: list[Entry] = field(default_factory=list)
     folders: list[tuple[str, bool]] = field(default_factory=list)
     """Each one's path, and whether it is a link."""
+    passed_by: list[str] = field(default_factory=list)
+    """The paths of the folders that are not entered, and of excluded files."""
     is_empty: bool = True
     """Nothing at all is visible in it."""
 
+    _digest: int | None = None
+
     def digest(self) -> int:
-        return digest_of(self.media + self.sidecars)
+        if self._digest is None:
+            self._digest = digest_of(self.media + self.sidecars)
+        return self._digest
 
     def sidecars_by_owner(self) -> dict[str, list[Entry]]:
         if not self.sidecars:
@@ -69,6 +76,8 @@ def affects_listing(name: str) -> bool:
 
 
 def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
+    if path == rules.root and (rules.excludes_root() or reason_to_skip(path)):
+        return Listing(passed_by=[path], is_empty=False)
     listing, has_exports = Listing(), False
     prefix = path.rstrip(os.sep) + os.sep
     with _entries(path) as entries:
@@ -97,6 +106,8 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
                 elif entry.is_dir():
                     if rules.enters(prefix + name, name, entry.is_symlink()):
                         listing.folders.append((prefix + name, entry.is_symlink()))
+                    else:
+                        listing.passed_by.append(prefix + name)
                 elif suffix in _MEDIA and entry.is_symlink():  # its drive may be away
                     listing.media.append((name, 0, 0, 0, True))
             except OSError as error:
@@ -108,7 +119,9 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
         listing.is_empty = False
         listing.media = [entry for entry in listing.media if entry[0] not in exported]
     if rules.has_excludes:
-        listing.media = [entry for entry in listing.media if not rules.excludes(prefix + entry[0])]
+        excluded = {entry[0] for entry in listing.media if rules.excludes(prefix + entry[0])}
+        listing.media = [entry for entry in listing.media if entry[0] not in excluded]
+        listing.passed_by += (prefix + name for name in excluded)
     return listing
 
 

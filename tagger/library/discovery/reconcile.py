@@ -11,6 +11,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from tagger.base.clutter import holds_originals, reason_to_skip
+from tagger.base.paths import is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import FRESH, due_by_age
@@ -21,7 +23,8 @@ from tagger.catalog.files.roots import load_roots, mark_scanned
 from tagger.library.context import ScanContext
 from tagger.library.discovery.excludes import MoveDetector
 from tagger.library.discovery.listing import Listing, digest_of, list_folder, storable
-from tagger.library.discovery.skip_rules import SkipRules, is_within
+from tagger.library.discovery.renames import RenameDetector
+from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
 from tagger.library.workers.protocol import FolderChanged
 from tagger.media.metadata import SidecarMetadata
@@ -44,11 +47,14 @@ class Reconciler:
         self._catalog, self._fresh = catalog, fresh
         self._inbox, self._stop = context.inbox, context.stop
         self.listed = 0
+        self.skipped: set[str] = set()
+        """The folders of which the user is to hear that they were skipped."""
         with catalog.read() as connection:
             self._excludes = load_excludes(connection)
             roots = load_roots(connection)
         self._rules = {root.path: SkipRules(root.path, self._excludes) for root in roots}
         self._moves = MoveDetector(catalog, self._inbox.put)
+        self._renames = RenameDetector(catalog, self._inbox.put)
         self._volumes = Volumes()
 
     def tree(self, top: str) -> None:
@@ -68,12 +74,16 @@ class Reconciler:
         is_reached, listed_before = rules.reaches(top), self.listed
         with self._catalog.read() as connection:
             known = inventory.load_folders(connection, top, deep or not is_reached)
+        if not is_reached and rules.excludes(top):
+            self._pass_by([top], rules)
         for path, seen in self._walk(top, rules, deep) if is_reached else ():
             if isinstance(seen, OSError):
                 if path in self._rules or not isinstance(seen, FileNotFoundError):
                     self._set_offline(path, known.pop(path, None), reason_of(seen))
             elif seen.listing.media:
-                if path not in known and self._renew_rules(seen):
+                last = known.get(path)
+                has_changed = not last or last.listing != seen.listing.digest()
+                if has_changed and self._renew_rules(seen, rules, is_new=not last):
                     self.listed = listed_before
                     self.folder(top, deep, witnessed)
                     return
@@ -99,14 +109,28 @@ class Reconciler:
             self.listed += len(paths)
             self._update(seen, rules, known, only=paths)
 
-    def _renew_rules(self, new: _Listed) -> bool:
+    def _renew_rules(self, seen: _Listed, rules: SkipRules, is_new: bool) -> bool:
         """True if the excludes have changed: this folder, or another walk, may reveal a move."""
-        self._moves.check(new.path, {name: size for name, size, *_ in new.listing.media})
+        if is_new:
+            self._moves.check(seen.path, {name: size for name, size, *_ in seen.listing.media})
+        self._renames.check(rules.root, seen.path, seen.listing.media)
         with self._catalog.read() as connection:
             before, self._excludes = self._excludes, load_excludes(connection)
         if self._excludes != before:
             self._rules = {root: SkipRules(root, self._excludes) for root in self._rules}
         return self._excludes != before
+
+    def _pass_by(self, paths: list[str], rules: SkipRules) -> None:
+        for path in paths:
+            is_store = holds_originals(path.rpartition(os.sep)[2]) and path not in self._rules
+            if (path == rules.root or is_store or reason_to_skip(path)) and not rules.excludes(
+                path
+            ):
+                self.skipped.add(path)
+        # A share may have been excluded because it does not answer.
+        self._renames.note(
+            it for it in paths if rules.may_lose(it) and not self._volumes.is_mount(it)
+        )
 
     def _rules_of(self, path: str) -> SkipRules | None:
         above = (str(place) for place in (Path(path), *Path(path).parents))
@@ -119,6 +143,8 @@ class Reconciler:
         while stack and not self._stop.is_set():
             path, above = stack.pop()
             seen = self._list(path, rules, above)
+            if isinstance(seen, _Listed) and seen.listing.passed_by:
+                self._pass_by(seen.listing.passed_by, rules)
             yield path, seen
             if deep and isinstance(seen, _Listed):
                 # The last name comes first, as folders are often named by date.
@@ -277,7 +303,9 @@ class _Changes:
         is_evicted = state.sidecar_stamp and not state.sidecar_names
         if state.sidecar_stamp != file.state.sidecar_stamp and not (is_read_anyway or is_evicted):
             self.sidecars[file.id] = sidecar = _read_sidecars(file, state)
-            if (sidecar and sidecar.orientation) != file.sidecar_orientation:
+            is_unknown = file.skipped and sidecar and sidecar.problems
+            is_binned_or_back = bool(sidecar and sidecar.trashed) != file.skipped and not is_unknown
+            if is_binned_or_back or (sidecar and sidecar.orientation) != file.sidecar_orientation:
                 self.updated[file.id] = state, self._due(state)
 
     def _due(self, state: FileState) -> int | None:

@@ -8,17 +8,20 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from tagger.base.clutter import reason_to_skip
 from tagger.base.errors import TaggerError, UsageError
-from tagger.base.paths import expanded
+from tagger.base.excludes import Exclude, standard_form
+from tagger.base.paths import expanded, is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import Scope
-from tagger.catalog.files.excludes import Exclude, add_excludes, load_excludes
+from tagger.catalog.files.excludes import add_excludes, hide_excluded, load_excludes
 from tagger.catalog.files.overview import loose_files
 from tagger.catalog.files.roots import add_root, drop_root, load_roots
 from tagger.library.context import ScanContext
 from tagger.library.discovery import excludes
-from tagger.library.discovery.skip_rules import SkipRules, is_within, standard_form
+from tagger.library.discovery.renames import RenameDetector
+from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.reports import Notice, Report
 from tagger.media.kinds import kind_of
 from tagger.xmp.naming import folded
@@ -86,12 +89,22 @@ def _excluded(context: ScanContext, catalog: Catalog, paths: set[str], roots: se
     moves = excludes.MoveDetector(catalog, context.report)
     for parent in sorted({str(Path(path).parent) for path in paths}):
         moves.check(parent, {})
+    renames = RenameDetector(catalog, context.report)
+    for named in map(Path, sorted(paths)):
+        is_file = not isdir(named)  # noqa: PTH112
+        nearest = named.parent.parent if is_file else named.parent
+        root = next((it for it in map(str, named.parents) if it in roots), str(nearest))
+        renames.check(root, str(named))
     with catalog.read() as connection:
         known = load_excludes(connection)
     places = {it.place for it in known}
-    excluded = {}
+    excluded, skipped = {}, set()
     for path in sorted(paths):
         above = [*map(str, Path(path).parents)] or [path]
+        if reason := next(filter(None, map(reason_to_skip, (path, *above))), None):
+            context.report(Notice(f"Skipped {path}: {reason}"))
+            skipped.add(path)
+            continue
         tops = [it for it in above if it in roots] or [it for it in above[::-1] if it in places]
         top = (tops or above)[0]
         for exclude in (*known, *_given(context.options.excludes, above[0])):
@@ -101,7 +114,8 @@ def _excluded(context: ScanContext, catalog: Catalog, paths: set[str], roots: se
                 break
     with catalog.write(durable=True) as connection:
         add_excludes(connection, set(excluded.values()).difference(known))
-    return set(excluded)
+    renames.note(it for it, by in excluded.items() if SkipRules(Path(it).anchor, [by]).excludes(it))
+    return skipped | set(excluded)
 
 
 def _folders_and_files(
@@ -140,7 +154,8 @@ def _as_spelt_before(path: str, spellings: dict[str, str]) -> str:
 def _add_roots(connection: Connection, folders: set[str], patterns: Sequence[str]) -> None:
     """A folder needs no root of its own if another root's walk reaches it, or now excludes it."""
     given = [exclude for folder in folders for exclude in _given(patterns, folder)]
-    add_excludes(connection, given)
+    new = set(given).difference(load_excludes(connection))
+    add_excludes(connection, new)
     known = load_excludes(connection)
     roots = {root.path for root in load_roots(connection)}
     for folder in sorted(folders):
@@ -153,3 +168,4 @@ def _add_roots(connection: Connection, folders: set[str], patterns: Sequence[str
             SkipRules(above, known).reaches(root) or SkipRules(above, given).keeps_out(root)
         ):
             drop_root(connection, root)
+    hide_excluded(connection, new)

@@ -1,21 +1,24 @@
 """When folders are listed: all in a *sweep*, and single ones after an event *hints* at a change."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from tagger.base.clutter import holds_originals, reason_to_skip
+from tagger.base.paths import is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.files.overview import offline_folders
 from tagger.library.background import TaskThread
 from tagger.library.context import ScanContext
 from tagger.library.discovery.reconcile import Reconciler
-from tagger.library.discovery.skip_rules import is_within
 from tagger.library.discovery.volumes import absence_of
 from tagger.library.reports import Notice
 from tagger.library.workers.protocol import FolderChanged
+from tagger.media.kinds import kind_of
 
 _HINT_DELAY = 0.2  # gathers the many events of one copy
 _HEAD_START = 1.0  # lets the first walk find the newest files before any is handed out
@@ -33,6 +36,7 @@ class WalkScheduler:
         self._reconciler: Reconciler | None = None
         self._began = time.monotonic()
         self._offline: set[str] = set()
+        self._skipped: set[str] = set()
         self.sweeps_done = 0
         self.sweep_seconds = 0.0
         self.files_seen = 0
@@ -99,6 +103,10 @@ class WalkScheduler:
         finally:
             self._reconciler = None
         self._report_offline()
+        for folder in sorted(reconciler.skipped - self._skipped):
+            if text := _of_skipped(folder):
+                self._context.inbox.put(Notice(text))
+        self._skipped = reconciler.skipped
         self.files_seen = reconciler.listed
         self.sweep_seconds = time.monotonic() - began
         self.sweeps_done += 1
@@ -119,3 +127,13 @@ class WalkScheduler:
                 text = f"{folder.path} is offline ({folder.reason}). Its files keep their tags."
                 self._context.inbox.put(Notice(text))
         self._offline = {folder.path for folder in offline}
+
+
+def _of_skipped(folder: str) -> str | None:
+    """A program's store is not counted: macOS would ask the user for leave to look into it."""
+    if holds_originals(Path(folder).name):
+        return f"Skipped {folder}: another program's library. Name it to have it scanned."
+    count = sum(bool(kind_of(name)) for _, _, names in os.walk(folder) for name in names)
+    files = "1 file" if count == 1 else f"{count:,} files"
+    reason = reason_to_skip(folder) or "the settings exclude it"
+    return f"Skipped {files} in {folder}: {reason}." if count else None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tagger.library.discovery.skip_rules import is_within
+from tagger.base.paths import is_within
 
 NOT_MOUNTED = "its drive is not mounted"
 EMPTY_ROOT = "the folder is empty, so its drive may be away"
@@ -45,6 +45,9 @@ class Volumes:
             for mount, kind in sorted(self._types.items())
             if is_within(folder, mount) or is_within(mount, folder)
         ]
+
+    def is_mount(self, folder: str) -> bool:
+        return folder in self._types
 
     def is_local(self, folder: str) -> bool:
         above = [kind for mount, kind in self.around(folder) if is_within(folder, mount)]

@@ -69,6 +69,8 @@ class Open:
     """Analyse it whatever it is, without waiting to be told."""
     fingerprint: int | None = None
     """What the main process sees of the file. A worker that sees otherwise answers `Changed`."""
+    has_changed: bool = False
+    """It showed a picture before. An edit or damage may have left its thumbnail as it was."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +100,8 @@ class Opened:
     sidecar: SidecarMetadata | None
     turned_identities: dict[int, bytes]
     """Its identity in each orientation."""
+    setup: int = 0
+    """See `EncodedImage.setup`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,10 +133,11 @@ class Changed:
 
 
 @dataclass(frozen=True, slots=True)
-class OwnDrawing:
-    """A picture that tagger drew."""
+class Skipped:
+    """A sound file that is no part of the library."""
 
     file_id: int
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +166,7 @@ class Exited:
 
 
 Order = Load | Open | Analyse | Drop
-Answer = Opened | Progressed | Analysed | Failed | Changed | OwnDrawing | Declined
+Answer = Opened | Progressed | Analysed | Failed | Changed | Skipped | Declined
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ import xxhash
 from tagger.base.errors import TaggerError, program_fault
 from tagger.export.marks import DRAWING_MARK
 from tagger.library.discovery.listing import storable
-from tagger.library.workers.protocol import Changed, Failed, Open, Opened, OwnDrawing
+from tagger.library.workers.protocol import Changed, Failed, Open, Opened, Skipped
 from tagger.media.errors import UnreadableError, reading
 from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES
@@ -33,7 +33,7 @@ class OpenFile:
 
 def open_file(
     order: Open, on_fetched: Callable[[], None] = lambda: None
-) -> OpenFile | Failed | Changed | OwnDrawing:
+) -> OpenFile | Failed | Changed | Skipped:
     path = Path(order.path)
     if has_changed(order) or (order.fingerprint and fingerprint(order) != order.fingerprint):
         return Changed(order.file_id)
@@ -45,10 +45,12 @@ def open_file(
             source = order.data or (path.read_bytes() if at_once else path)
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024] and not order.analyse:
-                return OwnDrawing(order.file_id)
+                return Skipped(order.file_id, "drawn by tagger")
             media = open_media(source, order.path, [path.with_name(it) for it in order.sidecars])
             if order.orientation and isinstance(media, Photo):
                 media.turn(order.orientation)
+            if order.has_changed and isinstance(media, Photo):
+                media.ignore_thumbnail()
             sidecar = read_sidecars(
                 path, order.sidecars, media.metadata.date, media.metadata.position
             )
@@ -56,8 +58,10 @@ def open_file(
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
-    turned = media.turned_identities()
-    opened = Opened(order.file_id, media.identity, media.metadata, sidecar, turned)
+    if sidecar and sidecar.trashed and not order.analyse:
+        return Skipped(order.file_id, "deleted in Google Photos or iCloud")
+    turned, setup = media.turned_identities(), media.setup if isinstance(media, Photo) else 0
+    opened = Opened(order.file_id, media.identity, media.metadata, sidecar, turned, setup)
     return OpenFile(order, source, media, opened)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from tagger.base.errors import TaggerError, is_program_fault
-from tagger.catalog.files.backlog import Job
+from tagger.catalog.files.backlog import UPGRADE, Job
 from tagger.library.context import ScanContext
 from tagger.library.reports import Notice
 from tagger.library.workers.process import WorkerProcess
@@ -46,7 +46,8 @@ class JobSource(Protocol):
 
 def order_to_open(job: Job) -> Open:
     sidecars = tuple(filter(None, job.sidecar_names.split("/")))
-    return Open(job.id, job.path, job.size, job.mtime_ns, sidecars)
+    has_changed = job.picture_id is not None and job.due != UPGRADE
+    return Open(job.id, job.path, job.size, job.mtime_ns, sidecars, has_changed=has_changed)
 
 
 @dataclass(slots=True)
@@ -65,6 +66,8 @@ class _WorkerState:
     sees_videos: bool = True
     opening: dict[int, float] = field(default_factory=dict)
     """When each file that is being read was handed over."""
+    held_back: Open | None = None
+    """A suspect waits until the worker is ready, so that a crash has only one possible cause."""
     fetched: set[int] = field(default_factory=set)
     heard_at: float = field(default_factory=time.monotonic)
 
@@ -165,6 +168,9 @@ class Supervisor:
                 self._failed_starts = 0
             state.heard_at = time.monotonic()
             state.opening = dict.fromkeys(state.opening, state.heard_at)
+            if state.held_back and not state.starts_awaited:
+                worker.send(state.held_back)
+                state.held_back = None
             return
         job = state.jobs[message.file_id]
         if isinstance(message, Fetched):
@@ -268,7 +274,10 @@ class Supervisor:
         state.jobs[job.id] = job
         state.count(job, 1)
         state.opening[job.id] = time.monotonic()
-        state.worker.send(order)
+        if job.id in self._suspects and state.starts_awaited:
+            state.held_back = order
+        else:
+            state.worker.send(order)
 
     def _release(self, state: _WorkerState, job: Job) -> None:
         del state.jobs[job.id]
@@ -297,8 +306,9 @@ class Supervisor:
         """Yields the file to blame, if there is one yet."""
         self._states.pop(state.worker).worker.kill()
         if state.starts_awaited:
+            # Files are read while the networks load, so any but a suspect may have been the cause.
+            self._failed_starts += state.jobs.keys() <= self._suspects.keys()
             self._suspects |= state.jobs
-            self._failed_starts += 1
             if self._failed_starts > _FAILED_STARTS + (self._options.workers or 1):
                 cause = f": {how}" if is_program_fault(how) else f" ({how}). Memory may be short"
                 raise StartError(f"the workers cannot start{cause}")

@@ -33,6 +33,10 @@ class EncodedImage:
     more_exif: tuple[bytes, ...] = ()
     thumbnail: Callable[[], Thumbnail] | None = None
     """It, and what it gives, may raise `StalePreviewError`."""
+    setup: int = 0
+    """A hash of what else the decoder needs, where `digest` leaves that out."""
+    blank_digest: bytes | None = None
+    """Of an animation's blank first frame, where `digest` is of a later one."""
 
 
 def as_file(data: bytes) -> BinaryIO:

@@ -2,7 +2,6 @@
 
 import io
 import struct
-from contextlib import suppress
 
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
@@ -19,6 +18,8 @@ _TILE_KINDS = (b"hvc1", b"av01")
 _ALPHA_TYPES = (b"auxiliary:alpha", b"hevc:2015:auxid:1")
 _THUMBNAIL_SIDE = 224
 """Pixels of its shorter side, which the first look is squashed to."""
+_LOST_BYTES = 64
+"""A run of this many bytes of 00 or FF is what a lost sector leaves, and no encoder writes."""
 _CHECKED = [
     Box(x, y, x + 1e-6, y + 1e-6)
     for x, y in ((0.2, 0.43), (0.32, 0.76), (0.45, 0.26), (0.57, 0.6), (0.7, 0.09), (0.83, 0.93))
@@ -56,9 +57,6 @@ def read_heif(data: bytes) -> EncodedImage:
             return _decode_whole(data, long_side, orientation or 1)
         from tagger.media.formats.heif_tiles import Canvas  # PyAV is slow to import
 
-        if small and long_side <= max(_size(small)) and long_side < ANALYSIS_SIDE:
-            with suppress(StalePreviewError):
-                return thumbnail().image
         return Canvas(picture, crop, long_side).draw()
 
     # A grid may be derived from further grids, or a rotated copy from a grid.
@@ -66,11 +64,22 @@ def read_heif(data: bytes) -> EncodedImage:
     digest = digest_of([repr(crop).encode(), *(part for item in coded for part in item.extents)])
     held = max(tile.size[0] * tile.size[1] for tile in tiles) if tiled else width * height
     memory = (6 if tiled else 12) * held
-    first_look = thumbnail if small else None
-    embedded = _embedded(picture)
     return EncodedImage(
-        (width, height), digest, decode, memory, embedded, orientation, (), first_look
+        (width, height),
+        digest,
+        decode,
+        memory,
+        _embedded(picture),
+        orientation,
+        thumbnail=thumbnail if small else None,
+        setup=_setup(coded),
     )
+
+
+def _setup(items: list[Item]) -> int:
+    names = (b"hvcC", b"av1C", b"ispe", b"nclx")
+    parts = [part for it in items for part in (it.kind, *map(it.properties.get, names)) if part]
+    return int.from_bytes(digest_of(parts)[:7])
 
 
 def _is_plain(picture: Item) -> bool:
@@ -83,10 +92,11 @@ def _is_plain(picture: Item) -> bool:
 
 def _seems_intact(tile: Item) -> bool:
     """A sound thumbnail must not hide a lost tile. HEVC's units must add up to its length."""
-    at, coded = 0, tile.extents[0]
+    at, coded = 0, tile.data
     while at < len(coded) and (length := int.from_bytes(coded[at : at + 4])):
         at += 4 + length
-    return at == len(coded) or tile.kind != b"hvc1"
+    is_lost = any(fill * _LOST_BYTES in coded for fill in (b"\0", b"\xff"))
+    return not is_lost and (at == len(coded) or tile.kind != b"hvc1")
 
 
 def _smallest_thumbnail(picture: Item) -> Item | None:

@@ -1,9 +1,6 @@
 """JPEG, and the files that start with one: MPO, Motion Photos and Ultra HDR."""
 
 import re
-import struct
-from contextlib import suppress
-from itertools import islice
 
 import numpy as np
 from PIL import Image
@@ -11,35 +8,26 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from tagger.media.errors import CUT_OFF, FormatError
 from tagger.media.formats.encoded import EncodedImage, as_file, digest_of, refuse_zero_padding
-from tagger.media.formats.jpeg_header import SIGNATURE, START_OF_SCAN, JpegHeader, read_header
-from tagger.media.formats.previews import has_shape, is_plain, looks_alike
-from tagger.media.pixels import ANALYSIS_SIDE, reduced, reduction
+from tagger.media.formats.jpeg_header import START_OF_SCAN, read_header
+from tagger.media.pixels import reduced, reduction
 
 _SEARCH_BYTES = 1 << 18
 _FILLS = (128, (128, 128, 128))
 _ANY_MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")  # but those that lie within a scan
-_MOST_PREVIEWS = 4
-_CHECKED_SHARE = 8
-"""A preview is compared with one in so many of the picture's rows."""
 
 
 def read_jpeg(data: bytes) -> EncodedImage:
     if not (header := read_header(data)):
         raise FormatError(CUT_OFF)
     end = _end_of_image(data, header.scan)
-    bare = _bare(data, header, end)
+    # The decoder sees no metadata, so none can trip it.
+    bare = b"".join([b"\xff\xd8", header.tables, memoryview(data)[header.scan : end]])
     opened = JpegImageFile(as_file(bare))
     first_scan = 2 + len(header.tables)
     if end is None and _end_of_scans(bare, first_scan, opened) is None:
         refuse_zero_padding(data)
-    preview = _find_preview(data, header, end, opened) if end else None
 
     def decode(long_side: int) -> Image.Image:
-        # Larger pictures are shared with others, and so are never taken from a preview.
-        if preview and long_side <= ANALYSIS_SIDE and _seems_intact(bare, first_scan):
-            with suppress(FormatError, OSError):
-                if _is_current(image := _decode(preview, long_side), bare, opened.size):
-                    return image
         try:
             return _decode(bare, long_side)
         except OSError:
@@ -50,48 +38,6 @@ def read_jpeg(data: bytes) -> EncodedImage:
             return _decode(closed, long_side)
 
     return EncodedImage(opened.size, digest_of([bare]), decode, _memory(opened), header.embedded)
-
-
-def _bare(data: bytes, header: JpegHeader, end: int | None) -> bytes:
-    """The decoder sees no metadata, so none can trip it."""
-    return b"".join([b"\xff\xd8", header.tables, memoryview(data)[header.scan : end]])
-
-
-def _find_preview(data: bytes, header: JpegHeader, end: int, main: JpegImageFile) -> bytes | None:
-    """A smaller picture after the main one. The other eye of a stereo pair is as large as that."""
-    if main.info.get("progressive"):  # Its top cannot be decoded alone, and no camera writes it.
-        return None
-    for found in islice(re.compile(SIGNATURE).finditer(data, end), _MOST_PREVIEWS):
-        rest = data[found.start() :]
-        with suppress(SyntaxError, OSError):
-            if (own := read_header(rest)) and (length := _end_of_image(rest, own.scan)):
-                image = JpegImageFile(as_file(bare := _bare(rest, own, length)))
-                if (
-                    header.points_at(data, found.start())
-                    and ANALYSIS_SIDE <= max(image.size) <= max(main.size) / 2
-                    and has_shape(image.size, main.size)
-                    and image.mode == main.mode  # Ultra HDR's gain map is grey.
-                ):
-                    return bare
-    return None
-
-
-def _seems_intact(jpeg: bytes, scan: int) -> bool:
-    """A sound preview must not hide a lost sector, which shows as a stray marker or as zeros."""
-    octets = np.frombuffer(jpeg, np.uint8)[scan + 2 : -2]
-    codes = octets[1:][octets[:-1] == 0xFF]
-    words = octets[: len(octets) // 8 * 8].view(np.uint64)
-    return bool(words[::32].all() and ((codes == 0) | (codes & 0xF8 == 0xD0)).all())
-
-
-def _is_current(preview: Image.Image, jpeg: bytes, size: tuple[int, int]) -> bool:
-    """Rows can only be decoded in order, so it is compared with the picture's top."""
-    (width, height), rows = size, max(size[1] // _CHECKED_SHARE, 1)
-    whole, shortened = (struct.pack(">BHH", 8, lines, width) for lines in (height, rows))
-    start = jpeg[: 2 * len(jpeg) // _CHECKED_SHARE].replace(whole, shortened, 1)
-    top = _decode(start + b"\xff\xd9", ANALYSIS_SIDE)
-    share = (0, 0, preview.width, preview.height * rows / height)
-    return not is_plain(top) and looks_alike(top, preview.resize(top.size, box=share))
 
 
 def _decode(jpeg: bytes, long_side: int) -> Image.Image:

@@ -1,4 +1,4 @@
-"""PNG. Of an animation, the first picture."""
+"""PNG."""
 
 import struct
 import zlib
@@ -7,6 +7,7 @@ from contextlib import suppress
 from PIL.PngImagePlugin import PngImageFile
 
 from tagger.media.errors import CUT_OFF, DAMAGED, FormatError
+from tagger.media.formats.animation import past_blank_start
 from tagger.media.formats.encoded import EncodedImage, as_file, digest_of, exif_block
 from tagger.media.iptc import iptc_records
 from tagger.media.metadata import Embedded
@@ -14,6 +15,7 @@ from tagger.media.pixels import reduced
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_ANIMATION_CHUNKS = (b"acTL", b"fcTL", b"fdAT")
 _MAX_TEXT_BYTES = 16_000_000
 _XMP = b"XML:com.adobe.xmp"
 _PROFILE = b"Raw profile type "  # ImageMagick's and ExifTool's way to carry other blocks
@@ -21,6 +23,7 @@ _PROFILE = b"Raw profile type "  # ImageMagick's and ExifTool's way to carry oth
 
 def read_png(data: bytes) -> EncodedImage:
     picture: list[bytes | memoryview] = [SIGNATURE]
+    animation = picture.copy()
     blocks: dict[bytes, bytes] = {}
     at, kind = len(SIGNATURE), b""
     while kind != b"IEND":
@@ -32,6 +35,9 @@ def read_png(data: bytes) -> EncodedImage:
         chunk = memoryview(data)[at : at + length + 12]
         if kind in _PICTURE_CHUNKS:
             picture.append(chunk)
+            animation.append(chunk)
+        elif kind in _ANIMATION_CHUNKS:
+            animation.append(chunk)
         elif kind == b"eXIf":
             blocks[b"exif"] = bytes(chunk[8:-4])
         elif kind in (b"tEXt", b"zTXt", b"iTXt", b"iCCP"):
@@ -41,7 +47,7 @@ def read_png(data: bytes) -> EncodedImage:
     bare = b"".join(picture)
     width, height = PngImageFile(as_file(bare)).size
     exif = blocks.get(b"exif") or blocks.get(b"APP1", b"")
-    return EncodedImage(
+    first = EncodedImage(
         (width, height),
         digest_of([bare]),
         lambda long_side: reduced(PngImageFile(as_file(bare)), long_side),
@@ -53,6 +59,9 @@ def read_png(data: bytes) -> EncodedImage:
             blocks.get(b"icc"),
         ),
     )
+    if len(animation) == len(picture):
+        return first
+    return past_blank_start(first, lambda: PngImageFile(as_file(b"".join(animation))))
 
 
 def _text_block(kind: bytes, body: bytes) -> dict[bytes, bytes]:

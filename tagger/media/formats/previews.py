@@ -1,18 +1,17 @@
-"""Whether the small copy that a file holds of its picture may stand in for it."""
+"""Whether a HEIC's thumbnail may stand in for its picture in the first look."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageStat
+from PIL import Image
 
 from tagger.geometry import Box
 
 _CELL = 12
 """Pixels that are averaged, which hides the differences of compression and scaling."""
 _MEAN_DIFFERENCE, _LARGEST_DIFFERENCE = 8, 32
-_PLAIN = 4
-"""All three are in levels of 255."""
+"""Both are in levels of 255."""
 
 
 class Thumbnail(NamedTuple):
@@ -34,8 +33,3 @@ def looks_alike(one: Image.Image, other: Image.Image) -> bool:
     first, second = (np.asarray(it.resize(cells, Image.Resampling.BOX), int) for it in (one, other))
     differences = np.abs(first - second)
     return bool(differences.mean() < _MEAN_DIFFERENCE and differences.max() < _LARGEST_DIFFERENCE)
-
-
-def is_plain(image: Image.Image) -> bool:
-    """As a white sky is, which any two photos may have in common."""
-    return max(ImageStat.Stat(image.reduce(4)).stddev) < _PLAIN

@@ -1,4 +1,4 @@
-"""WebP. Of an animation, the first picture."""
+"""WebP."""
 
 import io
 import struct
@@ -7,6 +7,7 @@ from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from tagger.media.errors import CUT_OFF, FormatError
+from tagger.media.formats.animation import past_blank_start
 from tagger.media.formats.encoded import EncodedImage, digest_of, exif_block, refuse_zero_padding
 from tagger.media.metadata import Embedded
 from tagger.media.pixels import reduced
@@ -39,4 +40,5 @@ def read_webp(data: bytes) -> EncodedImage:
     embedded = Embedded(
         exif_block(blocks.get(b"EXIF", b"")), blocks.get(b"XMP "), icc=blocks.get(b"ICCP")
     )
-    return EncodedImage((width, height), digest_of(picture), decode, 16 * width * height, embedded)
+    first = EncodedImage((width, height), digest_of(picture), decode, 16 * width * height, embedded)
+    return past_blank_start(first, lambda: WebPImageFile(io.BytesIO(data)))

@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from tagger.base.atomic import PRIVATE
 from tagger.base.errors import TaggerError
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 _LOCK_SECONDS = 0.5  # `status` holds the lock for an instant
 
@@ -18,7 +20,7 @@ def sole_watcher(catalog: Path) -> Iterator[None]:
     lock = _lock(catalog)
     try:
         lock.acquire(_LOCK_SECONDS)
-    except Timeout:
+    except TimeoutError:
         raise TaggerError(
             f"a watcher is already running on {catalog} (process {_process_id(catalog)}). "
             "Stop it first, or use `tagger scan`, which works beside it."
@@ -38,12 +40,16 @@ def running_watcher(catalog: Path) -> int | None:
         try:
             with _lock(catalog).acquire(0.1):
                 pass  # nobody holds the lock, so the watcher was killed and left its id behind
-        except Timeout:
+        except TimeoutError:
             return process_id
+        except OSError:  # A read-only copy has no watcher.
+            pass
     return None
 
 
-def _lock(catalog: Path) -> FileLock:
+def _lock(catalog: Path) -> "FileLock":
+    from filelock import FileLock  # It imports asyncio, which is slow to load.
+
     return FileLock(f"{catalog}.watcher.lock", mode=PRIVATE)
 
 
