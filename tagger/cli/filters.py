@@ -9,7 +9,8 @@ import typer
 
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import FILTERS, Filter, Query, parse_query
-from tagger.catalog.query.search import count_undated
+from tagger.catalog.query.meant import namesakes
+from tagger.catalog.query.search import count_undated, count_undecided
 from tagger.cli.completion import completer
 from tagger.cli.printing import plural, say
 
@@ -53,3 +54,11 @@ def mention_left_out(catalog: Catalog, query: Query) -> None:
                 say(sentence)
     if undated := count_undated(catalog, query):
         say(f"The date filter left out {plural(undated, 'file')} with no date.")
+    with catalog.read() as connection:
+        for sentence in filter(None, [namesakes(connection, text) for text in query.who]):
+            say(sentence)
+    if undecided := count_undecided(catalog, query):
+        say(
+            f"In {plural(undecided, 'other file')} it is unclear whether it is "
+            f"{' and '.join(query.who)} who does it. Add --undecided for those."
+        )

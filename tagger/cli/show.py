@@ -15,6 +15,7 @@ from tagger.catalog.files.lookup import NotCataloguedError
 from tagger.catalog.query.results import record_of
 from tagger.catalog.records import PersonRecord, Record, Tag
 from tagger.cli.printing import for_terminal, safe, say
+from tagger.faces.face import is_one_name
 
 WORTH_A_MENTION = 0.1
 
@@ -74,7 +75,9 @@ def _lines(record: Record) -> Iterator[str]:
     if record.objects and record.kind == "photo":
         yield f"Objects:   {_counted(it.name for it in record.objects)}"
     for verdict in record.verdicts:
-        who = "" if verdict.person is None else f" for person {verdict.person + 1}"
+        who = ""
+        if verdict.person is not None:
+            who = f" for {record.people[verdict.person].name or f'person {verdict.person + 1}'}"
         said = "confirmed" if verdict.confirmed else "rejected"
         yield f"Verdict:   you {said} {verdict.action}{who}"
     if record.segments:
@@ -85,6 +88,9 @@ def _lines(record: Record) -> Iterator[str]:
         yield "Nobody was found in it."
     for number, person in enumerate(record.people, 1):
         yield from _person(record, number, person)
+    shown = [person.name for person in record.people if person.name]
+    if unplaced := [it for it in record.names if not any(is_one_name(it, own) for own in shown)]:
+        yield f"Also in it: {', '.join(unplaced)} (unclear as which person)"
 
 
 def _person(record: Record, number: int, person: PersonRecord) -> Iterator[str]:
@@ -92,7 +98,9 @@ def _person(record: Record, number: int, person: PersonRecord) -> Iterator[str]:
         return  # a video's frames hold many bystanders
     side = ("left", "centre", "right")[min(max(int(person.box.centre[0] * 3), 0), 2)]
     when = "" if person.time is None else f", at {clock(person.time)}"
-    yield f"Person {number} ({side}{when}): {_tags(person.tags) or 'no action'}"
+    name = f", {person.name}" if person.name else ""
+    idle = "known only by their face" if person.is_started else "no action"
+    yield f"Person {number}{name} ({side}{when}): {_tags(person.tags) or idle}"
     settled = {it.action for it in person.tags} | {it.action for it in record.verdicts}
     doubts = sorted(person.scores.items(), key=lambda item: -item[1])
     near = [

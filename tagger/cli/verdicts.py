@@ -1,11 +1,12 @@
 """`tagger confirm` and `tagger reject`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import open_catalog
 from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.cli.completion import complete_action
@@ -14,8 +15,8 @@ from tagger.cli.printing import plural, say
 Action = Annotated[str, typer.Argument(metavar="ACTION", autocompletion=complete_action)]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False)]
 Person = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=1, help="Only this person, numbered as in `tagger show`."),
+    str | None,
+    typer.Option(metavar="N|NAME", help="Only this person, by name or as `tagger show` counts."),
 ]
 Undo = Annotated[bool, typer.Option("--undo", help="Withdraw your verdict instead.")]
 
@@ -30,10 +31,18 @@ def reject(action: Action, files: Files, person: Person = None, undo: Undo = Fal
     _judge(action, files, None if undo else False, person)
 
 
-def _judge(action: str, files: list[Path], confirmed: bool | None, person: int | None) -> None:
+def _index_or_name(person: str | None) -> int | str | None:
+    if person is None or not re.fullmatch(r"\s*[-+]?\d{1,9}\s*", person):
+        return person
+    if int(person) < 1:
+        raise UsageError(f"--person counts from 1, as `tagger show` does, so it cannot be {person}")
+    return int(person) - 1
+
+
+def _judge(action: str, files: list[Path], confirmed: bool | None, person: str | None) -> None:
     problems: list[TaggerError] = []
     with open_catalog() as catalog:
-        change = give_verdicts(catalog, action, files, confirmed, person and person - 1, problems)
+        change = give_verdicts(catalog, action, files, confirmed, _index_or_name(person), problems)
         for problem in problems:
             say(f"Error: {problem}")
         done = {True: "Confirmed", False: "Rejected", None: "Withdrew your verdict on"}[confirmed]

@@ -33,7 +33,7 @@ _GREY, _TRACK = (158, 163, 173), (44, 48, 56)
 
 
 def draw_file(record: Record, out: Path) -> None:
-    """The drawing carries none of the original's metadata."""
+    """The drawing carries none of the original's metadata, though it shows people's names."""
     out = expanded(out)
     if out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UsageError(f"{out}: a drawing's name must end in .png or .jpg")
@@ -93,7 +93,8 @@ def _frame(record: Record, media: Media, time: float | None, least: int, most: i
         b"",
     )
     tags = [{tag.action: tag.score for tag in person.tags} for person in people.values()]
-    return draw_scene(picture, scene, tags, min(people, default=1))
+    names = [person.name for person in people.values()]
+    return draw_scene(picture, scene, tags, min(people, default=1), names)
 
 
 def _moments(record: Record) -> list[float]:

@@ -25,6 +25,7 @@ INK: Colour = (18, 20, 24)
 WHITE: Colour = (244, 245, 247)
 
 _OVERSAMPLING = 2  # Pillow's lines have jagged edges.
+_LONGEST_NAME = 40
 _SHADOW = (0, 0, 0, 110)
 
 
@@ -46,11 +47,13 @@ def draw_scene(
     scene: Scene,
     tags: Sequence[Mapping[str, float]] = (),
     first_number: int = 1,
+    names: Sequence[str | None] = (),
 ) -> Image.Image:
     """`tags` has each person's actions and scores. People are numbered as `--person` has them."""
     pen = _Pen(picture.size)
     actions = [*tags, *[{}] * (len(scene.people) - len(tags))]
     people = list(zip(scene.people, actions, cycle(PALETTE)))
+    named = dict(enumerate(names, first_number))
     in_reach = {index for person in scene.people for index in person.objects}
 
     for index, thing in enumerate(scene.objects):
@@ -61,6 +64,8 @@ def draw_scene(
     for number, (person, own, colour) in enumerate(people, first_number):
         ranked = sorted(own, key=own.__getitem__, reverse=True)
         lines = [f"{words(action)}  {own[action]:.0%}" for action in ranked]
+        if name := named.get(number):
+            lines.insert(0, name[:_LONGEST_NAME])
         pen.label(person.box, f"{number}   " + "\n".join(lines) if lines else f"{number}", colour)
     for index in sorted(range(len(scene.objects)), key=lambda index: index not in in_reach):
         pen.caption(scene.objects[index].box, words(scene.objects[index].name))

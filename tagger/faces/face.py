@@ -33,5 +33,11 @@ def meant_names(text: str, known: Collection[str]) -> list[str]:
     return sorted(same or (it for it in known if wanted and {*wanted} <= {*name_words(it)}))
 
 
+def is_one_name(one: str, other: str) -> bool:
+    """As `Emma` in one app and `Emma Smith` in another, where both are given to one face."""
+    words, others = (set(name_words(name)) for name in (one, other))
+    return words <= others or others <= words
+
+
 def name_words(name: str) -> list[str]:
     return re.findall(r"[^\s,()]+", unicodedata.normalize("NFKC", name).casefold())

@@ -13,7 +13,7 @@ from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import unpack_scene
 from tagger.catalog.storage.tables import faces, file_names, files, started_people, verdicts
 from tagger.catalog.tags.index import retag
-from tagger.faces.face import SOURCES, Face, Source, name_words
+from tagger.faces.face import SOURCES, Face, Source, is_one_name
 from tagger.faces.placing import Missed, Owner, owners
 from tagger.geometry import Box
 from tagger.scene import Scene
@@ -114,19 +114,13 @@ def _names(
             if rivals:
                 continue
             shown, giver = named.setdefault(person, (name, source))
-            if _is_one_name(name, shown):
+            if is_one_name(name, shown):
                 placed.append((name, person))
             elif giver == "sidecar":  # The app that renamed the face left the photo untouched.
                 corrected.add(name)
     settled = {"", *corrected, *(name for name, _ in placed)}
     every = (face.name for source in SOURCES for face in by_source[source])
     return list(dict.fromkeys(placed + [(name, None) for name in every if name not in settled]))
-
-
-def _is_one_name(one: str, other: str) -> bool:
-    """As `Emma` in one app and `Emma Smith` in another."""
-    words, others = (set(name_words(name)) for name in (one, other))
-    return words <= others or others <= words
 
 
 def _store_started(

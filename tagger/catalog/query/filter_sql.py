@@ -44,7 +44,8 @@ def _with_tag(tag: TagCondition) -> Predicate:
 
 def _not_tagged(groups: Groups, context: Context) -> Iterator[Predicate]:
     unwanted = TagCondition(context.rules, sum(groups, ()))
-    yield Predicate(lambda file: ~unwanted.test(file.c.picture_id), cost=3)
+    if not context.query.who:  # It is then that person who must not do it, whatever others do.
+        yield Predicate(lambda file: ~unwanted.test(file.c.picture_id), cost=3)
 
 
 def _showing(group: tuple[str, ...]) -> Predicate:

@@ -147,6 +147,21 @@ class Query:
         choices=_enabled_actions,
         label="Without",
     ).field()
+    who: tuple[str, ...] = Filter(
+        flag="--who",
+        metavar="NAME",
+        help="Shows this person, who must be the one that acts. Repeat for all, or A,B for either.",
+        parse=values.text,
+        repeats=True,
+        label="Who",
+        example="Emma",
+    ).field()
+    undecided: bool = Filter(
+        flag="--undecided",
+        help="Instead, the files in which it is unclear whether that person acts.",
+        parse=values.switch,
+        needs="who",
+    ).field()
     objects: Groups = Filter(
         flag="--object",
         metavar="O",
@@ -397,7 +412,7 @@ def _parsed(filter: Filter, parse: Any, value: object) -> Any:
 
 def _checked(parsed: dict[str, Any]) -> Query:
     for name in parsed:
-        if (needed := FILTERS[name].needs) and needed not in parsed:
+        if (needed := FILTERS[name].needs) and needed not in parsed and parsed[name] is not False:
             other = FILTERS[needed]
             raise UsageError(f"{FILTERS[name].flag} needs {other.flag} {other.metavar}")
     return Query(**parsed)

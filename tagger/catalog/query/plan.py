@@ -23,6 +23,7 @@ from sqlalchemy import (
 from tagger.catalog.query.filter_sql import KEEP, WHERE
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.predicates import Context, Predicate, Ranking, among, ranked
+from tagger.catalog.query.who import who_predicates
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
 from tagger.catalog.tags.thresholds import load_rules
@@ -88,6 +89,7 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
     predicates: list[Predicate] = []
     for name, value in query.given():
         predicates += WHERE[name](value, context) if name in WHERE else ()
+    predicates += who_predicates(context) if query.who else ()
     rankings = list(_rankings(context))
     ranking = rankings.pop(0) if rankings and query.sort == "score" else None
     predicates += (among("picture_id", it.picture_ids.tolist()) for it in rankings)

@@ -37,7 +37,7 @@ class Predicate:
     """Finds all values of `column` that pass, through an index."""
     column: str = "picture_id"
     cost: int = 0
-    """Cheaper tests run first: 0 reads the row, 1 computes, 2 looks up a row, 3 looks up tags."""
+    """Cheaper tests run first: 0 reads the row, 1 computes, 2 looks up a row, 3 up look up tags."""
 
 
 @dataclass(frozen=True, slots=True)

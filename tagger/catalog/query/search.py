@@ -80,6 +80,14 @@ def count_undated(catalog: Catalog, query: Query) -> int:
     return count(catalog, replace(query, after=None, before=None, undated=True, limit=limit))
 
 
+def count_undecided(catalog: Catalog, query: Query) -> int:
+    """The files that are left out because it is unclear whether the named person acts."""
+    if query.undecided or not (query.who and (query.actions or query.without or query.phrases)):
+        return 0
+    limit = sys.maxsize if query.is_ranked else None
+    return count(catalog, replace(query, undecided=True, limit=limit))
+
+
 @contextmanager
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings = catalog.settings

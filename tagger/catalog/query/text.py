@@ -13,7 +13,7 @@ from tagger.actions.picture_codes import CODE_SIZE, odds_estimator
 from tagger.catalog.pictures.load import embeddings_of
 from tagger.catalog.query.codes import best_of_each, rank_codes
 from tagger.catalog.query.predicates import Context, Ranking, bound_ids
-from tagger.catalog.records import Record, TextMatch
+from tagger.catalog.records import TextMatch
 from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings
 from tagger.vision.embeddings import Floats, vectors
 from tagger.vision.version import EMBEDDING_VERSION
@@ -65,24 +65,23 @@ def _exact_odds(
 
 
 def phrase_matches(
-    context: Context, text: str, least: float, records: Sequence[Record]
+    context: Context, text: str, least: float, ids: Sequence[int]
 ) -> Iterator[TextMatch]:
-    """One for each of the records, which are all among those of `phrase_odds`."""
+    """One for each of the pictures, which are all among those of `phrase_odds`."""
     connection, odds_of = context.connection, _matcher(text)
-    ids = {record.picture_id for record in records}
     stored = embeddings_of(connection, ids)
     timed = select(*people.c["picture_id", "person", "time"])
     rows = connection.execute(timed.where(people.c.picture_id.in_(bound_ids(ids))))
     seen_at = {(picture_id, person): time for picture_id, person, time in rows}
-    for record in records:
-        own = stored[record.picture_id]
+    for id_ in ids:
+        own = stored[id_]
         frames = dict(zip(own.frames, odds_of(own.frames.values()).tolist(), strict=True))
         best = max(frames, key=frames.__getitem__)
         matching = {time for time in frames if frames[time] >= least} | {best}
         present = {
             number: embedding
             for number, embedding in own.people.items()
-            if seen_at.get((record.picture_id, number)) in matching
+            if seen_at.get((id_, number)) in matching
         }
         person = None
         if present and phrases.is_about_people(text):

@@ -161,6 +161,10 @@ class TagCondition:
         """Whether every score that passes has a row in `scores`."""
         return all(min(self._thresholds(action).values()) >= FLOOR for action in self.actions)
 
+    @cached_property
+    def passes_any_score(self) -> bool:
+        return any(max(self._thresholds(action).values()) <= 0 for action in self.actions)
+
     def passes(self, row: FromClause, *actions: str) -> ColumnElement[bool]:
         """Whether a row of `scores` is such a tag, of the given actions or of any."""
         alike = defaultdict(list)
@@ -180,13 +184,14 @@ class TagCondition:
         if not self.is_indexed:
             return func.coalesce(self.strength(picture_id), -1) >= 0
         row = scores.alias()
-        return exists().where(row.c.picture_id == picture_id, unindexed(self.passes(row)))
+        is_tag = row.c.picture_id == picture_id, unindexed(self.passes(row))
+        return exists().where(*is_tag).correlate_except(row)
 
     def indexed_strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
         """The best score among the tags that have a row in `scores`."""
         row = scores.alias()
         best = select(func.max(row.c.score)).where(row.c.picture_id == picture_id)
-        return best.where(unindexed(self.passes(row))).scalar_subquery()
+        return best.where(unindexed(self.passes(row))).correlate_except(row).scalar_subquery()
 
     def strength(self, picture_id: ColumnElement[Any]) -> ColumnElement[Any]:
         """The best score among the tags."""
