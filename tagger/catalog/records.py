@@ -130,6 +130,10 @@ class Record:
     """In a review queue, the action to review."""
     match: TextMatch | None = None
     """Only in a search by words."""
+    alike_at: float | None = None
+    """In a search by likeness, when a video shows the person who is most like the example."""
+    candidates: tuple[SegmentRecord, ...] = field(default=(), compare=False, repr=False)
+    """All of a video's segments, also those that are too weak for a tag or were rejected."""
     embedding: Floats | None = field(default=None, compare=False, repr=False)
     """Only where embeddings were asked for. A video's is the mean of its frames'."""
     frame_embeddings: Mapping[float, Floats] = field(

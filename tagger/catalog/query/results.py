@@ -63,6 +63,7 @@ def records(
         while batch := list(islice(found, size)):
             own = _records(plan.connection, batch, plan.rules, people)
             own = _with_matches(plan, own) if query.phrases else own
+            own = own if query.like is None else _with_likeness(plan, query.like, own)
             yield from _with_embeddings(plan.connection, own) if embeddings else own
             size = LATER_BATCHES
 
@@ -97,6 +98,12 @@ def _with_matches(plan: Plan, batch: Iterator[Record]) -> Iterator[Record]:
     from tagger.catalog.query.shown import with_matches  # NumPy, as above
 
     return with_matches(plan, list(batch))
+
+
+def _with_likeness(plan: Plan, example: Path | int, batch: Iterator[Record]) -> Iterator[Record]:
+    from tagger.catalog.query.similar import with_likeness  # NumPy, as above
+
+    return with_likeness(plan, example, list(batch))
 
 
 def _records(
@@ -153,6 +160,7 @@ def _records(
             tuple(sorted({name for _, name in names})),
             match.key,
             match.doubted,
+            candidates=tuple(it for it, _ in picture.segments) if picture.segments else (),
         )
 
 
