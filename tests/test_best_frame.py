@@ -105,6 +105,19 @@ def test_what_only_looks_alike_or_is_only_near_in_time_stays_apart(first, second
     assert len(found("--best")) == 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_screenshots_of_one_app_that_their_names_date_all_stay(seed):
+    sent = SENT | {"taken_precision": "day"}
+    days = {"a.jpg": 0, "same day.jpg": 0, "b.jpg": 400, "c.jpg": 800}
+    entries = [frame(name, day * 86_400, 0.5, **sent) for name, day in days.items()]
+    entries.append(frame("new phone.jpg", 1200 * 86_400, 0.5, width=800, height=600, **sent))
+    random.Random(seed).shuffle(entries)
+    make_catalog(*entries)
+    assert len(found("--best")) == 5
+    make_catalog(frame("undated.jpg", None, 0.1, camera=None, **SMALL))
+    assert {"b.jpg", "c.jpg", "new phone.jpg"} < set(found("--best"))
+
+
 def test_a_slow_pan_does_not_join_its_two_ends():
     start, end = np.random.default_rng(0).normal(size=(2, EMBEDDING_SIZE))
     views = [quantised(start * np.cos(it) + end * np.sin(it)) for it in np.linspace(0, 1.6, 20)]

@@ -35,7 +35,7 @@ _BIT = 0.008
 """What each differing bit of two fingerprints takes from their embeddings' cosine."""
 _COPY_BITS = 6
 
-_SECOND = timedelta(seconds=1)
+_SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
 _PARTS = pictures.c["fingerprint_0", "fingerprint_1", "fingerprint_2"]
 _PART_BITS = 21
 _MOST_CANDIDATES = 32
@@ -60,7 +60,8 @@ _PHOTOS = (
         *pictures.c["id", "stack", "original"],
         size_of(files),
         files.c.camera_id,
-        case((func.coalesce(files.c.taken_precision, "second") == "second", files.c.taken)),
+        files.c.taken,
+        func.coalesce(files.c.taken_precision, "second") == "second",
         files.c.taken_source.is_not_distinct_from("file_name"),
         picture_embeddings.c.embedding,
         *_PARTS,
@@ -104,6 +105,8 @@ class _Photo:
     camera: int | None
     taken: datetime | None
     """Only if it is known to the second."""
+    date: str
+    """As the catalog has it, however exact. Empty if there is none."""
     is_dated_by_name: bool
     embedding: bytes
     fingerprint: int
@@ -163,7 +166,8 @@ def _joined(connection: Connection, photo: _Photo) -> list[_Photo]:
                 others = _load(connection, _BY_STACK, {"stack": neighbour.stack}) or others
             tried |= {it.id for it in others}
             has_room = len(stack) + len(others) <= LARGEST_STACK
-            if has_room and _likenesses(stack, others).min() >= SAME_SCENE:
+            may_join = has_room and not _are_of_several_days(stack + others)
+            if may_join and _likenesses(stack, others).min() >= SAME_SCENE:
                 stack += others
     return stack
 
@@ -210,10 +214,21 @@ def _are_copies(one: _Photo, other: _Photo, alike: float) -> bool:
     bits = (one.fingerprint ^ other.fingerprint).bit_count()
     if bits > _COPY_BITS or alike < (RESIZED_COPY if is_resized else SAME_SIZE_COPY):
         return False
-    if not (one.taken and other.taken) or abs(one.taken - other.taken) < _SECOND:
+    if not (one.date and other.date):
         return True
-    # A messenger's copy bears the time of sending.
-    return is_resized and not (one.camera and other.camera)
+    if is_resized and bool(one.camera) != bool(other.camera):
+        return True  # A messenger's copy has lost its camera, and bears the time of sending.
+    if one.is_dated_by_name and other.is_dated_by_name:  # as are all that were sent together
+        return is_resized and one.date == other.date
+    if one.taken and other.taken:
+        return abs(one.taken - other.taken) < _SECOND
+    return one.date.partition("T")[0] == other.date.partition("T")[0]
+
+
+def _are_of_several_days(photos: list[_Photo]) -> bool:
+    """An undated screenshot must not join all that look like it. A camera's original may."""
+    days = {datetime.fromisoformat(it.date).date() for it in photos if it.date}
+    return bool(days) and max(days) - min(days) > _DAY and not any(it.camera for it in photos)
 
 
 def _store(connection: Connection, stack: list[_Photo]) -> None:
@@ -254,12 +269,11 @@ def _likenesses(some: list[_Photo], others: list[_Photo]) -> NDArray[Any]:
 
 def _load(connection: Connection, statement: Any, values: dict[str, Any]) -> list[_Photo]:
     photos = {}
-    for id_, stack, original, size, camera, taken, by_name, embedding, *parts in connection.execute(
-        statement, values
-    ):
-        time = datetime.fromisoformat(taken) if taken else None
+    for row in connection.execute(statement, values):
+        id_, stack, original, size, camera, date, is_exact, by_name, embedding, *parts = row
+        time = datetime.fromisoformat(date) if date and is_exact else None
         fingerprint = sum(part << place * _PART_BITS for place, part in enumerate(parts))
         photos[id_] = _Photo(
-            id_, stack, original, size, camera, time, by_name, embedding, fingerprint
+            id_, stack, original, size, camera, time, date, by_name, embedding, fingerprint
         )
     return list(photos.values())
