@@ -16,7 +16,8 @@ from tagger.media.partial_metadata import combined, from_legacy_fields, from_xmp
 from tagger.media.sidecars import read_sidecars
 from tagger.media.video.tags import VideoTags
 from tagger.xmp.read.user_metadata import embedded_metadata
-from tests.support.catalogs import photo
+from tests.support.catalogs import make_catalog, photo
+from tests.support.cli import found
 from tests.support.pictures import exiftool
 from tests.support.sidecars import bag, embed, exiftool_read, export, library, xmp
 from tests.support.videos import paint
@@ -168,3 +169,20 @@ def test_damaged_atoms_cost_no_other_tags(noise):
     atoms = dict.fromkeys([b"Xtra", b"kywd", b"urat", b"date", b"CNTH"], noise)
     tags = VideoTags("mov", {"keywords": "Pony", "make": "Acme"}, atoms)
     assert ("Pony" in tags.annotations().keywords, tags.capture().camera) == (True, "Acme")
+
+
+@pytest.mark.parametrize(
+    ("text", "asked", "is_found"),
+    [
+        ("周末在北京骑马", "北京", True),
+        ("周末在北京骑马", "南京", False),
+        ("Emmaと京都で乗馬", "emma", True),
+        ("Emmaと京都で乗馬", "京都", True),
+        ("Gemmaと京都で乗馬", "emma", False),
+        ("2019年のディズニーランド", "ﾃﾞｨｽﾞﾆｰ", True),
+        ("서울에서", "서울", True),
+    ],
+)
+def test_words_are_found_in_scripts_without_spaces(text, asked, is_found):
+    make_catalog(photo("a.jpg", description=text, keywords=(text,)))
+    assert found("--description", asked) == found("--keyword", asked) == ["a.jpg"] * is_found

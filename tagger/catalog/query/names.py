@@ -19,6 +19,12 @@ from tagger.catalog.storage.tables import cameras, file_keywords, files, folders
 
 _IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 _SUGGESTIONS = 3
+# Scripts that put no space between words, or none before a word's endings: Thai and Lao, Burmese,
+# Khmer, Japanese, Chinese and Korean.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003ffff"
+)
 
 
 def keyword_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
@@ -34,7 +40,10 @@ def described_ids(connection: Connection, text: str) -> list[int]:
 
 
 def _whole_words(text: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){re.escape(_folded(text))}(?!\w)")
+    """In a script without spaces, a word may begin or end at any character."""
+    letter, unspaced = rf"[^\W{_UNSPACED}]", f"[{_UNSPACED}]"
+    start, end = f"(?:(?<!{letter})|(?={unspaced}))", f"(?:(?!{letter})|(?<={unspaced}))"
+    return re.compile(start + re.escape(_folded(text)) + end)
 
 
 def camera_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
