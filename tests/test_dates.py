@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import unicodedata
 from datetime import datetime
 
 import pytest
@@ -22,6 +23,7 @@ from tests.support.videos import paint
 
 GREY = Image.new("RGB", (16, 12), "grey")
 ORIGINAL, DIGITIZED, SUB_SECOND = 0x9003, 0x9004, 0x9291
+UUID = "19980312-7c1e-4f0a-9b3d-5a2e8c4d6f10"
 UTC_TAG = {"creation_time": "2022-08-31T00:32:06Z"}
 NEW_YORK = {"location": "+40.7128-074.0060/"}
 
@@ -76,11 +78,36 @@ def dated(metadata):
         ("00001IMG_00001_BURST20201018142311250.jpg", "2020-10-18 14:23:11.250000"),
         ("1965-07-14 wedding.tif", "1965-07-14 00:00:00"),
         ("Match_20201018_991234.jpg", "2020-10-18 00:00:00"),
+        ("Wedding_20201018.jpg", "2020-10-18 00:00:00"),
+        ("Stockholm 20201018.jpg", "2020-10-18 00:00:00"),
+        (f"2020-10-18 {UUID}.jpg", "2020-10-18 00:00:00"),
+        ("스크린샷 2020-10-18 오후 2.23.11.png", "2020-10-18 14:23:11"),
+        (
+            unicodedata.normalize("NFD", "스크린샷 2020-10-18 오후 2.23.11.png"),
+            "2020-10-18 14:23:11",
+        ),
+        ("스크린샷 2020-10-18 오전 12.23.11.png", "2020-10-18 00:23:11"),
+        ("截屏2020-10-18 下午2.23.11.png", "2020-10-18 14:23:11"),
+        ("スクリーンショット 2020-10-18 午後2.23.11.png", "2020-10-18 14:23:11"),
+        ("Captura de pantalla 2020-10-18 a la(s) 2.23.11 p. m..png", "2020-10-18 14:23:11"),
+        ("Captura 2020-10-18 a las 2.23.11\xa0p.\xa0m..png", "2020-10-18 14:23:11"),
+        ("Στιγμιότυπο 2020-10-18 2.23.11 μμ.png", "2020-10-18 14:23:11"),
+        ("Screenshot_2020-10-18_at_2.23.11_PM.png", "2020-10-18 14:23:11"),
+        ("2020-10-18 14.23.11 am Strand.jpg", "2020-10-18 14:23:11"),
+        ("2020-10-18 09.23.11 Emma.jpg", "2020-10-18 09:23:11"),
         # These are in UTC.
         ("PXL_20201018_202311250.MP.jpg", "2020-10-19 05:23:11.250000"),
         ("FB_IMG_1603052591000.jpg", "2020-10-19 05:23:11"),
         ("IMG_2020.jpg", None),
         ("120201018.jpg", None),
+        ("pexels-photo-19850412.jpeg", None),
+        ("pexels-jane-doe-4711-19850412.jpg", None),
+        ("shutterstock_20110523.jpg", None),
+        ("stock-photo-horse-and-rider-20110523.jpg", None),
+        ("iStock-20110523-612x612.jpg", None),
+        ("19850412_10155012345678901_123456789_n.jpg", None),
+        (f"{UUID}.jpg", None),
+        (f"IMG_{UUID.upper()}.jpg", None),
         ("9f20201018c4e2.jpg", None),
         ("2020-13-18.jpg", None),
         ("20200231.jpg", None),

@@ -253,7 +253,9 @@ def date_for_immich(*paths):
     return None
 
 
-@pytest.mark.parametrize("name", ["heic-iphone11pro.heic", "jpeg-keywords-unicode.jpg"])
+@pytest.mark.parametrize(
+    "name", ["heic-iphone11pro.heic", "jpeg-keywords-unicode.jpg", "jpeg-gps-west.jpg"]
+)
 def test_immich_keeps_a_photos_date_and_time_zone(data, tmp_path, name):
     file = shutil.copyfile(data / "formats" / name, tmp_path / name)
     library(tmp_path, name)

@@ -41,6 +41,8 @@ KINDS = {
     "interlaced.mts": {"options": {"flags": "+ildct+ilme"}},
     "open-gop.mts": {"options": {"x264-params": "open-gop=1:keyint=10"}, "key_gap": lambda _: 99},
     "mpeg2.mpg": {"codec": "mpeg2video", "rate": 25, "container_options": {"packetsize": "200"}},
+    "h264.ts": {"sound": "aac"},
+    "mpeg2.mxf": {"codec": "mpeg2video", "rate": 25, "sound": "pcm_s16le"},
     "mpeg4.3gp": {"codec": "mpeg4"},
     "wmv2.wmv": {"codec": "wmv2"},
 }
@@ -65,6 +67,27 @@ def test_each_kind_of_video_is_read_sought_and_cut(tmp_path, name):
     assert end - start == approx(6, abs=1.1)
     assert again.duration == approx(6.5, abs=1)
     assert again.problem is None
+
+
+@pytest.mark.parametrize("name", ["tape.dv", "tape.avi"])
+def test_a_dv_tape_is_read_sought_and_cut_and_knows_when_it_was_recorded(tmp_path, name):
+    shots = ((time, it.resize((720, 576))) for time, it in painted(2, (1, 2), rate=25))
+    tags = {"creation_time": "2003-07-14T18:30:05Z"}
+    video = film(tmp_path / "tape.dv", shots, rate=25, codec="dvvideo", tags=tags)
+    if name != video.name:
+        cut(video, 0, 2, video := tmp_path / name)
+    metadata = open_media(video).metadata
+    assert (kind_of(video), metadata.duration) == ("video", approx(2, abs=0.1))
+    assert (metadata.taken, metadata.taken_source) == (datetime(2003, 7, 14, 18, 30, 5), "video")
+    assert [read_picture(video, 64, it).getpixel((9, 9))[0] > 128 for it in (0.5, 1.5)] == [0, 1]
+    cut(video, 1, 2, clip := tmp_path / f"clip{clip_suffix(video)}")
+    assert tagged(follow(clip)) == approx([0, 1], abs=0.2)
+
+
+def test_an_mxf_file_is_dated_by_its_header(tmp_path):
+    tags = {"creation_time": "2019-05-12T12:00:00Z"}
+    video = paint(tmp_path / "a.mxf", 0.2, codec="mpeg2video", rate=25, tags=tags)
+    assert open_media(video).metadata.taken.timestamp() == 1557662400
 
 
 def test_recordings_joined_end_to_end_are_followed_on_one_clock(tmp_path):

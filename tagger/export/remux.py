@@ -18,11 +18,13 @@ from tagger.media.video.file import Video
 _SUFFIXES = {
     "asf": ".wmv",
     "avi": ".avi",
+    "dv": ".avi",
     "flv": ".flv",
     "matroska": ".mkv",
     "mov": ".mov",
     "mpeg": ".ts",
     "mpegts": ".ts",
+    "mxf": ".mov",
 }
 _KEPT_SUFFIXES = {"mov": (".mp4", ".3gp"), "matroska": (".webm",), "mpegts": (".mts", ".m2ts")}
 _FALLBACK_SUFFIX = ".mkv"

@@ -1,6 +1,7 @@
 """When a picture was taken: the sources of a date, and which of them to believe."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ Source = Literal[
     "video_clock",
     "video_utc",
     "file_name",
+    "icloud",
     "digitized",
     "upload",
 ]
@@ -38,9 +40,14 @@ _WRITTEN = re.compile(
     (?:[ T]+(\d\d?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?)?)?(?!\d)""",
     re.VERBOSE,
 )
-_TIME = r"""(?:(?:[-_ T]|[ ][^\W\d]{1,3}(?:[ ]las?)?[ ]|[ ]-[ ])?
+# A 12-hour clock's words for the hours before and after noon. The first two stand before the time.
+_AM_FIRST, _PM_FIRST = "오전|午前|上午|早上|清晨|凌晨|öö", "오후|午後|下午|中午|傍晚|晚上|ös"
+_AM = r"a\.?[ ]?m|π\.?μ|ص|vorm|fm|dop|sa|pg"
+_PM = r"p\.?[ ]?m|μ\.?μ|م|nachm|em|odp|ch|ptg"
+_TIME = rf"""(?:(?:[-_ T]?(?:(?P<am_first>{_AM_FIRST})|(?P<pm_first>{_PM_FIRST}))[_ ]?
+    |[-_ T]|[_ ][^\W\d_]{{1,3}}(?:[ ]la(?:s|\(s\))?)?[_ ]|[ ]-[ ])?
     (?P<hour>\d\d|\d(?=[.]))(?P<colon>[-_.: ]?)(?P<minute>[0-5]\d)(?P=colon)(?P<second>[0-5]\d)
-    (?:[-.]?(?P<fraction>\d{3}))?(?!\d)(?:\s?(?P<half>[AP])\.?M\b)?)"""
+    (?:[-.]?(?P<fraction>\d{{3}}))?(?!\d)(?:[_ ]?(?:(?P<am>{_AM})|(?P<pm>{_PM}))(?![^\W_]))?)"""
 _MONTH, _DAY = r"(?P<month>0[1-9]|1[0-2])", r"(?P<day>[0-3]\d)"
 _NAMES = [
     re.compile(pattern, re.VERBOSE | re.IGNORECASE)
@@ -49,11 +56,22 @@ _NAMES = [
         rf"(?<!\d)(?P<year>\d{{4}})(?P<dash>[-_.]){_MONTH}(?P=dash){_DAY}(?:{_TIME}|(?!\d))",
         # VID_20201018_142311, IMG-20201018-WA0007. Digits amid a hash or an id are no date.
         rf"(?:^[a-z]+|_burst|(?<![^\W_]))(?P<year>19[7-9]\d|20\d\d){_MONTH}{_DAY}"
-        rf"(?:{_TIME}|(?![^\W_]))",
+        rf"(?:{_TIME}|(?![^\W_]|[-_][0-9a-f]{{9}}))",
         # Telegram's export of a chat: photo_7@18-10-2020_14-23-11
         rf"@{_DAY}-{_MONTH}-(?P<year>\d{{4}}){_TIME}",
     )
 ]
+# A UUID, and a stock agency's number for a picture, may happen to read as a date.
+_ID = re.compile(
+    r"""[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}
+    | (^|[-_ ])(
+        (shutter|adobe|i|big|can|think|vector)stock(photos?)?|stock-(photo|vector|image)
+        |gettyimages|alamy|dreamstime|depositphotos|fotolia|123rf|pexels|pixabay|unsplash
+        |freepik|vecteezy
+      )([-_ ].*?)??(?<!\d)\d{8}(?![-_ T]?\d{6})
+    | (?<![a-z])id[-_ ]?\d{8}(?![-_ T]?\d{6})""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _NAMED_IN_UTC = re.compile(r"PXL_|.*\d_iOS\b")  # Pixel phones, and OneDrive's uploads
 _UNIX_MILLISECONDS = re.compile(r"(?:FB_IMG_|mmexport|wx_camera_)?(1[2-9]\d{11})\.\w+$")
 
@@ -83,7 +101,8 @@ def parse_date(text: str, source: Source) -> tuple[Date, ...]:
 
 def date_in_name(name: str) -> tuple[Date, ...]:
     """As messengers, phones and screenshot tools name their files."""
-    dates = _named(name)
+    # macOS stores Korean letters in pieces, and puts narrow spaces into a time.
+    dates = _named(_ID.sub("/", unicodedata.normalize("NFKC", name)))
     latest = datetime.now() + _ZONES_APART
     return tuple(it for it in dates if it.time.replace(tzinfo=None) <= latest)
 
@@ -96,8 +115,9 @@ def _named(name: str) -> tuple[Date, ...]:
     day = [int(found[part]) for part in ("year", "month", "day")]
     if found["hour"]:
         hour = int(found["hour"])
-        if found["half"]:
-            hour = hour % 12 + 12 * (found["half"] in "Pp")
+        is_pm = bool(found["pm"] or found["pm_first"])
+        if hour <= 12 and (is_pm or found["am"] or found["am_first"]):
+            hour = hour % 12 + 12 * is_pm
         clock = hour, int(found["minute"]), *_seconds(found["second"], found["fraction"])
         if dates := _date("file_name", *day, *clock):
             return in_utc(dates) if _NAMED_IN_UTC.match(name) else dates
@@ -127,6 +147,13 @@ def _date(source: Source, *fields: int) -> tuple[Date, ...]:
     except ValueError:
         return ()
     return (Date(time, source, precision),) if time.year >= _FIRST_PHOTOGRAPH else ()
+
+
+def may_be_one_moment(one: Date, other: Date) -> bool:
+    """In some two time zones. A date that lacks its day may be any moment."""
+    if {one.precision, other.precision} & {"year", "month"}:
+        return True
+    return abs(one.time.replace(tzinfo=None) - other.time.replace(tzinfo=None)) <= _ZONES_APART
 
 
 def best_date(dates: Iterable[Date], position: Position | None) -> Date | None:

@@ -6,6 +6,10 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
+from tagger.media.directory import Directory
+from tagger.media.metadata import Embedded
+from tagger.xmp.read.user_metadata import embedded_metadata
+
 _IPTC = {
     5: "dc:title",
     10: "photoshop:Urgency",
@@ -36,20 +40,31 @@ _WINDOWS = {
     0x9C9D: "dc:creator",
     0x9C9E: "dc:subject",
 }
-_RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN = 0x4746, 0x8769, 0x9286, 0x9003
-_WANTED = {*_EXIF, *_WINDOWS, _RATING, _EXIF_DIRECTORY, _USER_COMMENT, _DATE_TAKEN}
-_WIDTHS = {3: 2, 4: 4, 13: 4}
+EXIF_DIRECTORY = 0x8769
+_RATING, _USER_COMMENT = 0x4746, 0x9286
 
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.DOTALL)
 
 
-def legacy_fields(iptc: bytes | None, exif: bytes | None) -> dict[str, list[str]]:
+def legacy_fields(embedded: Embedded) -> dict[str, list[str]]:
     """Keywords add up. Elsewhere IPTC wins, as in the Metadata Working Group's guidelines."""
-    from_exif, from_iptc = _collect(_exif_fields(exif or b"")), _collect(_iptc_fields(iptc))
-    fields = from_exif | from_iptc
-    if "dc:subject" in from_exif and "dc:subject" in from_iptc:
-        fields["dc:subject"] += from_exif["dc:subject"]
-    return fields
+    from_exif = _collect(_exif_fields(embedded.exif or b""))
+    from_iptc = _collect(_iptc_fields(embedded.iptc))
+    keywords, in_exif = from_iptc.get("dc:subject", []), from_exif.get("dc:subject", [])
+    if any("," in it for it in in_exif):
+        known = {*keywords, *embedded_metadata(embedded.xmp).keywords}
+        in_exif = [word for text in in_exif for word in _split_at_commas(text, known)]
+    return from_exif | from_iptc | ({"dc:subject": keywords + in_exif} if in_exif else {})
+
+
+def _split_at_commas(text: str, known: set[str]) -> list[str]:
+    """Windows joins keywords with semicolons, and other programs with commas.
+
+    `Smith, John` is one keyword, unless the photo's other lists have both of its parts.
+    """
+    parts = [*filter(None, map(str.strip, text.split(",")))]
+    is_list = known.issuperset(parts) or not re.search(r",[\s\d]", text)
+    return parts if is_list and text not in known else [text]
 
 
 def _collect(fields: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
@@ -93,41 +108,19 @@ def _datasets(block: bytes | None) -> Iterator[tuple[int, str]]:
 
 
 def _exif_fields(block: bytes) -> Iterator[tuple[str, str]]:
-    order, wide = ("<", "utf-16-le") if block[:2] == b"II" else (">", "utf-16-be")
-    values = _directory(block, order, block[4:8])
-    values |= _directory(block, order, values.get(_EXIF_DIRECTORY, b""))
-    for tag, value in sorted(values.items()):
-        if tag in _EXIF:
-            yield _EXIF[tag], decode_text(value)
-        elif tag in _WINDOWS:
-            name, text = _WINDOWS[tag], value.decode("utf-16-le", "replace")
+    first = Directory(block)
+    for tags in (first, first.inner(EXIF_DIRECTORY)):
+        yield from ((name, decode_text(tags.raw(tag))) for tag, name in _EXIF.items())
+        for tag, name in _WINDOWS.items():
+            text = tags.raw(tag).decode("utf-16-le", "replace")
             parts = text.split(";") if name in ("dc:creator", "dc:subject") else [text]
             yield from ((name, part) for part in parts)
-        elif tag == _RATING and len(value) == 2:
-            yield "xmp:Rating", str(struct.unpack(order + "h", value)[0])
-        elif tag == _USER_COMMENT:
-            is_wide, comment = value.startswith(b"UNICODE"), value[8:]
-            text = comment.decode(wide, "replace") if is_wide else decode_text(comment)
-            yield "exif:UserComment", text
-        elif tag == _DATE_TAKEN:
-            yield "exif:DateTimeOriginal", decode_text(value).strip(" :0\0") and decode_text(value)
-
-
-def _directory(block: bytes, order: str, pointer: bytes) -> dict[int, bytes]:
-    """The raw values of the few tags wanted. Cheap enough to run on every photo."""
-    values = {}
-    try:
-        (start,) = struct.unpack(order + "I", pointer)
-        (count,) = struct.unpack_from(order + "H", block, start)
-        for at in range(start + 2, start + 2 + 12 * count, 12):
-            tag, kind, length, offset = struct.unpack_from(order + "HHII", block, at)
-            if tag in _WANTED:
-                size = length * _WIDTHS.get(kind, 1)
-                offset = at + 8 if size <= 4 else offset
-                values[tag] = block[offset : offset + size]
-    except struct.error:
-        pass  # Damaged: what came before is still good.
-    return values
+        if len(rating := tags.raw(_RATING)) == 2:
+            yield "xmp:Rating", str(struct.unpack(tags.order + "h", rating)[0])
+        comment, wide = tags.raw(_USER_COMMENT), "utf-16-le" if tags.order == "<" else "utf-16-be"
+        is_wide, comment = comment.startswith(b"UNICODE"), comment[8:]
+        text = comment.decode(wide, "replace") if is_wide else decode_text(comment)
+        yield "exif:UserComment", text
 
 
 def iptc_records(resources: bytes) -> bytes | None:

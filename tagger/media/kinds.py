@@ -19,8 +19,12 @@ PHOTO_EXTENSIONS = RAW_EXTENSIONS | _extensions(
     "avif bmp gif heic heif hif jfif jpe jpeg jpg jxl mpo png tif tiff webp"
 )
 VIDEO_EXTENSIONS = _extensions(
-    "3g2 3gp avi m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts tod vob webm wmv"
+    "3g2 3gp avi dv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts mxf tod ts vob webm wmv"
 )
+SOURCE_CODE_EXTENSIONS = _extensions("mod mts ts")
+"""Of videos, and also of TypeScript and of Go's modules."""
+LIVE_PHOTO_SECONDS = 6.0
+"""The longest that the clip of a Live Photo can be."""
 
 
 def kind_of(name: str | PurePath) -> Kind | None:

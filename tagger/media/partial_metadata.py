@@ -92,7 +92,7 @@ def from_xmp(xmp: UserMetadata, source: Source) -> PartialMetadata:
 
 def from_legacy_fields(embedded: Embedded) -> PartialMetadata:
     """What people fill in in IPTC and EXIF."""
-    fields = legacy_fields(embedded.iptc, embedded.exif)
+    fields = legacy_fields(embedded)
     taken, digitized = iptc_dates(embedded.iptc)
     return PartialMetadata(
         parse_date(taken, "iptc") + parse_date(digitized, "digitized"),

@@ -1,4 +1,4 @@
-"""What a file's sidecars say of it: XMP files, and Google Takeout's JSON."""
+"""What a file's sidecars say of it: XMP files, Google Takeout's JSON and iCloud's tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -7,6 +7,8 @@ from datetime import UTC
 from pathlib import Path
 
 from tagger.media.dates import Date, Position, best_date
+from tagger.media.icloud import is_photo_details, read_photo_details
+from tagger.media.kinds import LIVE_PHOTO_SECONDS, kind_of
 from tagger.media.metadata import SidecarMetadata
 from tagger.media.partial_metadata import combined, date_fields, from_xmp
 from tagger.media.takeout import is_json, read_takeout
@@ -15,9 +17,13 @@ from tagger.xmp.read.user_metadata import UserMetadata, sidecar_metadata
 
 
 def read_sidecars(
-    file: Path, names: Sequence[str], date: Date | None = None, position: Position | None = None
+    file: Path,
+    names: Sequence[str],
+    date: Date | None = None,
+    position: Position | None = None,
+    duration: float | None = None,
 ) -> SidecarMetadata | None:
-    """`date` and `position` are the file's own. The result has a date only if it is a better one.
+    """The last three arguments are the file's own. The result has a date only if it is better.
 
     Keywords add up. Otherwise the last XMP file wins, and Takeout's JSON fills the gaps.
     """
@@ -26,8 +32,13 @@ def read_sidecars(
     paths = [file.with_name(name) for name in names]
     problems: dict[str, str] = {}
     xmps = list(_read_xmps(paths, problems))
-    takeout = read_takeout((it for it in paths if is_json(it.name)), file.name, problems)
-    found = combined([*(from_xmp(xmp, "sidecar") for xmp in xmps), takeout])
+    if (duration or 0) > LIVE_PHOTO_SECONDS:  # `IMG_1.xmp` may say that it is an unrelated photo's
+        xmps = [it for it in xmps if kind_of(f"a.{it.for_extension}") != "photo"]
+    jsons = (it for it in paths if is_json(it.name))
+    takeout = read_takeout(jsons, file, date, duration, problems)
+    tables = (it for it in paths if is_photo_details(it.name))
+    icloud = read_photo_details(tables, file.name, problems)
+    found = combined([*(from_xmp(xmp, "sidecar") for xmp in xmps), takeout, icloud])
     own = date
     if date and date.source == "video_utc" and found.position and not position:
         with suppress(OSError, OverflowError):  # it was made local by this machine's zone
@@ -75,7 +86,7 @@ def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:
 
 def _read_xmps(paths: Iterable[Path], problems: dict[str, str]) -> Iterator[UserMetadata]:
     """The last first."""
-    for path in reversed([it for it in paths if not is_json(it.name)]):
+    for path in reversed([it for it in paths if it.suffix.lower() == ".xmp"]):
         try:
             yield sidecar_metadata(path)
         except OSError as error:

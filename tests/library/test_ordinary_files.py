@@ -1,15 +1,21 @@
 """Files as users of other tools have reported them, and a catalog from before they were read."""
 
 import csv
+import shutil
 from pathlib import Path
 
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from pytest import approx
+from tagger.migrations.versions import read_again
 
+from tagger.catalog.database import open_catalog
 from tagger.media.opening import open_media, read_picture
 from tests.support.cli import found, json_records, tagger
 from tests.support.library import put, scan, sql
 from tests.support.released import restore_released
 from tests.support.sidecars import xmp
+from tests.support.videos import paint
 
 
 def test_every_ordinary_file_is_read_and_tagged(data):
@@ -24,6 +30,52 @@ def test_every_ordinary_file_is_read_and_tagged(data):
         assert (record["taken"] or "").startswith(row["taken"]), row
         assert record["latitude"] == (approx(float(row["latitude"])) if row["latitude"] else None)
         assert not row["keyword"] or row["keyword"] in record["keywords"], row
+
+
+def test_files_from_phones_icloud_and_camcorders_are_paired_dated_and_found(
+    data, library, tmp_path
+):
+    for name in ("live", "pixel", "icloud", "camcorder", "caption"):
+        shutil.copytree(data / "reported" / name, library / name)
+    scan(library)
+    assert found("--in", library / "live", "--unique") == ["IMG_7943.HEIC"]
+    assert len(found("--in", library / "pixel", "--unique")) == 1
+    (record,) = json_records("--in", library / "icloud")
+    assert (record["taken"][:7], record["taken_source"]) == ("2019-05", "icloud")
+    assert "A001C001.MXF" in found("--kind", "video", "--action", "riding_horse")
+    assert found("--description", "北京") == ["zh.jpg"]
+    out, filters = tmp_path / "out", ("--in", library / "pixel", "--unique")
+    assert tagger("export", "links", out, "--copy", "--flat", *filters).exit_code == 0
+    assert sorted(it.suffix for it in out.glob("PXL*")) == [".dng", ".jpg"]
+
+
+def test_source_code_is_not_taken_for_a_damaged_video(library):
+    paint(library / "recording.ts", 1, rate=2)
+    for name in ("app.ts", "index.mts", "go.mod"):
+        put(library / name, b"export const answer = 42;\n" * 30)
+    assert scan(library).outcomes == {"analysed": 1, "skipped": 3}
+    assert found() == ["recording.ts"]
+
+
+def test_a_catalog_from_before_gets_pairs_and_dates_without_an_analysis(library):
+    put(library / "IMG_1.jpg")
+    put(library / "shutterstock_20110523.jpg")
+    put(library / "IMG_1.jpg.json", b'{"photoTakenTime": {"timestamp": "1486123200"}}')
+    paint(library / "IMG_1_HEVC.MOV", 1, rate=2)
+    scan(library)
+    right, stems = json_records(), sql("SELECT id, stem FROM files")
+    sql(
+        "UPDATE files SET stem = id, embedded_taken = '2011-05-23T00:00:00',"
+        " sidecar_taken = NULL, sidecar_names = x'', sidecar_stamp = 0"
+    )
+    with (
+        open_catalog() as catalog,
+        catalog.write() as connection,
+        Operations.context(MigrationContext.configure(connection)),
+    ):
+        read_again.upgrade()
+    assert scan(library).outcomes["analysed"] == 0
+    assert (json_records(), sql("SELECT id, stem FROM files")) == (right, stems)
 
 
 def test_a_released_catalog_gets_the_better_values_on_the_next_scan(tmp_path):

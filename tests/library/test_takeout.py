@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from tagger.media.sidecars import read_sidecars
 from tagger.media.takeout import TakeoutNames
 from tests.support.cli import found, json_records, tagger
 from tests.support.library import eventually, put, scan, watching
+from tests.support.sidecars import xmp
+from tests.support.videos import paint
 
 NOON = 1486123200  # 3 February 2017, UTC
 DAY = 86_400
@@ -85,6 +88,82 @@ def test_long_names_that_are_alike_each_get_their_own_json(tmp_path, cut):
     names = [f"{LONG[:cut]}.jpg", f"{LONG[:cut]}(1).jpg", f"{titles[2][:cut]}.jpg"]
     days = [read_sidecars(tmp_path / it, TakeoutNames(jsons).of(it)).taken.day for it in names]
     assert days == [3, 4, 5]
+
+
+def days_of(folder, names, date=None, duration=None):
+    """The day in February that each file gets from the folder's JSON files."""
+    jsons = TakeoutNames([*names, *(it.name for it in folder.iterdir())])
+    said = (read_sidecars(folder / it, jsons.of(it), date, None, duration) for it in names)
+    return [it and it.taken and it.taken.day for it in said]
+
+
+@pytest.mark.parametrize("stem", [LONG[:46], LONG[:47], LONG])
+def test_a_long_name_that_begins_others_gets_only_its_own_json(tmp_path, stem):
+    for names in permutations([f"{stem}.jpg", f"{stem} 2.jpg", f"{stem} 2 again.jpg"]):
+        for day, (number, name) in enumerate(zip(["", "(1)", "(2)"], names, strict=True)):
+            takeout(tmp_path / f"{LONG[:46]}{number}.json", NOON + day * DAY, title=name)
+        assert days_of(tmp_path, names) == [3, 4, 5]
+    assert days_of(tmp_path, [f"{stem} 3.jpg", f"{stem} 2 ag.jpg"]) == [None, None]
+
+
+def test_namesakes_are_counted_apart_from_other_names_that_were_cut_alike(tmp_path):
+    for day, (number, end) in enumerate(zip(["", "(1)", "(2)"], "aba", strict=True)):
+        takeout(tmp_path / f"{LONG[:46]}{number}.json", NOON + day * DAY, title=f"{LONG}{end}.jpg")
+    assert days_of(tmp_path, [f"{LONG}{it}.jpg" for it in ("a", "b", "a(1)")]) == [3, 4, 5]
+
+
+def test_names_that_differ_in_case_do_not_share_a_json(tmp_path):
+    takeout(tmp_path / "IMG_7.JPG.json", title="IMG_7.JPG")
+    assert days_of(tmp_path, ["IMG_7.JPG", "IMG_7.jpg"]) == [3, None]
+    assert days_of(tmp_path, ["IMG_7.jpg"], Date(datetime(2023, 1, 1), "exif")) == [None]
+    takeout(tmp_path / "IMG_7.jpg.supplemental-metadata.json", NOON + DAY, title="IMG_7.jpg")
+    assert days_of(tmp_path, ["IMG_7.JPG", "IMG_7.jpg"]) == [3, 4]
+
+
+def test_a_json_named_without_an_extension_serves_the_file_in_its_title(tmp_path):
+    takeout(tmp_path / "IMG_1.json", title="IMG_1.jpg")
+    names = [put(tmp_path / it).name for it in ("IMG_1.jpg", "IMG_1.png")]
+    assert days_of(tmp_path, names) == [3, None]
+
+
+@pytest.mark.parametrize("letters", range(34, 47))
+def test_a_name_with_emoji_is_cut_as_google_counts(tmp_path, letters):
+    name = f"{LONG[:letters]}🎉🐴🎂.jpg"
+    units = f"{name}.supplemental-metadata".encode("utf-16-le")[:92]
+    takeout(tmp_path / f"{units.decode('utf-16-le', 'ignore')}.json", title=name)
+    assert days_of(tmp_path, [name]) == [3]
+
+
+@pytest.mark.parametrize("letters", range(39, 49))
+def test_a_live_photos_clip_finds_its_stills_json_wherever_that_was_cut(tmp_path, letters):
+    still = f"{LONG[:letters]}.HEIC"
+    takeout(tmp_path / (f"{still}.supplemental-metadata"[:46] + ".json"), title=still)
+    clip = [f"{LONG[:letters]}.MP4"]
+    assert days_of(tmp_path, clip, duration=3) == [3]
+    assert days_of(tmp_path, clip, duration=60) == [None]
+
+
+def test_only_a_live_photos_clip_takes_the_json_of_a_photo(library):
+    clips = {1: (2, "2023-05-06T10:00:00Z"), 2: (8, None), 3: (2, "2017-02-03T11:59:59Z")}
+    for number, (seconds, time) in clips.items():
+        tags = {"creation_time": time} if time else {}
+        paint(library / f"IMG_{number}.mp4", seconds, rate=1, tags=tags)
+    # The first scan reads the JSON files with their videos, and the second on their own.
+    for people in ([], [{"name": "Emma"}]):
+        for number in clips:
+            takeout(library / f"IMG_{number}.JPG.json", people=people)
+        scan(library)
+        years = {name: (it["taken"] or "")[:4] for name, it in records().items()}
+        assert years == {"IMG_1.mp4": "2023", "IMG_2.mp4": "", "IMG_3.mp4": "2017"}
+        assert found("--near", "48.858,2.294") == ["IMG_3.mp4"]
+    assert found("--keyword", "Emma") == ["IMG_3.mp4"]
+
+
+def test_a_long_video_does_not_take_a_sidecar_that_says_it_is_a_photos(tmp_path):
+    said = 'photoshop:SidecarForExtension="CR2" exif:DateTimeOriginal="2017-02-03T12:00:00"'
+    put(tmp_path / "IMG_1.xmp", xmp("", said))
+    assert read_sidecars(tmp_path / "IMG_1.CR2", ["IMG_1.xmp"]).taken
+    assert not read_sidecars(tmp_path / "IMG_1.mp4", ["IMG_1.xmp"], duration=60).taken
 
 
 def test_a_takeout_folder_answers_date_place_and_keyword_queries(library):

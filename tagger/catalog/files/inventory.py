@@ -53,13 +53,14 @@ class KnownFile:
     """Both as the file itself gives them."""
     sidecar_orientation: int | None
     skipped: bool
+    duration: float | None
 
 
 _STATE = [files.c[name] for name in FileState.__slots__]
 _OWN = ("taken", "taken_source", "taken_precision", "latitude", "longitude")
 _KNOWN = select(
     *_STATE,
-    *files.c["id", "missing", "sidecar_orientation", "skipped"],
+    *files.c["id", "missing", "sidecar_orientation", "skipped", "duration"],
     *(files.c[f"embedded_{name}"] for name in _OWN),
 )
 _UPDATE = update(files).where(files.c.id == bindparam("file_id"))
@@ -111,13 +112,16 @@ def files_stamped_like(connection: Connection, states: Sequence[FileState]) -> l
 def _known(connection: Connection, where: ColumnElement[bool]) -> list[KnownFile]:
     known = []
     for row in connection.execute(_KNOWN.where(where)):
-        *state, id_, missing, turned, skipped, taken, source, precision, latitude, longitude = row
+        *state, id_, missing, turned, skipped, duration = row[: -len(_OWN)]
+        taken, source, precision, latitude, longitude = row[-len(_OWN) :]
         date = taken and Date(
             datetime.fromisoformat(taken), source or "exif", precision or "second"
         )
         position = None if latitude is None else (latitude, longitude)
         known.append(
-            KnownFile(id_, FileState(*state), missing, date, position, turned, bool(skipped))
+            KnownFile(
+                id_, FileState(*state), missing, date, position, turned, bool(skipped), duration
+            )
         )
     return known
 

@@ -10,9 +10,8 @@ import xxhash
 from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, case, func, select
 
 from tagger.catalog.storage.tables import files
-from tagger.media.kinds import RAW_EXTENSIONS
+from tagger.media.kinds import LIVE_PHOTO_SECONDS, RAW_EXTENSIONS
 
-LIVE_PHOTO_SECONDS = 6.0
 # A clip or a RAW file may keep its date in UTC.
 TIME_ZONE_DAYS = 15 / 24
 # What phones add to the name of one file of a shot: `IMG_1_HEVC.MOV` is the clip of `IMG_1.HEIC`,

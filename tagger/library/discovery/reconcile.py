@@ -336,4 +336,4 @@ def _move_key(state: FileState) -> tuple[str, tuple[int, int, int]]:
 
 def _read_sidecars(file: KnownFile, state: FileState) -> SidecarMetadata | None:
     names = state.sidecar_names.split("/") if state.sidecar_names else []
-    return read_sidecars(Path(state.path), names, file.date, file.position)
+    return read_sidecars(Path(state.path), names, file.date, file.position, file.duration)

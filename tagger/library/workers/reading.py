@@ -14,7 +14,7 @@ from tagger.export.marks import DRAWING_MARK
 from tagger.library.discovery.listing import storable
 from tagger.library.workers.protocol import Changed, Failed, Open, Opened, Skipped
 from tagger.media.errors import UnreadableError, reading
-from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS
+from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS, SOURCE_CODE_EXTENSIONS
 from tagger.media.limits import HUGE_FILE_BYTES
 from tagger.media.opening import Media, open_media
 from tagger.media.photo import Photo
@@ -46,14 +46,15 @@ def open_file(
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024] and not order.analyse:
                 return Skipped(order.file_id, "drawn by tagger")
+            if _is_source_code(path) and not order.analyse:
+                return Skipped(order.file_id, "source code with the extension of a video")
             media = open_media(source, order.path, [path.with_name(it) for it in order.sidecars])
             if order.orientation and isinstance(media, Photo):
                 media.turn(order.orientation)
             if order.has_changed and isinstance(media, Photo):
                 media.ignore_thumbnail()
-            sidecar = read_sidecars(
-                path, order.sidecars, media.metadata.date, media.metadata.position
-            )
+            own = media.metadata
+            sidecar = read_sidecars(path, order.sidecars, own.date, own.position, own.duration)
     except Exception as error:
         return failure(order, error)
     if has_changed(order):
@@ -63,6 +64,14 @@ def open_file(
     turned, setup = media.turned_identities(), media.setup if isinstance(media, Photo) else 0
     opened = Opened(order.file_id, media.identity, media.metadata, sidecar, turned, setup)
     return OpenFile(order, source, media, opened)
+
+
+def _is_source_code(path: Path) -> bool:
+    if path.suffix.lower() not in SOURCE_CODE_EXTENSIONS:
+        return False
+    with path.open("rb") as file:
+        head = file.read(_SAMPLE_BYTES)
+    return bool(head) and b"\0" not in head  # which text never holds, and a video soon does
 
 
 def fingerprint(order: Open) -> int:

@@ -25,6 +25,9 @@ _VIDEO_SIGNATURES = {
     b"\0\0\x01\xba": "mpeg",
     b"0&\xb2u\x8ef\xcf\x11": "asf",
     b"FLV\x01": "flv",
+    b"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02": "mxf",
+    b"\x1f\x07\0\x3f": "dv",  # NTSC
+    b"\x1f\x07\0\xbf": "dv",  # PAL
 }
 
 

@@ -2,22 +2,18 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import BinaryIO
 
-from PIL import TiffImagePlugin as Tiff
-from PIL import TiffTags
-
+from tagger.media.directory import Directory
 from tagger.media.formats.boxes import boxes
-from tagger.media.formats.encoded import as_file
 from tagger.media.metadata import Embedded
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFF_VARIANTS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0")  # Olympus and Panasonic
 _CANON_BOX = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
 _XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
-_EXIF_DIRECTORY, _GPS_DIRECTORY = 0x8769, 0x8825
-_METADATA_TAGS = (_EXIF_DIRECTORY, _GPS_DIRECTORY, Tiff.XMP, Tiff.IPTC_NAA_CHUNK)
+_EXIF_DIRECTORY, _GPS_DIRECTORY, _XMP, _IPTC = 0x8769, 0x8825, 0x02BC, 0x83BB
+_METADATA_TAGS = (_EXIF_DIRECTORY, _GPS_DIRECTORY, _XMP, _IPTC)
 _HEAD_BYTES = 1 << 20
 
 
@@ -72,16 +68,8 @@ def _as_gps_directory(block: bytes) -> bytes | None:
 
 
 def tiff_metadata(data: bytes) -> Embedded:
-    tags: dict[int, bytes | None] = {}
-    with suppress(Exception):
-        directory = Tiff.ImageFileDirectory_v2(data[: 16 if b"+" in data[2:4] else 8])
-        file = as_file(data)
-        file.seek(directory.next)
-        directory.load(file)
-        for tag in {Tiff.XMP, Tiff.IPTC_NAA_CHUNK} & set(directory):
-            directory.tagtype[tag] = TiffTags.BYTE  # IPTC is often declared as 32-bit numbers
-            tags[tag] = directory.get(tag)
-    return Embedded(data, tags.get(Tiff.XMP), tags.get(Tiff.IPTC_NAA_CHUNK))
+    tags = Directory(data)
+    return Embedded(data, tags.raw(_XMP) or None, tags.raw(_IPTC) or None)
 
 
 def _as_tiff(data: bytes) -> bytes:

@@ -22,7 +22,7 @@ from tagger.media.metadata import Embedded, Metadata
 from tagger.media.partial_metadata import completed, from_xmp
 from tagger.media.pixels import turned_size, upright
 from tagger.media.video.atoms import read_user_data
-from tagger.media.video.camcorder import read_avchd_log
+from tagger.media.video.camcorder import read_avchd_log, read_dv_log
 from tagger.media.video.demuxer import TOLERANCE, Demuxer, Packet, open_binary, open_demuxer
 from tagger.media.video.fingerprint import read_fingerprint
 from tagger.media.video.sampling import Sampler
@@ -66,7 +66,8 @@ class Video:
             frame = next(_frames(demuxer, chain(first, packets)), None)
             if frame is None:
                 raise FormatError("no picture in it can be decoded: it is damaged or cut off")
-            log = read_avchd_log(bytes(first[0]))
+            read_log = read_dv_log if demuxer.codec.name == "dvvideo" else read_avchd_log
+            log = read_log(bytes(first[0]))
             self._pixel_shape = float(demuxer.stream.sample_aspect_ratio or 1)
             orientation = _orientation(frame)
             size = turned_size(round(frame.width * self._pixel_shape), frame.height, orientation)

@@ -81,7 +81,8 @@ class VideoTags:
 
     def _created(self) -> list[Date]:
         """In UTC by the standard, as phones write it. Most cameras write their own clock."""
-        dates = parse_date(self._first("creation_time"), "video_utc")
+        name = "modification_date" if self._format == "mxf" else "creation_time"
+        dates = parse_date(self._first(name), "video_utc")
         if not dates or dates[0].time in _UNSET_CLOCKS:
             return []
         (date,) = dates

@@ -194,6 +194,28 @@ def merge(
     return replace(unchanged, data=data)
 
 
+def without_written_back(data: bytes, rejected: Collection[Levels]) -> bytes:
+    """Takes rejected keywords out of `TagsList`, where Immich has put them back.
+
+    Until it reads a sidecar again, Immich remembers our keywords, and writes them to this list
+    alone with each change of tags. One that is also in the user's hierarchical list was typed.
+    """
+    packet = Packet(data)
+    record = read_record(packet)
+    copies = unedited_copies(packet, record)
+    listed, typed = (
+        {} if name in copies else users_items(packet, record, name)
+        for name in (TAGS_LIST, HIERARCHICAL)
+    )
+    keys = {spell(TAGS_LIST, it) for it in rejected if spell(HIERARCHICAL, it) not in typed}
+    if not (unwanted := keys & listed.keys()):
+        return data
+    for item in list(editing.open_list(packet, TAGS_LIST).iterchildren("*")):
+        if key_of(TAGS_LIST, item) in unwanted:
+            editing.detach(item)
+    return editing.to_bytes(packet, data)
+
+
 def _split_claims(
     before: _Before, catalog: str | None, files: Sequence[FileTags], sharing: Collection[str]
 ) -> tuple[dict[str, SidecarRecord], list[Claim]]:

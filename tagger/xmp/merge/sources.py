@@ -10,7 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from tagger.media.iptc import legacy_fields
+from tagger.media.dates import Position, parse_date
+from tagger.media.exif import read_exif
+from tagger.media.iptc import iptc_dates, legacy_fields
 from tagger.media.metadata import Embedded
 from tagger.xmp.read.packet import (
     FLAT,
@@ -71,11 +73,22 @@ _ABOUT_THE_FILE = re.compile(
     )""",
     re.VERBOSE,
 )
+# What a camera records. Apps read it from EXIF and maker notes, which name a lens better.
+_ABOUT_THE_CAMERA = re.compile(
+    r"""\{http://(
+        ns\.adobe\.com/exif/1\.0/(aux/|\}(?!GPS|DateTime|UserComment))
+      | cipa\.jp/exif/1\.0/
+      | ns\.adobe\.com/tiff/1\.0/\}(Make|Model)$
+      | ns\.microsoft\.com/photo/1\.0/?\}(Lens|Flash|CameraSerialNumber)
+    )""",
+    re.VERBOSE,
+)
 # Given any of these in a sidecar, Immich forgets the photo's own dates, and their time zone.
 _DATES_TAKEN = {qualified("photoshop:DateCreated"), qualified("exif:DateTimeOriginal")}
 _OTHER_DATES = set(
     map(qualified, ("xmp:CreateDate", "exif:DateTimeDigitized", "exif:GPSTimeStamp"))
 )
+_POSITION = {qualified("exif:GPSLatitude"): "NS", qualified("exif:GPSLongitude"): "EW"}
 _ZONE = re.compile(r":\d\d(\.\d+)?(Z|[-+]\d\d:?\d\d)$")
 _DEVELOP_SETTING = qualified("crs:")
 _COPIED_AS_THEY_ARE = (REGIONS, *WINDOWS_LISTS)
@@ -92,16 +105,20 @@ class Source(NamedTuple):
     xmp: bytes | None
     legacy: Mapping[str, Sequence[str]] = {}
     """Its IPTC and EXIF fields, under their XMP names."""
-    taken: str = ""
-    """The date in its EXIF."""
+    taken: Sequence[str] = ()
+    """The dates in its EXIF and IPTC."""
+    position: Position | None = None
+    has_camera: bool = False
+    """Both by its EXIF."""
     is_sidecar: bool = False
     """In a photo, our record is a leftover of the sidecar that it was developed with."""
 
     @classmethod
     def of(cls, embedded: Embedded) -> Self:
-        legacy = legacy_fields(embedded.iptc, embedded.exif)
-        taken = legacy.pop("exif:DateTimeOriginal", [""])[0]
-        return cls(embedded.xmp, legacy, taken)
+        exif = read_exif(embedded.exif)
+        dates = exif.dates + parse_date(iptc_dates(embedded.iptc)[0], "iptc")
+        taken = [it.time.isoformat() for it in dates if it.source != "digitized"]
+        return cls(embedded.xmp, legacy_fields(embedded), taken, exif.position, bool(exif.camera))
 
 
 @dataclass
@@ -114,13 +131,15 @@ class SourceValues:
     lists: dict[str, Items] = field(default_factory=dict)
     """Those that take nothing from the other lists."""
     has_tags_list: bool = False
-    exif_dates: list[str] = field(default_factory=list)
+    legacy_dates: list[str] = field(default_factory=list)
+    has_camera: bool = False
     places: Counter[str] = field(default_factory=Counter)
     """How many blocks of metadata hold each property. `FLAT` counts all lists of keywords."""
 
     @classmethod
     def gather(cls, sources: Sequence[Source]) -> Self:
-        values = cls(exif_dates=[_clock_digits(it.taken) for it in sources if it.taken])
+        dates = [_clock_digits(date) for source in sources for date in source.taken]
+        values = cls(legacy_dates=dates, has_camera=any(it.has_camera for it in sources))
         for source in sources:
             if packet := embedded_packet(source.xmp):
                 places = values.places.copy()
@@ -128,7 +147,21 @@ class SourceValues:
                 if packet.is_damaged:  # What it lacks was cut off, not deleted.
                     values.places = places
             values._add_legacy(dict(source.legacy))
+        if position := next((it.position for it in sources if it.position), None):
+            values._add_position(position)
         return values
+
+    def _add_position(self, position: Position) -> None:
+        """Immich finds the time zone of a sidecar's date by the sidecar's position alone."""
+        # EXIF counts as a place, so that a copy which is no longer needed can go.
+        self.places.update(_POSITION.keys())
+        dates = self.properties.keys() & (_DATES_TAKEN | _OTHER_DATES)
+        is_needed = any(not _ZONE.search(text_of(self.properties[it])) for it in dates)
+        if is_needed and not self.properties.keys() & _POSITION.keys():
+            for (name, letters), angle in zip(_POSITION.items(), position, strict=True):
+                degrees, minutes = divmod(round(abs(angle) * 60, 6), 60)
+                text = f"{degrees:.0f},{minutes:.6f}{letters[angle < 0]}"
+                self.properties[name] = new_element(name, text)
 
     def _add_legacy(self, legacy: dict[str, Sequence[str]]) -> None:
         self.add_list(FLAT, {it: it for it in map(xml_text, legacy.pop("dc:subject", ())) if it})
@@ -152,7 +185,7 @@ class SourceValues:
             elif is_dng and name.startswith(_DEVELOP_SETTING):
                 self._add(element)
                 self.places[_DEVELOP_SETTING] += 1
-            elif not _ABOUT_THE_FILE.match(name) and not self._repeats_exif(element, is_sidecar):
+            elif not _ABOUT_THE_FILE.match(name) and not self._repeats_legacy(element, is_sidecar):
                 self._add(element)
         self.add_misspelled(packet)
 
@@ -162,13 +195,18 @@ class SourceValues:
             self.properties.setdefault(element.tag, element)
             self.places[element.tag] += 1
 
-    def _repeats_exif(self, element: Element, in_sidecar: bool) -> bool:
-        """In a sidecar, a date with a time zone may be the user's correction of the zone."""
+    def _repeats_legacy(self, element: Element, in_sidecar: bool) -> bool:
+        """Whether apps get it from EXIF or IPTC, which a sidecar does not hide.
+
+        In a sidecar, a date with a time zone may be the user's correction of the zone.
+        """
+        if _ABOUT_THE_CAMERA.match(element.tag):
+            return self.has_camera
         if element.tag in _OTHER_DATES:
-            return bool(self.exif_dates)
+            return bool(self.legacy_dates)
         if element.tag not in _DATES_TAKEN or (in_sidecar and _ZONE.search(text_of(element))):
             return False
-        return any(it.startswith(_clock_digits(text_of(element))) for it in self.exif_dates)
+        return any(it.startswith(_clock_digits(text_of(element))) for it in self.legacy_dates)
 
     def add_misspelled(self, packet: Packet) -> None:
         self.add_list(HIERARCHICAL, {it: it for it in map(xml_text, packet.texts(MISSPELLED))})
@@ -198,7 +236,7 @@ class SourceValues:
         """Whether a copy that no source offers now can go without loss."""
         if copy.tag.startswith(_DEVELOP_SETTING):  # An undone edit leaves the other settings.
             return bool(self.places[_DEVELOP_SETTING])
-        return is_blank(copy) or self._repeats_exif(copy, in_sidecar=True)
+        return is_blank(copy) or self._repeats_legacy(copy, in_sidecar=True)
 
 
 def _counted_as(name: str) -> str:

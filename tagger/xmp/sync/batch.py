@@ -17,7 +17,7 @@ from tagger.base.errors import TaggerError
 from tagger.catalog.files.exported import Written
 from tagger.media.errors import IN_CLOUD, UnreadableError
 from tagger.media.opening import read_embedded
-from tagger.xmp.merge.sidecar import FileTags, Merged, merge
+from tagger.xmp.merge.sidecar import FileTags, Merged, merge, without_written_back
 from tagger.xmp.merge.sources import Source
 from tagger.xmp.naming import Sidecars, extension, is_sidecar
 from tagger.xmp.read.packet import NAMESPACES, Element, Packet, XmpError, read_sidecar
@@ -176,7 +176,10 @@ class _SidecarBatch:
             tags = [self._tags(file, sidecar, old is not None) for file in sidecar.files]
             sharing = [extension(name) for name in sidecar.sharing]
         sources = list if options.mode == "count" else partial(self._sources, sidecar)
-        merged = merge(old, options.catalog_id, tags, sharing, sources)
+        rejected = {it for file in sidecar.files for it in file.rejected}
+        rejected -= {it for file in sidecar.files for it in file.keywords}
+        cleared = without_written_back(old, rejected) if old and rejected else old
+        merged = merge(cleared, options.catalog_id, tags, sharing, sources)
         sidecar.merged, new = replace(merged, data=None), merged.data
         if old and darktable.wrote(old):
             self._outcome.met_darktable |= path.name not in self._darktable_work(path.parent)
