@@ -14,7 +14,7 @@ from tagger.media.partial_metadata import PartialMetadata
 SUFFIX = ".csv"
 
 _NAME = re.compile(r"Photo Details.*\.csv", re.IGNORECASE)  # a long table goes on in `-1`, `-2`
-_FILE, _TAKEN, _DELETED = "imgName", "originalCreationDate", "deleted"
+_FILE, _TAKEN, _DELETED = "imgname", "originalcreationdate", "deleted"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Sunday May 12,2019 11:20 AM GMT. `strptime` would expect the months in this machine's language.
 _DATE = re.compile(
@@ -54,9 +54,14 @@ def _table(path: Path, _stamp: object) -> dict[str, list[tuple[str, bool]]] | st
     table = defaultdict(list)
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.DictReader(file, restval="", skipinitialspace=True)
-            if not {_FILE, _TAKEN} <= set(rows.fieldnames or ()):
-                return f"its first line does not name the columns {_FILE} and {_TAKEN}, with commas"
+            header = file.readline().lower()
+            separator = max(",;\t", key=header.count)  # a spreadsheet may have saved it
+            columns = [it.strip(' "\r\n') for it in header.split(separator)]
+            if not {_FILE, _TAKEN} <= set(columns):
+                return "its first line does not name the columns imgName and originalCreationDate"
+            rows = csv.DictReader(
+                file, columns, restval="", delimiter=separator, skipinitialspace=True
+            )
             for row in rows:
                 taken = " ".join(row[_TAKEN].lower().split())
                 is_deleted = row.get(_DELETED, "").strip().lower() == "yes"

@@ -52,12 +52,19 @@ def test_the_table_gives_local_time_and_leaves_a_cameras_date(tmp_path):
     assert read_sidecars(path, names, Date(datetime(2011, 1, 1), "exif")).taken is None
 
 
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_table_that_a_spreadsheet_has_saved_says_the_same(tmp_path, separator):
+    lines = ["IMGNAME|originalCreationDate ", f"a.jpg|{SUNDAY}"]
+    put(tmp_path / TABLE, "\n".join(lines).replace("|", separator).encode())
+    assert read_sidecars(tmp_path / "a.jpg", [TABLE]).taken == here(2019, 5, 12, 11, 20)
+
+
 def test_the_table_tells_which_photos_were_deleted(tmp_path):
     names = [table(tmp_path / TABLE, row("a.jpg"), row("b.jpg", deleted="yes"))]
     assert [read_sidecars(tmp_path / it, names).trashed for it in ("a.jpg", "b.jpg")] == [0, 1]
 
 
-@pytest.mark.parametrize("data", [HEADER.encode("utf-16"), HEADER.replace(",", ";").encode(), b""])
+@pytest.mark.parametrize("data", [HEADER.encode("utf-16"), row("a.jpg").encode(), b""])
 def test_a_table_that_cannot_be_read_is_named(tmp_path, data):
     put(tmp_path / TABLE, data)
     assert list(read_sidecars(tmp_path / "a.jpg", [TABLE]).problems) == [TABLE]
