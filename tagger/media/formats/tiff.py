@@ -87,8 +87,6 @@ def read_tiff(data: bytes) -> EncodedImage:
         decode,
         memory,
         replace(tiff_metadata(data), icc=tags.get(Tiff.ICCPROFILE)),
-        # Pillow's reader of EXIF does not know BigTIFF.
-        int(tags[Tag.Orientation]) if tags.get(Tag.Orientation) in range(2, 9) else None,
     )
 
 
