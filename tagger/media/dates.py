@@ -42,8 +42,9 @@ _WRITTEN = re.compile(
 )
 # A 12-hour clock's words for the hours before and after noon. The first two stand before the time.
 _AM_FIRST, _PM_FIRST = "오전|午前|上午|早上|清晨|凌晨|öö", "오후|午後|下午|中午|傍晚|晚上|ös"
-_AM = r"a\.?[ ]?m|π\.?μ|ص|vorm|fm|dop|sa|pg"
-_PM = r"p\.?[ ]?m|μ\.?μ|م|nachm|em|odp|ch|ptg"
+_LAST = r"(?=[.]|[ ][(\d])"  # the end of a name: elsewhere `em` or `ch` is another word
+_AM = rf"a\.?[ ]?m|π\.?μ|ص|(?:vorm|fm|dop|sa|pg){_LAST}"
+_PM = rf"p\.?[ ]?m|μ\.?μ|م|(?:nachm|em|odp|ch|ptg){_LAST}"
 _TIME = rf"""(?:(?:[-_ T]?(?:(?P<am_first>{_AM_FIRST})|(?P<pm_first>{_PM_FIRST}))[_ ]?
     |[-_ T]|[_ ][^\W\d_]{{1,3}}(?:[ ]la(?:s|\(s\))?)?[_ ]|[ ]-[ ])?
     (?P<hour>\d\d|\d(?=[.]))(?P<colon>[-_.: ]?)(?P<minute>[0-5]\d)(?P=colon)(?P<second>[0-5]\d)
