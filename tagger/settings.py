@@ -2,13 +2,16 @@
 
 import difflib
 import os
+import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import (
@@ -61,6 +64,20 @@ def _path(text: str, info: ValidationInfo) -> Path:
         raise ValueError(f"{text} is in no user's home. Did you mean ~/{text[1:]}?") from error
 
 
+def _server(text: object) -> str:
+    """Immich always lies at the top of its host. No error quotes the text, which may be the key."""
+    with suppress(ValueError):
+        parts = urlsplit(str(text).strip())
+        is_plain = re.fullmatch(r"[\w.:\[\]-]+", parts.netloc) and parts.port != 0
+        if parts.scheme in ("http", "https") and is_plain and parts.hostname:
+            return f"{parts.scheme}://{parts.netloc}"
+    raise ValueError("must be an address such as http://nas:2283 or https://photos.example.org")
+
+
+def album_name(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.encode(errors="replace").decode().split()))
+
+
 # No control characters: one comes from a backslash in double quotes, as in "D:\travel".
 _Text = Annotated[str, Field(pattern=r"^ *[^\x00-\x20][^\x00-\x1f]*$")]
 _Switch = Annotated[bool, Field(strict=True), _must_be("true or false")]
@@ -111,6 +128,28 @@ class XmpSettings(_Table):
 
 
 @dataclass(frozen=True, slots=True)
+class ImmichSettings(_Table):
+    url: Annotated[str, BeforeValidator(_server)] = ""
+    watch: _Switch | None = None
+    tags: _Switch = True
+    albums: Annotated[
+        Mapping[_Text, _Text | Annotated[dict[str, Any], Field(min_length=1)]],
+        BeforeValidator(lambda it: _renamed(it, album_name)),
+        _must_be('a table of names with their searches, such as Skiing = "skiing"'),
+    ] = field(default_factory=dict)
+    paths: Annotated[
+        Mapping[str, Path],
+        GetPydanticSchema(lambda _, schema_of: schema_of(dict[_Text, _Text])),
+        _must_be("a table of Immich's folders with yours, such as '/mnt/media' = '~/Photos'"),
+        AfterValidator(lambda it, info: {key: _path(it[key], info) for key in it}),
+    ] = field(default_factory=dict)
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self.albums) if self.watch is None else self.watch
+
+
+@dataclass(frozen=True, slots=True)
 class Settings(_Table):
     folders: Annotated[
         tuple[Path, ...],
@@ -133,6 +172,7 @@ class Settings(_Table):
     ] = "default"
     keyword_root: _Keyword = "Actions"
     xmp: XmpSettings = field(default_factory=XmpSettings)
+    immich: ImmichSettings = field(default_factory=ImmichSettings)
     actions: Annotated[
         Mapping[str, ActionSettings], BeforeValidator(lambda it: _renamed(it, canonical_name))
     ] = field(default_factory=dict)
@@ -201,5 +241,7 @@ def _validator() -> TypeAdapter[Settings]:
 def _hint(name: str, known: list[str]) -> str:
     if any(name == setting.name for setting in fields(Settings)):
         return f"Move {name} above the first [table]."
+    if name in ("key", "api_key", "apikey"):
+        return "Put Immich's key in a file of its own, immich.key, beside this one."
     nearest = difflib.get_close_matches(name, known, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"There are {', '.join(known)}."

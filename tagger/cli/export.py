@@ -16,6 +16,7 @@ from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, require_known_names
 from tagger.cli.filters import mention_left_out, with_filters
+from tagger.cli.immich import immich
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 from tagger.media.kinds import RAW_EXTENSIONS
 
@@ -151,6 +152,9 @@ def clips(
     with _working("Cutting clips", query) as catalog:
         report = export_clips(catalog, query, out, keep_location=keep_location)
     _summarise(report, "clip", out)
+
+
+app.command()(immich)
 
 
 @contextmanager

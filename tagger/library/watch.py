@@ -4,7 +4,9 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog, open_catalog
@@ -22,11 +24,15 @@ from tagger.library.versions import reader_version
 from tagger.library.workers.supervisor import StartError
 from tagger.settings import Settings, load_settings
 
+if TYPE_CHECKING:
+    from tagger.immich.follower import Follower
+
 _IDLE_TICK = 0.5
 _CHECK_SECONDS = 2.0
 _SPARE_WORKER_SECONDS = 60.0
 _RETRY_SECONDS = 3.0
 _RENEWAL_SHARE = 0.1  # the most of the time that sweeps after lost events may take
+_IMMICH_SHARE = 0.2  # of a core
 
 
 def watch(
@@ -62,6 +68,7 @@ class _Watcher:
         self._coordinator = coordinator
         self._events = FileEvents(scope.folders, coordinator.walks, self._on_no_events)
         self._drive_checks = TaskThread(context.inbox)
+        self._immich_tasks = TaskThread(context.inbox, share=_IMMICH_SHARE)
         # One is kept loaded, so that a new file need not wait for the networks.
         self._ready_workers = 0 if context.options.cluster else 1
         coordinator.supervisor.warm_up(self._ready_workers)
@@ -85,6 +92,7 @@ class _Watcher:
 
     def close(self) -> None:
         self._drive_checks.close()
+        self._immich_tasks.close()
         # On a thread, since removing a million inotify watches would delay the exit.
         threading.Thread(target=self._events.close, daemon=True).start()
 
@@ -131,12 +139,23 @@ class _Watcher:
         else:
             self._drive_checks.add(self._check_drives)
         self._coordinator.maintenance.follow_user()
+        if self._context.settings.immich.is_watched:
+            self._immich_tasks.add(self._follow_immich)
         self._coordinator.supervisor.stop_idle(_SPARE_WORKER_SECONDS, keep=self._ready_workers)
         self._coordinator.supervisor.warm_up(self._ready_workers)
 
     def _check_drives(self) -> None:
         if self._events.has_any_moved():
             self._coordinator.walks.sweep(first=self._events.renew)
+
+    def _follow_immich(self) -> None:
+        self._immich.step(self._context.settings)
+
+    @cached_property
+    def _immich(self) -> "Follower":
+        from tagger.immich.follower import Follower  # and with it, all of HTTP
+
+        return Follower(self._catalog.path, lambda text: self._context.inbox.put(Notice(text)))
 
     def _on_no_events(self, cause: str) -> None:
         every = f"{self._context.settings.rescan_interval:g} s"

@@ -1,0 +1,1 @@
+"""Tags and albums to an Immich server, and names back from it."""
