@@ -55,6 +55,10 @@ INSERT INTO picture_codes SELECT id, number, code
 INSERT INTO person_embeddings SELECT id, person, version, embedding
     FROM copy CROSS JOIN person_embeddings ON picture_id = original;
 INSERT INTO objects SELECT id, name FROM copy CROSS JOIN objects ON picture_id = original;
+INSERT INTO people SELECT id, person, time, x1, y1, x2, y2, score
+    FROM copy CROSS JOIN people ON picture_id = original;
+INSERT INTO person_scores SELECT id, person, action, score, confirmed
+    FROM copy CROSS JOIN person_scores ON picture_id = original;
 INSERT INTO scores
     SELECT id, action, score, model_id FROM copy CROSS JOIN scores ON picture_id = original;
 INSERT OR IGNORE INTO like_codes SELECT id, column1, randomblob(64)
@@ -81,6 +85,9 @@ INSERT INTO keywords SELECT id, iif(id = 1, 'Emma', iif(id = 2, 'Grandpa', 'keyw
 INSERT INTO file_keywords SELECT id, 1, 0 FROM photo WHERE age > 0.5 AND luck % 7 = 0;
 INSERT INTO file_keywords SELECT id, 2, 0 FROM photo WHERE age < 0.25 AND luck % 9 = 0;
 INSERT INTO file_keywords SELECT id, 3 + folder % 497, 0 FROM photo WHERE luck % 4 = 0;
+-- Noah is one of the people in a fifth of the photos.
+INSERT INTO file_names SELECT id, 'Noah', luck % people
+    FROM photo JOIN pictures USING (id) WHERE people AND luck % 7 < 2;
 """
 
 

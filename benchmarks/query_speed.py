@@ -38,6 +38,10 @@ CASES = """
 --before 2008
 --keyword Emma
 --keyword Grandpa
+--who Noah
+--who Noah --action walking
+--who Noah --without walking
+--who Emma --action walking
 --rating 5
 --camera nikon
 --camera gopro

@@ -12,6 +12,7 @@ from tagger.catalog.files.names import known_names, name_counts, set_faces
 from tagger.catalog.tags.verdicts import give_verdicts
 from tagger.faces.face import Face
 from tagger.geometry import Box
+from tagger.training.cache import analyse_photos
 from tests.support.catalogs import MANIFEST, add_taught, make_catalog, video
 from tests.support.cli import found, json_records, tagger
 from tests.support.faces import LEFT, RIGHT, face_of, family_photo
@@ -89,6 +90,7 @@ def test_names_are_found_by_their_words_and_slips_are_named():
     said = tagger("query", "--who", "Emma", "--who", "Noah", "--who", "Smith,Naoh").stderr
     assert "Emma stands for Emma Jones or Emma Smith." in said
     assert "does not stand for Noah Smith" in said
+    assert "Nobody in the catalog is named 'Naoh'. Did you mean Noah" in said
     assert tagger("forget", "/photos/0.jpg").exit_code == 0
     with catalog.read() as connection:
         assert known_names(connection) == sorted(names[1:])
@@ -204,3 +206,24 @@ def test_queries_agree_with_the_records():
         assert 0 < len(doers) < 40
         assert who(name, "--action", action, "--sort", order, "--unique") == doers
         assert sorted(who(name, "--without", action, "--best") + doers) == who(name)
+
+
+def test_words_about_an_action_are_about_the_person_who_matches_them(data):
+    """Real embeddings, in one picture: a guitarist on the left and a climber on the right."""
+    stems = "playing_guitar_*", "climbing_*"
+    scenes = analyse_photos([min(data.glob(f"stanford40/**/{it}.webp")) for it in stems])
+    seen = {
+        "embedding": scenes[0].embedding,
+        "person_embeddings": [scene.people[0].embedding for scene in scenes],
+    }
+    make_catalog(
+        family_photo("plays.jpg", RESTS, RESTS, faces=(EMMA, NOAH), **seen),
+        family_photo("either.jpg", RESTS, RESTS, keywords=("Emma",), **seen),
+        family_photo("alone.jpg", RESTS, keywords=("Emma",), embedding=scenes[0].embedding),
+    )
+    words = "--text", "strumming a guitar"
+    assert who("Emma", *words) == ["alone", "plays"]
+    assert who("Noah", *words) == []
+    assert who("Noah", "--who", "Emma", *words) == ["plays"]
+    assert "In 1 other file it is unclear" in tagger("query", "--who", "Emma", *words).stderr
+    assert who("Noah", "--text", "a guitar") == ["plays"], "a thing is nobody's"

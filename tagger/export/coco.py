@@ -59,7 +59,9 @@ class _Photo(NamedTuple):
     height: int
 
 
-def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool = False) -> Report:
+def export_coco(
+    catalog: Catalog, query: Query, out: Path, *, full_paths: bool = False, names: bool = False
+) -> Report:
     """A name that ends in .json gets the labels alone. Any other is a folder, with photos."""
     if query.kind == "video":
         raise UsageError("COCO JSON describes photos, so it cannot go with --kind video")
@@ -70,7 +72,7 @@ def export_coco(catalog: Catalog, query: Query, out: Path, *, full_paths: bool =
 
     def write(labels: Path, images: Iterable[_Photo], mode: int = 0o666) -> None:
         if not (labels.is_file() and selection.is_empty()):
-            write_sealed(labels, _document(images, actions, report), mode)
+            write_sealed(labels, _document(images, actions, names, report), mode)
 
     if out.suffix.lower() == ".json":
         named = str if full_paths else _namer(out.parent.resolve(), Path.home().resolve())
@@ -114,19 +116,21 @@ def _name(base: Path, home: Path, photo: Path) -> str:
     return photo.as_posix()  # On another drive.
 
 
-def _document(images: Iterable[_Photo], actions: list[str], report: Report) -> Iterator[str]:
+def _document(
+    images: Iterable[_Photo], actions: list[str], names: bool, report: Report
+) -> Iterator[str]:
     info = {"description": SEAL, "actions": actions}
     yield f'{{"info": {json.dumps(info)},\n"licenses": [],\n"annotations": ['
     listed, ids = [], count(1)
     for number, image in enumerate(images, 1):
         lines: list[bytes] = []
-        for annotation in _annotations(image):
+        for annotation in _annotations(image, names):
             annotation["id"], annotation["image_id"] = (id := next(ids)), number
             lines += b",\n"[id == 1 :], ascii_json(annotation)
         yield b"".join(lines).decode()
         fields = {"id": number, "file_name": image.file_name}
         fields |= {"width": image.width, "height": image.height}
-        if image.record.tags or all(person.judged for person in image.record.people):
+        if image.record.tags or all(it.judged or it.is_started for it in image.record.people):
             fields["actions"] = [tag.action for tag in image.record.tags]
         listed.append(ascii_json(fields).decode())
         report.exported += 1
@@ -141,8 +145,11 @@ def _category(name: str) -> str:
     return json.dumps(fields | {"keypoints": joints, "skeleton": skeleton})
 
 
-def _annotations(image: _Photo) -> Iterator[dict[str, Any]]:
+def _annotations(image: _Photo, names: bool) -> Iterator[dict[str, Any]]:
     for person in image.record.people:
+        name = {"name": person.name} if names and person.name else {}
+        if person.is_started and not (person.tags or name):
+            continue  # A guessed box is no label.
         joints = _joints(person.parts)
         numbers: list[float] = [0] * (3 * len(_JOINTS))
         for joint, (x, y) in joints.items():
@@ -156,7 +163,7 @@ def _annotations(image: _Photo) -> Iterator[dict[str, Any]]:
         yield _annotation(image, "person", person.box, person.score) | {
             "keypoints": numbers,
             "num_keypoints": len(joints),
-            "attributes": actions if person.judged or person.tags else {},
+            "attributes": (actions if person.judged or person.tags else {}) | name,
         }
     for thing in image.record.objects:
         yield _annotation(image, thing.name, thing.box, thing.score)

@@ -82,7 +82,7 @@ def _turns(
 
     The standard has boxes on the stored pixels, as Lightroom, Apple and today's digiKam write
     them. Older versions of digiKam, and some scripts, drew on the upright picture. The size that
-    an app notes beside its boxes is a hint and no proof, since some note the upright size always.
+    an app notes beside its boxes is a hint and no proof, since apps differ on that too.
     """
     stored = 1 / aspect if orientation >= 5 else aspect
     if drawn_on is None:

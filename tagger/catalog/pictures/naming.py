@@ -7,7 +7,7 @@ started: in a copy that lacks the name, they are there without it.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import BindParameter, Connection, bindparam, delete, insert, select, update
 
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import unpack_scene
@@ -23,7 +23,7 @@ MOST_FACES = 500
 SAME_FACE = 0.6
 """The share of the smaller of two boxes that the other covers, where two apps box one face."""
 
-_PICTURE = bindparam("picture")
+_PICTURE: BindParameter[int] = bindparam("picture")
 _PHOTO = select(tables.moments.c.scene).where(
     tables.moments.c.picture_id == _PICTURE, tables.moments.c.time.is_(None)
 )

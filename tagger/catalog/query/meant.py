@@ -23,7 +23,8 @@ def meant_people(connection: Connection, text: str) -> Meant:
     known = known_names(connection)
     ids = {row.name: row.id for row in connection.execute(select(keywords))}
     is_one = "," not in text or meant_names(text, [*known, *ids])
-    names, words = [], []
+    names: list[str] = []
+    words: list[str] = []
     for part in [text] if is_one else text.split(","):
         names += (own := meant_names(part, known))
         same = [name_words(it) for it in (part, *own)]

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,16 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, exists, literal
 
 from tagger.base.paths import expanded
 from tagger.catalog.files.lookup import path_variants
+from tagger.catalog.files.names import known_names
+from tagger.catalog.query.meant import meant_people
 from tagger.catalog.query.predicates import bound_ids
 from tagger.catalog.storage.sql import beneath
 from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
+from tagger.faces.face import meant_names, name_words
 
 _IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 _SUGGESTIONS = 3
+_NO_NAMES = " Name faces in your photo app, have it save them to the files, and scan again."
 # Scripts that put no space between words, or none before a word's endings: Thai and Lao, Burmese,
 # Khmer, Japanese, Chinese and Korean.
 _UNSPACED = (
@@ -57,6 +61,7 @@ def inside(places: Iterable[Path]) -> Callable[[ColumnElement[Any]], ColumnEleme
 
 
 UNKNOWN: dict[str, Callable[[Any, Connection], Iterable[str | None]]] = {
+    "who": lambda texts, it: [sentence for text in texts for sentence in _unknown_people(it, text)],
     "keywords": lambda paths, it: [_unknown_keyword(it, text) for text in sum(paths, ())],
     "labels": lambda groups, it: [_unknown_label(it, group) for group in groups],
     "camera": lambda text, it: [_unknown_camera(it, text)],
@@ -64,6 +69,23 @@ UNKNOWN: dict[str, Callable[[Any, Connection], Iterable[str | None]]] = {
     "files_from": lambda listed, it: listed.resolve(it).unknown,
 }
 """By the field of `Query`: a sentence for each name in its value that the catalog lacks."""
+
+
+def _unknown_people(connection: Connection, text: str) -> Iterator[str]:
+    known = known_names(connection)
+    used = exists().where(file_keywords.c.file_id == files.c.id, _IS_LISTED)
+
+    def is_known(name: str) -> bool:
+        meant = meant_people(connection, name)
+        is_meant = file_keywords.c.keyword_id.in_(meant.keyword_ids)
+        return bool(meant.names or connection.scalar(select(used.where(is_meant))))
+
+    if meant_names(text, known):
+        return
+    for name in filter(None, map(str.strip, text.split(","))) if name_words(text) else [text]:
+        if not is_known(name):
+            hint = _hint(_near_misses(name, known)) if known else _NO_NAMES
+            yield f"Nobody in the catalog is named {name!r}.{hint}"
 
 
 def _unknown_keyword(connection: Connection, text: str) -> str | None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, delete, insert, select
 from tagger.catalog.pictures.load import LoadedPicture, load_pictures, taught_names
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import pack_scores, unpack_scores
-from tagger.catalog.storage.sql import batches, present
+from tagger.catalog.storage.sql import batches, present, values_among
 from tagger.catalog.storage.tables import (
     FLOOR,
     people,
@@ -109,9 +109,10 @@ def store_taught_scores(
         ]
         connection.execute(insert(taught_scores), rows)
         connection.execute(insert(scores), rows)
+        found_people = select(people.c.picture_id).distinct().where(people.c.score > 0)
         rows = [
             {"picture_id": it, "person": person, "action": action, "score": score}
-            for it in present(connection, people.c.picture_id, kept)
+            for it in values_among(connection, found_people, people.c.picture_id, kept)
             for person, score in enumerate(unpack_scores(packed[it]))
             if score >= FLOOR
         ]

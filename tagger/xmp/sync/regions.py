@@ -53,6 +53,8 @@ def _regions_of(record: Record, settings: Settings) -> list[Element]:
 
 def _boxes(record: Record, settings: Settings) -> Iterator[tuple[str, str, Box]]:
     for number, person in enumerate(record.people, 1):
+        if person.is_started and not person.tags:
+            continue  # The user's own region says more than a box that was guessed from it.
         doing = ", ".join(settings.keyword(tag.action) for tag in person.tags)
         yield f"person{number}", f"person {number}: {doing}".removesuffix(": "), person.box
         for name, part in person.parts.items():
