@@ -52,9 +52,9 @@ class Account:
     def __init__(self, client: Client) -> None:
         self.client = client
         self._granted = set(client.call("GET", "/api-keys/me", answers.OwnKey)["permissions"])
-        if sentence := self.lacks("matching"):
-            others = filter(None, map(self.lacks, ("tags", "albums", "names")))
-            raise ImmichError(" ".join([f"{client.key_source}:", sentence, *others]))
+        if self.lacks("matching"):
+            sentences = filter(None, map(self.lacks, PERMISSIONS))
+            raise ImmichError(f"{client.key_source}: {' '.join(sentences)}")
         user = client.call("GET", "/users/me", answers.User)
         self.id, self.name = user["id"], user["name"]
         self.assets: dict[str, Asset] = {}

@@ -1,6 +1,7 @@
 """Requests to one server. The key goes nowhere else: no redirect is followed, and no proxy used."""
 
 import ssl
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,7 +19,7 @@ ASSETS_PER_WRITE = 500
 TIMEOUT = httpx.Timeout(120, connect=10)
 _OLDEST_MAJOR = 2
 
-_reader = cache(TypeAdapter)
+_reader: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class ImmichError(TaggerError):
@@ -41,7 +42,7 @@ class Client:
             base_url=f"{url}/api",
             headers={"x-api-key": key.secret} if key else {},
             timeout=TIMEOUT,
-            verify=url.startswith("http:") or ssl.create_default_context(),
+            verify=url.startswith("https:") and ssl.create_default_context(),  # the system's trust
             trust_env=False,
         )
 

@@ -38,7 +38,7 @@ def fetch_names(
     report: Report,
     refresh: bool,
 ) -> None:
-    """Of the files whose people have changed since they were last read, or of all with `refresh`."""
+    """Of the files whose people have changed since the last time, or of all with `refresh`."""
     sources: dict[File, list[_Owned]] = defaultdict(list)
     for account in accounts:
         for asset in account.assets.values():
@@ -49,9 +49,8 @@ def fetch_names(
         faces.c.file_id == immich_people.c.file_id, faces.c.source == "immich"
     )
     with catalog.read() as connection:
-        read = {
-            id: digest for id, digest in connection.execute(select(immich_people).where(has_faces))
-        }
+        rows = connection.execute(select(immich_people).where(has_faces))
+        read = {row.file_id: row.digest for row in rows}
     due = [
         it for it, own in sources.items() if _digest(own) != read.get(it.id) or (refresh and own)
     ]

@@ -48,9 +48,12 @@ class Follower:
         if now >= self._next_listing:
             self.close()
         try:
-            with Catalog(self._path, settings) as catalog, suppress(Timeout):
-                with ledger_lock(catalog).acquire(timeout=0):  # or an export is at work
-                    self._follow(catalog, is_poll=now >= self._next_poll)
+            with (
+                Catalog(self._path, settings) as catalog,
+                suppress(Timeout),  # An export is at work.
+                ledger_lock(catalog).acquire(timeout=0),
+            ):
+                self._follow(catalog, is_poll=now >= self._next_poll)
         except (TaggerError, OSError) as error:
             self._report_trouble(error)
             self._next_poll = time.monotonic() + min(POLL_SECONDS, settings.rescan_interval)

@@ -51,7 +51,7 @@ def match(catalog: Catalog, assets: Collection[Asset], report: Report) -> Matche
     known = _load_files(catalog)
     uploads = [it for it in assets if it.checksum]
     sizes = {it.size for it in uploads}
-    by_checksum = defaultdict(list)
+    by_checksum: dict[str | None, list[File]] = defaultdict(list)
     for file, sha1 in _checksums(catalog, [it for it in known if it.size in sizes], report):
         by_checksum[sha1].append(file)
     found = {it.id: by_checksum[it.checksum] for it in uploads if it.checksum in by_checksum}

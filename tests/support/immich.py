@@ -102,11 +102,10 @@ class User:
         for entry, path in zip(entries, paths, strict=True):
             draw(path, keywords)
             entry.analysis = replace(entry.analysis, identity=open_media(path).identity)
-        with make_catalog(*entries, folder=self.home / folder) as catalog:
-            with catalog.write() as connection:
-                for path in paths:
-                    seen = {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}
-                    connection.execute(update(files).where(files.c.path == path).values(seen))
+        with make_catalog(*entries, folder=self.home / folder) as catalog, catalog.write() as db:
+            for path in paths:
+                seen = {"size": path.stat().st_size, "mtime_ns": path.stat().st_mtime_ns}
+                db.execute(update(files).where(files.c.path == path).values(seen))
         return paths
 
     def upload(self, *entries, keywords=()):
