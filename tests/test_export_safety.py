@@ -8,17 +8,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.filming import film
 from tagger.export import folder as folder_module
 from tagger.export.marks import DRAWING_MARK, IGNORE_MARKER
 from tagger.library.discovery.listing import list_folder
 from tagger.library.discovery.skip_rules import SkipRules
+from tagger.media.opening import open_media
 from tests.support.catalogs import photo, video
 from tests.support.cli import tagger
 from tests.support.exports import listed, save_noise, scanned
 from tests.support.library import in_namespace, run
+from tests.support.pictures import encoded, linear_dng
 from tests.support.released import restore_released
 from tests.support.sidecars import bag, export, snapshot, xmp
 from tests.support.videos import paint
@@ -128,13 +132,72 @@ def test_only_what_was_scanned_is_copied_and_a_good_copy_outlives_its_original(p
 
 
 def test_a_copy_follows_a_rescanned_original_but_keeps_what_that_has_lost(photos):
-    for caption in ("short", "a longer caption", ""):
+    for caption in ("", "short", "a longer caption"):
         save_noise(photos / "a.jpg", "a", comment=caption)
         scanned(photos, "a.jpg")
         export("links", OUT, "--copy", "--flat")
         assert (OUT / "a.jpg").read_bytes() == (photos / "a.jpg").read_bytes()
     assert listed(OUT) == ["a (2).jpg", "a.jpg"]
-    assert b"a longer caption" in (OUT / "a (2).jpg").read_bytes()
+    assert b"short" in (OUT / "a (2).jpg").read_bytes()
+
+
+def shoot(path, seed):
+    """A file of the kind that its name says, with bytes that its identity does not cover."""
+    path.parent.mkdir(exist_ok=True)
+    noise = np.random.default_rng(seed).integers(0, 255, (24, 480, 3), "u1")
+    if path.suffix == ".dng":
+        path.write_bytes(linear_dng(picture := Image.fromarray(noise), preview=picture))
+    elif path.suffix == ".heic":
+        path.write_bytes(encoded(Image.fromarray(noise[:, :64]), "HEIF"))
+    elif path.suffix == ".mp4":
+        lossless = {"qp": "0", "preset": "ultrafast", "g": "1"}
+        frames = (Image.fromarray(np.roll(noise, n, 0).reshape(96, 120, 3)) for n in range(60))
+        film(path, ((n / 20, it) for n, it in enumerate(frames)), rate=20, options=lossless)
+    else:
+        save_noise(path, f"{seed}", xmp=xmp(bag("dc:subject", "Emma")))
+
+
+def rot(path):
+    """Damages it, and leaves its size and identity as they are."""
+    identity, whole = open_media(path).identity, path.read_bytes()
+    headers = [whole.find(mark) + 30 for mark in (b"hvcC", b"<dc:subject") if mark in whole]
+    for at in (*headers, *range(len(whole) * 3 // 5, len(whole), 2000)):
+        path.write_bytes(
+            whole[:at] + bytes(it ^ 0x55 for it in whole[at : at + 8]) + whole[at + 8 :]
+        )
+        if open_media(path).identity == identity:
+            return
+    raise AssertionError(f"the identity of {path} covers all of it")
+
+
+@pytest.mark.parametrize("options", [(), ("--rating", "5")], ids=["replaced", "removed"])
+@pytest.mark.parametrize("name", ["a.dng", "a.heic", "a.mp4", "a.jpg"])
+def test_a_good_copy_outlives_damage_that_a_scan_cannot_see(photos, name, options):
+    shoot(photos / name, 0)
+    good, entries = (photos / name).read_bytes(), (name, photo("b.jpg", running=0.9, rating=5))
+    scanned(photos, *entries)
+    export(*EXPORTS[2])
+    rot(photos / name)
+    scanned(photos, *entries)
+    assert "Kept" in export(*EXPORTS[2], *options).stderr
+    assert good in contents(OUT)
+    assert options or (OUT / name).read_bytes() == (photos / name).read_bytes()
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+@pytest.mark.parametrize("options", [("--keep-location",), ("--without", "running")])
+def test_a_clip_goes_only_while_its_video_has_all_of_it(photos, options, is_damaged):
+    shoot(photos / "a.mp4", 0)
+    with_a_video(photos, entry := video("a.mp4", ("running", 0.6, 2.9, 0.9)))
+    export("clips", OUT)
+    [clip] = OUT.glob("running/*.mp4")
+    good = clip.read_bytes()
+    if is_damaged:
+        rot(photos / "a.mp4")
+        scanned(photos, entry)
+    assert ("Kept" in export("clips", OUT, *options).stderr) == is_damaged
+    assert len(list(OUT.glob("running/*.mp4"))) == is_damaged + ("--keep-location" in options)
+    assert good in contents(OUT) or not is_damaged
 
 
 @pytest.mark.parametrize(
@@ -220,10 +283,10 @@ def test_a_killed_gallery_leaves_no_picture_behind_after_the_next_run(photos, re
 
 
 def test_a_copy_that_a_killed_run_was_replacing_is_still_known(photos):
-    for caption in ("old", "new"):
+    for caption in ("", "new"):
         save_noise(photos / "a.jpg", "a", comment=caption)
         scanned(photos, "a.jpg")
-        export(*EXPORTS[2]) if caption == "old" else killed(1, *EXPORTS[2])
+        export(*EXPORTS[2]) if not caption else killed(1, *EXPORTS[2])
     export(*EXPORTS[2])
     assert {it.name for it in OUT.glob("*.jpg")} == {"a.jpg"}
     assert (OUT / "a.jpg").read_bytes() == (photos / "a.jpg").read_bytes()
@@ -377,21 +440,30 @@ def test_a_drawing_that_the_user_painted_on_is_not_replaced(photos, name):
 @pytest.mark.parametrize("seed", range(4))
 def test_no_history_of_copies_loses_a_photo_or_an_edit(photos, seed):
     chance, out, precious = random.Random(seed), OUT, set()
-    names = [f"{folder}/{stem}.jpg" for folder in "xy" for stem in "ab"]
-    for step in range(40):
+    names = ["x/a.jpg", "y/a.jpg", "x/b.dng", "y/b.heic", "y/c.mp4"]
+    intact = set()
+    for step in range(45):
         original = photos / (name := chance.choice(names))
         copies = [out / it for it in listed(out)]
-        event = chance.choice(["shoot"] * 2 + ["export"] * 4 + ["harm", "edit", "cp", "downgrade"])
+        event = chance.choice(
+            ["shoot"] * 2 + ["export"] * 4 + ["harm", "rot", "rot", "edit", "cp", "downgrade"]
+        )
         if event == "shoot" or not step:
             if original.exists() and original.read_bytes() not in contents(out):
                 precious.discard(original.read_bytes())
-            save_noise(original, f"{step}")
+            shoot(original, step)
+            intact.add(original.read_bytes())
             action = chance.choice(["running", "cooking"])
             scanned(photos, photo(name, rating=chance.randint(-1, 5), **{action: 0.9}))
         elif event == "harm" and original.exists() and original.stat().st_size > 700:
             if original.read_bytes() not in contents(out):
                 precious.discard(original.read_bytes())
             chance.choice([truncate, edit_in_place, Path.unlink])(original)
+        elif event == "rot" and original.exists() and original.read_bytes() in intact:
+            if original.read_bytes() not in contents(out):
+                precious.discard(original.read_bytes())
+            rot(original)
+            scanned(photos, photo(name, rating=chance.randint(-1, 5), running=0.9))
         elif event == "edit" and copies:
             precious.discard((copy := chance.choice(copies)).read_bytes())
             precious.add(edit_in_place(copy))

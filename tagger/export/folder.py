@@ -1,6 +1,5 @@
 """A folder of exported files that is safe to fill again, and that scans pass by."""
 
-import hashlib
 import os
 import stat
 import threading
@@ -9,7 +8,6 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-import xxhash
 from filelock import FileLock, Timeout
 
 from tagger.base.atomic import clear_abandoned, naming_errors, replacing
@@ -29,6 +27,7 @@ from tagger.export.names import UniqueNames, hashed, shot_key
 from tagger.export.originals import mode_for
 from tagger.export.report import Report
 from tagger.export.sealed import make_folder
+from tagger.export.spare import file_digest
 from tagger.media.kinds import kind_of
 from tagger.xmp.naming import is_sidecar
 
@@ -100,11 +99,11 @@ class OutputFolder:
         make: Callable[[Path], object],
         version: str = "",
         *,
-        holds_more: Callable[[Path, Path], bool] | None = None,
+        is_held_by: Callable[[Path, Path], bool] | None = None,
     ) -> Path:
         """Has `make` write a file into the group's subfolder, unless this version is there.
 
-        An earlier version that `holds_more` than the new one stays, under another name.
+        Unless an earlier version `is_held_by` the new one, it stays under another name.
         """
         entry, is_there = self._plan(group, name, source, version)
         path, mode = self._path(entry), mode_for(source.path)
@@ -115,9 +114,9 @@ class OutputFolder:
             return path
         with replacing(path, path.suffix, mode=mode) as scratch:
             make(scratch)
-            if holds_more and path.is_file() and holds_more(path, scratch):
+            if is_held_by and path.is_file() and not is_held_by(path, scratch):
                 self._set_aside(entry)
-            entry = entry._replace(stamp=_stamp(scratch), digest=_digest(scratch))
+            entry = entry._replace(stamp=_stamp(scratch), digest=file_digest(scratch))
             self._append(entry.line())
         self._entries[entry.key] = entry
         return path
@@ -202,14 +201,14 @@ class OutputFolder:
             return self._looks_unedited(entry)
         if not path.is_file() or not entry.stamp.startswith(f"{path.stat().st_size}/"):
             return False
-        return _digest(path) == entry.digest if entry.digest else self._recognises(entry, path)
+        return file_digest(path) == entry.digest if entry.digest else self._recognises(entry, path)
 
     def _verified(self, entry: ExportedFile) -> ExportedFile | None:
         """The entry brought up to date, or None if its file was edited or is gone."""
         if not self._is_unedited(entry):
             return None
         path = self._path(entry)
-        digest = entry.digest or ("" if entry.is_link else _digest(path))
+        digest = entry.digest or ("" if entry.is_link else file_digest(path))
         return entry._replace(stamp=_stamp(path), digest=digest)
 
     def _set_aside(self, entry: ExportedFile) -> None:
@@ -217,9 +216,7 @@ class OutputFolder:
             with self._lock:
                 name = self._names_in(entry.folder).choose(entry.key, entry.name)
             path.rename(path.with_name(name))
-            self._report.notes[
-                "Set aside under a new name, as the originals have lost something"
-            ] += 1
+            self._report.notes["Kept under a new name, as the originals have changed"] += 1
 
     def _folder(self, group: str) -> str:
         """The group's subfolder. One that the user made is never used."""
@@ -298,8 +295,3 @@ def _stamp(path: Path) -> str:
         return hashed(str(path.readlink()).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\"))
     status = path.stat()
     return f"{status.st_size}/{status.st_mtime_ns}"
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -1,12 +1,9 @@
 """`export links`: folders of links to the files, or of copies with their RAW and sidecars."""
 
-import filecmp
 import shutil
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Original, originals_with_raw
 from tagger.catalog.query.filters import Query
@@ -22,10 +19,8 @@ from tagger.export.originals import (
 )
 from tagger.export.report import Report
 from tagger.export.selection import Selection
-from tagger.media.opening import read_embedded
+from tagger.export.spare import is_held_by, is_same_content
 from tagger.xmp.naming import is_sidecar
-from tagger.xmp.read.comparison import holds_more
-from tagger.xmp.read.packet import Packet, XmpError, embedded_packet, read_sidecar
 
 UNTAGGED = "untagged"
 
@@ -75,37 +70,26 @@ class _Copier:
         check_unchanged(original)
         name, make = original.path.name, partial(_copy_original, original)
         version = str(original.mtime_ns)
-        copy = folder.place(group, name, original, make, version, holds_more=_holds_more)
+        copy = folder.place(group, name, original, make, version, is_held_by=is_held_by)
         for sidecar in self._sidecars.of(original.path):
             with self._report.attempt(original):
                 name, status = sidecar_name(sidecar.name, copy.name), sidecar.stat()
                 version = f"{status.st_size}/{status.st_mtime_ns}"
                 make = partial(_copy_sidecar, sidecar)
-                folder.place(group, name, original, make, version, holds_more=_holds_more)
+                folder.place(group, name, original, make, version, is_held_by=is_held_by)
 
     def equals_original(self, entry: ExportedFile, copy: Path) -> bool:
         originals = intact_originals(self._catalog, bytes.fromhex(entry.picture))
-        return any(filecmp.cmp(copy, it.path, shallow=False) for it in originals)
+        return any(is_same_content(copy, it.path) for it in originals)
 
     def is_spare(self, entry: ExportedFile, copy: Path) -> bool:
         for original in intact_originals(self._catalog, bytes.fromhex(entry.picture)):
-            if not is_sidecar(entry.name) and not _holds_more(copy, original.path):
+            if not is_sidecar(entry.name) and is_held_by(copy, original.path):
                 return True
             for sidecar in self._sidecars.of(original.path):
                 if sidecar_name(sidecar.name, entry.name) == entry.name:
-                    return not _holds_more(copy, sidecar)
+                    return is_held_by(copy, sidecar)
         return False
-
-
-def _holds_more(copy: Path, original: Path) -> bool:
-    """Whether the copy has something that is gone from the original, or that cannot be told."""
-    with suppress(TaggerError, OSError, XmpError):
-        if is_sidecar(copy.name):
-            return holds_more(Packet(read_sidecar(copy)), Packet(read_sidecar(original)))
-        if copy.stat().st_size <= original.stat().st_size:
-            old, new = (embedded_packet(read_embedded(it).xmp) for it in (copy, original))
-            return holds_more(old or Packet(), new or Packet())
-    return True
 
 
 def _copy_original(original: Original, target: Path) -> None:

@@ -3,10 +3,14 @@
 import errno
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
+import xxhash
 
 from tagger.base.errors import TaggerError
 from tagger.media.errors import UnreadableError
@@ -77,6 +81,29 @@ def cut(source: Path, start: float, end: float, target: Path, keep_location: boo
             raise OSError(code, os.strerror(code), str(target)) from error
         reason = getattr(error, "strerror", error)
         raise TaggerError(f"{source}: cannot cut a clip out of it: {reason}") from error
+
+
+def can_cut_again(source: Path, start: float, end: float, clip: Path) -> bool:
+    """Whether this stretch of the source still has every frame and all the sound of the clip."""
+    with suppress(TaggerError, OSError, av.FFmpegError), TemporaryDirectory() as scratch:
+        cut(source, start, end, again := Path(scratch, f"clip{clip.suffix}"))
+        (frames, sounds), (all_frames, all_sounds) = _content(clip), _content(again)
+        has_sound = all(sound in all_sounds[index] for index, sound in sounds.items())
+        return has_sound and frames <= all_frames
+    return False
+
+
+def _content(clip: Path) -> tuple[set[bytes], dict[int, bytearray]]:
+    """A digest of each frame, and each track of sound whole, since its packets may be regrouped."""
+    sounds = defaultdict[int, bytearray](bytearray)
+    with _video(clip).demuxer() as demuxer:
+        frames = {demuxer.stream.codec_context.extradata or b""}
+        for packet in demuxer.container.demux():
+            if packet.stream_index == demuxer.stream.index:
+                frames.add(xxhash.xxh3_128_digest(bytes(_without_camcorder_message(packet))))
+            else:
+                sounds[packet.stream_index] += bytes(packet)
+    return frames, sounds
 
 
 def _video(source: Path) -> Video:

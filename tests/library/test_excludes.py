@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tagger import open_catalog, query
 from tests.support.cli import tagger, write_settings
 from tests.support.library import eventually, listed, notices, put, scan, sql, status, watching
 from tests.support.released import restore_released
@@ -207,3 +208,91 @@ def test_the_excludes_of_a_released_catalog_hold_even_if_it_is_moved_first(tmp_p
     ok((tmp_path / "old").rename(tmp_path / "new"))
     assert len(listed(tmp_path / "new")) == 5
     assert status()["folders"][0]["excludes"] == ["Private"]
+
+
+@pytest.mark.parametrize("move", [os.renames, move_between_drives])
+@pytest.mark.parametrize(
+    ("pattern", "old", "new"),
+    [
+        ("{}/2020/Hidden", "2020", "Year 2020"),
+        ("{}/2020/Hidden", "2020/Hidden", "2020/[Mine]"),
+        ("{}/2020/Hidden", "2020/Hidden", "New/Deeper/Mine"),
+        ("2020/Hidden/**", "2020", "2021"),
+        ("Hidden", "2020/Hidden", "Mine"),
+        ("settings", "2020/Hidden", "2019/Mine"),
+    ],
+)
+def test_an_excluded_folder_stays_out_under_a_new_name(library, pattern, old, new, move):
+    put(library / "2020/Hidden/d.jpg", 3)
+    put(library / "2020/Hidden/trip/e.jpg", 4)
+    if pattern == "settings":
+        write_settings("excludes = ['Hidden']")
+    scan(library, excludes=() if pattern == "settings" else (pattern.format(library),))
+    move(library / old, library / new)
+    if move is os.renames:
+        put(library / "2020/Hidden/f.jpg", 5)
+    assert "stays excluded, as it was" in ok("--xmp")
+    assert set(listed(library).values()) == {0, 1, 2}
+    assert not [*library.rglob("[def].jpg.xmp")]
+    assert b"d.jpg" not in Path(os.environ["TAGGER_CATALOG"]).read_bytes()
+
+
+def test_a_renamed_folder_is_followed_again_and_can_be_let_in(library):
+    ok(*library.iterdir(), "--exclude", "Private")
+    (library / "Private").rename(library / "Second")
+    ok(*library.iterdir())
+    (library / "Second").rename(library / "Third")
+    ok(library)
+    assert listed(library) == PUBLIC
+    ok("--unexclude", library / "Third")
+    ok()
+    assert listed(library) == PUBLIC | {"Third/c.jpg": 2}
+
+
+@pytest.mark.parametrize("pattern", ["2020/secret*", "{}/2020/secret.jpg"])
+def test_an_excluded_file_stays_out_when_it_or_its_folder_is_renamed(library, pattern):
+    put(library / "2020/secret.jpg", 3)
+    scan(library, excludes=(pattern.format(library),))
+    for old, new in (("2020", "2021"), ("2021/secret.jpg", "2019/other.jpg")):
+        (library / old).rename(library / new)
+        scan()
+        assert set(listed(library).values()) == {0, 1, 2}
+
+
+def test_what_is_taken_out_of_an_excluded_folder_or_takes_its_place_comes_in(library):
+    put(library / "Private/trip/d.jpg", 3)
+    scan(library, excludes=("Private",))
+    (library / "Private/trip").rename(library / "trip")
+    os.renames(library / "Private/c.jpg", library / "2019/c.jpg")  # which removes the folder
+    put(library / "New/e.jpg", 4)  # and this may get its inode
+    scan()
+    assert listed(library) == PUBLIC | {"trip/d.jpg": 3, "2019/c.jpg": 2, "New/e.jpg": 4}
+
+
+def test_a_watcher_keeps_out_a_folder_that_is_renamed(library):
+    with watching(library, excludes=("Private",)) as news:
+        eventually(lambda: "Up to date" in str(notices(news)))
+        (library / "Private").rename(library / "Mine")
+        eventually(lambda: "stays excluded" in str(notices(news)))
+    assert listed(library) == PUBLIC
+
+
+@pytest.mark.parametrize("scanned", ["Photos", "Photos/*"])
+def test_a_new_exclude_in_the_settings_holds_before_any_scan(library, tmp_path, scanned):
+    ok(*tmp_path.glob(scanned))
+    with open_catalog() as running:
+        write_settings("excludes = ['Private', 'b.*']")
+        assert [it.path.name for it in query(running)] == ["a.jpg"]
+    assert tagger("export", "links", tmp_path / "out", "--copy", "--flat").exit_code == 0
+    assert [it.name for it in (tmp_path / "out").glob("*.jpg")] == ["a.jpg"]
+    ok()
+    assert listed(library) == {"2019/a.jpg": 0}
+    write_settings("excludes = []")
+    ok()
+    assert len(listed(library)) == 3
+
+
+def test_a_mistyped_folder_of_the_settings_stops_even_the_first_scan(library, monkeypatch):
+    monkeypatch.setenv("TAGGER_SETTINGS", str(library.parent / "confg" / "settings.toml"))
+    result = tagger("scan", library)
+    assert (result.exit_code, "names a folder that is not there" in result.stderr) == (1, True)

@@ -10,7 +10,9 @@ from unittest import mock
 
 import pytest
 
+from tagger import analyse_many
 from tagger.library.reports import Finished
+from tagger.media.formats.heif_items import primary_item
 from tests.support.cli import found, json_records, tagger
 from tests.support.library import (
     FAULTY_DECODER,
@@ -28,6 +30,7 @@ from tests.support.library import (
     status,
     with_site_module,
 )
+from tests.support.pictures import astronaut, encoded
 from tests.support.released import restore_released
 
 
@@ -49,6 +52,41 @@ def test_a_decoder_that_crashes_costs_that_one_file(library, faulty_decoder):
     assert listed(library) == photos
     assert failures() == {"crash.jpg": "it crashed the decoder (Segmentation fault)"}
     assert not scan(library).outcomes
+
+
+SLOW_TO_LOAD = """
+import time
+
+def delay(event, arguments):
+    if event == "import" and arguments[0] == "tagger.analysis.analyser":
+        time.sleep(0.5)
+
+sys.addaudithook(delay)
+"""
+
+
+def test_files_that_crash_while_the_networks_load_stop_nothing(tmp_path, monkeypatch):
+    slow = with_site_module(tmp_path, FAULTY_DECODER + SLOW_TO_LOAD)
+    monkeypatch.setenv("PYTHONPATH", slow["PYTHONPATH"])
+    *errors, record = analyse_many(
+        [put(tmp_path / "crash.jpg"), put(tmp_path / "a.jpg")], workers=1
+    )
+    assert record.people and ["crashed the decoder" in str(it) for it in errors] == [True]
+
+
+def test_a_heic_that_can_no_longer_be_decoded_has_failed(library):
+    whole = encoded(astronaut(), "HEIF", tile_size=96, thumbnails=[320])
+    tiles, setup = primary_item(whole).sources, whole.index(b"hvcC") + 32
+    garbled = tiles[0].data[:6] + b"\x55" * (len(tiles[0].data) - 6)
+    for name in ("header.heic", "tile.heic", "sound.heic"):
+        put(library / name, whole)
+    scan(library)
+    for name in ("header.heic", "new.heic"):
+        put(library / name, whole[:setup] + bytes(60) + whole[setup + 60 :])
+    put(library / "tile.heic", whole.replace(tiles[0].data, garbled))
+    scan(library)
+    assert failures().keys() == {"header.heic", "new.heic", "tile.heic"}
+    assert found() == ["sound.heic"]
 
 
 def test_a_decoder_that_hangs_costs_that_one_file(library, faulty_decoder):

@@ -45,6 +45,29 @@ def read_header(data: bytes) -> JpegHeader | None:
     return None
 
 
+@dataclass(frozen=True, slots=True)
+class JpegParts:
+    """Together they hold every byte of a file."""
+
+    xmp: bytes | None
+    segments: frozenset[bytes]
+    """The others before the coded pixels."""
+    rest: bytes
+
+
+def split_jpeg(data: bytes) -> JpegParts:
+    at, xmp, segments = 2, None, set()
+    while (found := _MARKER.match(data, at)) and found[1][0] != START_OF_SCAN:
+        body = found.end() + 2
+        end = max(body, found.end() + int.from_bytes(data[found.end() : body]))
+        if xmp is None and data.startswith(_XMP, body):
+            xmp = data[body + len(_XMP) : end]
+        else:
+            segments.add(data[at:end])
+        at = end
+    return JpegParts(xmp, frozenset(segments), data[at:])
+
+
 def _embedded(segments: list[bytes]) -> Embedded:
     def starting(prefix: bytes) -> list[bytes]:
         return [it[len(prefix) :] for it in segments if it.startswith(prefix)]
