@@ -23,7 +23,7 @@ from tagger.catalog.files.shots import shot_columns
 from tagger.catalog.pictures.store import store_picture
 from tagger.catalog.query.filters import parse_query
 from tagger.catalog.query.results import record_of, records
-from tagger.catalog.query.search import unknown_names
+from tagger.catalog.query.search import understood, unknown_names
 from tagger.catalog.records import Record
 from tagger.catalog.storage import tables
 from tagger.settings import load_settings
@@ -38,9 +38,11 @@ if TYPE_CHECKING:
     Picture = str | os.PathLike[str] | Image | NDArray[Any]
 
 
-def query(catalog: Catalog, *, embeddings: bool = False, **filters: Any) -> Iterator[Record]:
+def query(
+    catalog: Catalog, search: str | None = None, *, embeddings: bool = False, **filters: Any
+) -> Iterator[Record]:
     """Filters are named as the options of `tagger query`, with `folder` for `--in`."""
-    parsed = parse_query(**filters)
+    parsed = understood(catalog, parse_query(search=search, **filters))
     for sentence in unknown_names(catalog, parsed):
         warnings.warn(sentence, stacklevel=2)
     return (it.unpacked() for it in records(catalog, parsed, embeddings=embeddings))

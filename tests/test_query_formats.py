@@ -48,6 +48,7 @@ def test_the_json_record_has_the_documented_fields():
         "camera": "X",
         "latitude": None,
         "longitude": None,
+        "place": None,
         "rating": None,
         "keywords": [],
         "names": [],

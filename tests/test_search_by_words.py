@@ -56,10 +56,10 @@ def test_the_text_network_agrees_with_the_published_siglip():
 
 
 def test_a_search_ends_where_the_matches_end(catalog, sports):
-    assert set(found("sumo wrestling")) == names(sports["sumo_wrestling"])
+    assert set(found("--text", "sumo wrestling")) == names(sports["sumo_wrestling"])
     assert set(found("--text", "a parachute jump")) <= names(sports["skydiving"])
-    assert tagger("query", "sumo", "wrestling", "--count").lines == ["3"]
-    assert found("a penguin") == found("milking a cow") == []
+    assert tagger("query", "--text", "sumo wrestling", "--count").lines == ["3"]
+    assert found("--text", "a penguin") == found("--text", "milking a cow") == []
 
 
 def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, sports):
@@ -69,32 +69,37 @@ def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, spo
         "playing a game of lacrosse",
         "lacrosse",
     ):
-        assert set(found(phrase)) == names(sports["lacrosse"])
+        assert set(found("--text", phrase)) == names(sports["lacrosse"])
 
 
 def test_a_thing_is_found_where_someone_acts_with_it(data):
     for thing, action in (("a guitar", "playing_guitar"), ("a horse", "riding_a_horse")):
         photos = sorted(data.glob(f"stanford40/**/{action}_*.webp"))[:10]
         analysed_catalog(photos)
-        assert len(names(photos).intersection(found(thing))) >= 9
+        assert len(names(photos).intersection(found("--text", thing))) >= 9
 
 
 def test_a_lower_score_reaches_further_in_the_same_order(catalog):
-    matching, nearest = found("skydiving"), found("skydiving", "--min-score", 0, "--limit", 7)
+    matching, nearest = (
+        found("--text", "skydiving"),
+        found("--text", "skydiving", "--min-score", 0, "--limit", 7),
+    )
     assert (len(matching), len(nearest), nearest[:3]) == (3, 7, matching)
-    scores = [it["match"]["score"] for it in json_records("skydiving", "--min-score", 0)]
+    scores = [it["match"]["score"] for it in json_records("--text", "skydiving", "--min-score", 0)]
     assert scores == sorted(scores, reverse=True)
     assert scores[2] >= 0.5 > scores[3]
-    assert found("skydiving", "--min-score", 1) == []
+    assert found("--text", "skydiving", "--min-score", 1) == []
 
 
 def test_a_search_combines_with_other_filters_and_orders(catalog, sports):
     by_path = [path.name for path in sports["skydiving"]]
-    assert found("skydiving", "--sort", "path") == by_path
-    assert found("skydiving", "--sort", "path", "--limit", 2) == by_path[:2]
-    assert found("skydiving", "--kind", "video") == []
+    assert found("--text", "skydiving", "--sort", "path") == by_path
+    assert found("--text", "skydiving", "--sort", "path", "--limit", 2) == by_path[:2]
+    assert found("--text", "skydiving", "--kind", "video") == []
     first, *others = sports["lacrosse"]
-    assert found("lacrosse", "--like", first, "--sort", "path") == [it.name for it in others]
+    assert found("--text", "lacrosse", "--like", first, "--sort", "path") == [
+        it.name for it in others
+    ]
     assert names(it.path for it in api.query(catalog, text="skydiving")) == set(by_path)
 
 
@@ -112,10 +117,10 @@ def test_the_shortlist_loses_no_match_and_leaves_most_pictures_unread(catalog, m
 def test_the_record_says_who_matches(pair):
     analysed_catalog([pair])
     for phrase, is_left in (("playing lacrosse", True), ("playing guitar", False)):
-        [record] = json_records(phrase, "--min-score", 0)
+        [record] = json_records("--text", phrase, "--min-score", 0)
         x1, _, x2, _ = record["people"][record["match"]["person"]]["box"]
         assert ((x1 + x2) / 2 < 0.5) == is_left
-    assert json_records("grass", "--min-score", 0)[0]["match"]["person"] is None
+    assert json_records("--text", "grass", "--min-score", 0)[0]["match"]["person"] is None
 
 
 def test_the_record_of_a_video_says_when(sports):
@@ -123,7 +128,7 @@ def test_the_record_of_a_video_says_when(sports):
     clip, frames = video("clip.mp4"), {0.0: lawn, 2.0: sky, 4.0: sky, 6.0: lawn, 8.0: sky}
     clip.analysis = replace(clip.analysis, frames=frames)
     make_catalog(clip, photo("no embedding.jpg"))
-    [record] = json_records("skydiving")
+    [record] = json_records("--text", "skydiving")
     assert (record["match"]["time"], record["match"]["spans"]) == (2, [[2, 4], [8, 8]])
     assert "0:02 to 0:04, 0:08\n" in tagger("query", "skydiving", "--format", "table").stdout
 
@@ -134,7 +139,6 @@ def test_the_record_of_a_video_says_when(sports):
         (["?!"], "no words"),
         ([" "], "is empty"),
         (["a dog " * 50], "too long"),
-        (["a dog", "--text", "a cat"], "once"),
         (["--action", "cycling"], "Did you mean riding_bike?"),
         (["--action", "jogging"], "Did you mean running?"),
         (["--action", "milking a cow"], "tagger query 'milking a cow'"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from tagger.geometry import Box, Line
+from tagger.places.gazetteer import name_at
 from tagger.scene import Part
 
 if TYPE_CHECKING:
@@ -146,6 +147,13 @@ class Record:
         return json.dumps(self.key)
 
     @property
+    def place(self) -> str | None:
+        """Such as `Munich, Bayern, Germany`."""
+        if self.latitude is None or self.longitude is None:
+            return None
+        return name_at(self.latitude, self.longitude)
+
+    @property
     def timeline_length(self) -> float:
         """Seconds that hold every segment. Never zero, so that it can be divided by."""
         return max(self.duration or 0.0, *(segment.end for segment in self.segments), 0.001)
@@ -174,6 +182,7 @@ class Record:
             "camera": self.camera,
             "latitude": self.latitude,
             "longitude": self.longitude,
+            "place": self.place,
             "rating": self.rating,
             "labels": list(self.labels),
             "description": self.description,

@@ -15,7 +15,7 @@ from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, require_known_names
-from tagger.cli.filters import mention_left_out, with_filters
+from tagger.cli.filters import mention_left_out, mention_near_misses, read_aloud, with_filters
 from tagger.cli.immich import immich
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 from tagger.media.kinds import RAW_EXTENSIONS
@@ -163,8 +163,11 @@ def _working(doing: str, query: Query) -> Iterator[Catalog]:
         # With a mistyped --catalog, an export would otherwise clear out the one before it.
         if not count(catalog, Query(limit=1)):
             raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
+        query = read_aloud(catalog, query)
         require_known_names(catalog, query)
         mention_left_out(catalog, query)
+        if query.has_phrases or query.actions or query.reading:
+            mention_near_misses(catalog, query, count(catalog, query))
         if sys.stderr.isatty():
             with console(stderr=True).status(doing):
                 yield catalog

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from tagger.catalog.database import Catalog
-from tagger.catalog.query.filters import FILTERS, Filter, Query, parse_query
+from tagger.catalog.query import omissions
+from tagger.catalog.query.filters import FILTERS, NEAR_MISS, Filter, Query, parse_query
 from tagger.catalog.query.meant import namesakes
-from tagger.catalog.query.search import count_undated, count_undecided
+from tagger.catalog.query.search import understood
 from tagger.cli.completion import completer
 from tagger.cli.printing import plural, say
 
@@ -21,6 +22,8 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def filtered(**options: Any) -> None:
+        if words := options.get("words"):  # The argument of `query`.
+            options["search"] = [" ".join(words), *(options["search"] or ())]
         command(query=parse_query(**{it.name: options.pop(it.name) for it in offered}), **options)
 
     own = inspect.signature(command, eval_str=True).parameters.values()
@@ -47,18 +50,38 @@ def _parameter(filter: Filter) -> inspect.Parameter:
     )
 
 
+def read_aloud(catalog: Catalog, query: Query) -> Query:
+    """With the filters that its line stands for, which it names."""
+    query = understood(catalog, query)
+    if query.reading:
+        say(f"Read as: {query.reading}")
+    return query
+
+
+def mention_near_misses(catalog: Catalog, query: Query, found: int) -> None:
+    if close := omissions.count_near_misses(catalog, query, found):
+        files = plural(close, "more file" if found else "file")
+        verb, them = ("comes", "it") if close == 1 else ("come", "them")
+        say(f"{files} {verb} close. Add `--min-score {NEAR_MISS}` for {them}.")
+    if meant := omissions.spelling(catalog, query, found):
+        say(f"Did you mean: {meant}")
+
+
 def mention_left_out(catalog: Catalog, query: Query) -> None:
     if query.files_from:
         with catalog.read() as connection:
             for sentence in query.files_from.resolve(connection).unscanned:
                 say(sentence)
-    if undated := count_undated(catalog, query):
+    if undated := omissions.count_undated(catalog, query):
         say(f"The date filter left out {plural(undated, 'file')} with no date.")
+    if unplaced := omissions.count_unplaced(catalog, query):
+        say(f"The place filter left out {plural(unplaced, 'file')} with no position.")
     with catalog.read() as connection:
         for sentence in filter(None, [namesakes(connection, text) for text in query.who]):
             say(sentence)
-    if undecided := count_undecided(catalog, query):
+    if undecided := omissions.count_undecided(catalog, query):
+        who = " and ".join(query.who) or "the named person"
         say(
             f"In {plural(undecided, 'other file')} it is unclear whether it is "
-            f"{' and '.join(query.who)} who does it. Add --undecided for those."
+            f"{who} who does it. Add --undecided for those."
         )

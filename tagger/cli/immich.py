@@ -11,7 +11,7 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
-from tagger.cli.filters import mention_left_out, with_filters
+from tagger.cli.filters import mention_left_out, read_aloud, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
 from tagger.settings import ImmichSettings, album_name
 
@@ -71,7 +71,7 @@ def immich(
                     export.send_tags(query)
                 else:
                     export.follow_settings()
-        mention_left_out(catalog, query)
+        mention_left_out(catalog, read_aloud(catalog, query))
     for place, verb, path in sorted(report.planned):
         typer.echo(for_terminal(f"{verb} {safe(place)}: {safe(path)}"), nl=False)
     if remove and settings.is_watched and not dry_run:

@@ -5,27 +5,26 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
 from tagger.base.errors import UsageError
-from tagger.catalog.database import open_catalog
-from tagger.catalog.query import search
-from tagger.catalog.query.filters import Query, parse_query
+from tagger.catalog.database import Catalog, open_catalog
+from tagger.catalog.query import omissions, search
+from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.cli import query_formats
-from tagger.cli.filters import mention_left_out, with_filters
+from tagger.cli.filters import mention_left_out, mention_near_misses, read_aloud, with_filters
 from tagger.cli.printing import say
 
 
 @with_filters
 def query(
     query: Query,
-    phrase: Annotated[
+    words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PHRASE]", help="The same as --text.", show_default=False),
+        typer.Argument(metavar="[WORDS]", help="The same as --search.", show_default=False),
     ] = None,
     format: Annotated[
         Literal["table", "paths", "jsonl", "csv"] | None,
@@ -37,14 +36,11 @@ def query(
     count: Annotated[bool, typer.Option("--count", help="Print only how many match.")] = False,
 ) -> None:
     """List the files that match. With no filter, every file."""
-    if phrase:
-        if query.phrases:
-            raise UsageError("Give the phrase once, either with --text or without.")
-        query = replace(query, phrases=parse_query(text=" ".join(phrase)).phrases)
     if null and format not in (None, "paths"):
         raise UsageError(f"-0 prints paths, so it cannot go with --format {format}")
     format = format or ("table" if sys.stdout.isatty() and not null else "paths")
     with open_catalog() as catalog, _output_named():
+        query = read_aloud(catalog, query)
         if count:
             print(found := search.count(catalog, query))
         elif format == "paths":
@@ -61,8 +57,21 @@ def query(
             say(sentence)
         mention_left_out(catalog, query)
         if not found and format == "table" and not count:
-            further = " Add `--min-score 0 --limit 20` for the nearest." if query.phrases else ""
-            say(f"No file matches.{further if query.min_score is None else ''}")
+            say("No file matches.")
+        mention_near_misses(catalog, query, found)
+        if not found and not count:
+            _mention_nearest(catalog, query)
+
+
+def _mention_nearest(catalog: Catalog, query: Query) -> None:
+    """On standard error, so that no script takes them for matches."""
+    if not (nearest := omissions.nearest(catalog, query)):
+        return
+    say("The nearest, of which `--min-score 0 --limit 20` lists more:")
+    for record in nearest:
+        say(f"  {record.match.score if record.match else 0:.2f}  {record.path}")
+    if not query.reading or query.reading.unknown:
+        say("If the words are not English, try English: other languages work only in part.")
 
 
 @contextmanager

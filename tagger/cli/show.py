@@ -61,6 +61,7 @@ def _lines(record: Record) -> Iterator[str]:
         record.duration and clock(record.duration),
         record.taken_text + (f" ({record.taken_source})" if record.taken_source else ""),
         record.camera,
+        record.place,
         record.latitude is not None and f"{record.latitude:.5f}, {record.longitude:.5f}",
         record.rating and f"rated {record.rating}",
         ", ".join(record.labels),

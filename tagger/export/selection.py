@@ -1,5 +1,6 @@
 """The files that an export takes: the query's matches, less those rated as rejected."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.exported import placeholders
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
+from tagger.catalog.query.search import understood
 from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.originals import mode_for, open_scanned
@@ -25,17 +27,27 @@ _REJECTED = -1
 _LEFT_OUT = "Left out as rated rejected (`--rating -1` exports those)"
 _PRIVATE = "The export is closed to other users, as some originals are"
 _THREADS = 4
+_LONGEST_NAME = 100
+_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+"""Names that Windows keeps for itself."""
 
 
 class Selection:
     def __init__(self, catalog: Catalog, query: Query) -> None:
-        self._catalog, self._query = catalog, query
+        self._catalog, self._query = catalog, understood(catalog, query)
         self.report = Report()
         with catalog.read() as connection:
             self.rules = load_rules(connection, catalog.settings)
             self._in_cloud = placeholders(connection)
         self.actions = {self.rules.resolve(name) for group in query.actions for name in group}
         """Those that the query names."""
+        self.phrases = [text for it in self._query.alternatives() for text in it.phrases]
+        self.search = (
+            None
+            if self.actions
+            else _folder_name(" ".join(query.line + query.phrases * (not query.reading)))
+        )
+        """The folder for what a search finds, in place of one for each action."""
 
     def records(self, people: bool = False) -> Iterator[Record]:
         rejected = 0
@@ -50,6 +62,10 @@ class Selection:
 
     def includes(self, action: str) -> bool:
         return not self.actions or action in self.actions
+
+    def owns(self, group: str) -> bool:
+        """Whether this export fills and tidies that folder."""
+        return group == self.search if self.search else self.includes(group)
 
     def strictest_mode(self) -> int:
         """The permissions for one file that shows all of the selection."""
@@ -82,3 +98,10 @@ class Selection:
         # With the library offline, an empty export would take the place of a good one.
         if self.report.problems and not self.report.exported:
             raise TaggerError("\n".join(["Nothing was exported.", *self.report.problems]))
+
+
+def _folder_name(search: str) -> str | None:
+    """One that every file system takes."""
+    words = re.sub(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]', " ", search).split()
+    name = " ".join(words).encode()[:_LONGEST_NAME].decode(errors="ignore").strip(". ")
+    return f"{name} (search)" if _DEVICES.fullmatch(name) else name or None

@@ -76,7 +76,7 @@ class Export:
         """That of an album in the settings."""
         search = self._settings.immich.albums[album]
         if isinstance(search, str):
-            return parse_query(text=search)
+            return parse_query(search=search)
         return parse_query(**{name.replace("-", "_"): value for name, value in search.items()})
 
     def fill_album(self, name: str, query: Query, *, revive: bool = True) -> None:

@@ -15,8 +15,9 @@ from tagger.catalog.files.lookup import Match, NotCataloguedError, find_file
 from tagger.catalog.files.overview import listed_folders
 from tagger.catalog.pictures.stacks import stacks_of
 from tagger.catalog.query.filters import FILTERS, Query, parse_address
+from tagger.catalog.query.omissions import count_undated
 from tagger.catalog.query.results import record_of, records
-from tagger.catalog.query.search import count, count_undated, matches, unknown_names
+from tagger.catalog.query.search import count, matches, unknown_names
 from tagger.catalog.query.similar import comparable_people
 from tagger.catalog.records import Record
 from tagger.catalog.storage.connections import connect

@@ -1,7 +1,7 @@
 """The SQL of each filter, by the name of its field in `Query`."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ from sqlalchemy import (
     FromClause,
     and_,
     exists,
+    false,
     func,
     literal_column,
     or_,
     select,
     tuple_,
+    union_all,
 )
 
 from tagger.catalog.files.lookup import find_file
@@ -23,13 +25,23 @@ from tagger.catalog.files.shots import paired, shot_of
 from tagger.catalog.pictures.stacks import stacks_of
 from tagger.catalog.query import names
 from tagger.catalog.query.best import is_best
-from tagger.catalog.query.filters import NEAR_KM, Groups, Position
-from tagger.catalog.query.predicates import Context, Passes, Predicate, among, ranged, related
+from tagger.catalog.query.filters import NEAR_KM, Groups, Position, Written
+from tagger.catalog.query.periods import Dates
+from tagger.catalog.query.predicates import (
+    Context,
+    Passes,
+    Predicate,
+    among,
+    bound_ids,
+    ranged,
+    related,
+)
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.functions import EARTH_RADIUS_KM
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
 from tagger.catalog.tags.thresholds import TagCondition
+from tagger.places.gazetteer import Place
 
 
 def _tagged(groups: Groups, context: Context) -> Iterator[Predicate]:
@@ -94,8 +106,29 @@ def _from_camera(text: str, context: Context) -> Iterator[Predicate]:
     yield Predicate(lambda file: file.c.camera_id.in_(ids))
 
 
-def _near(place: Position, context: Context) -> Iterator[Predicate]:
-    km = NEAR_KM if context.query.within is None else context.query.within
+def _near(place: Position | tuple[Place, ...], context: Context) -> Iterator[Predicate]:
+    km = context.query.within
+    if isinstance(place, Position):
+        yield Predicate(_around(place, NEAR_KM if km is None else km), cost=1)
+        return
+    towns = (Position(it.latitude, it.longitude) for it in place if it.kind == "town")
+    circles = [_around(it, km) for it in towns] if km else []
+    yield Predicate(lambda file: or_(is_in_any(place, file), *(it(file) for it in circles)), cost=2)
+
+
+def is_in_any(places: Sequence[Place], file: FromClause) -> ColumnElement[bool]:
+    latitude, longitude = file.c.latitude, file.c.longitude
+
+    def is_in(place: Place) -> ColumnElement[bool]:
+        south, north, west, east = place.bounds()
+        sides = (it for it in (0, -360, 360) if west + it <= 180 and east + it >= -180)
+        across = or_(*(longitude.between(west + it, east + it) for it in sides))
+        return latitude.between(south, north) & across & func.is_in(latitude, longitude, place.id)
+
+    return or_(false(), *map(is_in, places))
+
+
+def _around(place: Position, km: float) -> Passes:
     reach = km / EARTH_RADIUS_KM + 1e-9
     south, north = place.latitude - math.degrees(reach), place.latitude + math.degrees(reach)
     across = 180.0
@@ -107,7 +140,25 @@ def _near(place: Position, context: Context) -> Iterator[Predicate]:
         in_box = file.c.latitude.between(south, north) & (func.min(apart, 360 - apart) <= across)
         return in_box & (func.distance_km(file.c.latitude, file.c.longitude, *place) <= km)
 
-    yield Predicate(test, cost=1)
+    return test
+
+
+def _dated(dates: Dates, context: Context) -> Iterator[Predicate]:
+    start, end = dates.bounds
+    yield ranged("taken", context, lambda taken: (taken >= start) & (taken < end))
+    yield Predicate(dates.test, cost=1)
+
+
+def _has_written(written: Written) -> Predicate:
+    other, ways = files.alias(), []
+    if written.folder_ids:
+        ways.append(select(other.c.id).where(other.c.folder_id.in_(bound_ids(written.folder_ids))))
+    if written.keyword_ids:
+        word = tables.file_keywords.alias()
+        has_one = word.c.keyword_id.in_(bound_ids(written.keyword_ids))
+        ways.append(select(word.c.file_id).where(has_one))
+    ids = select(union_all(*ways, bound_ids(written.file_ids)).subquery())
+    return Predicate(lambda file: unindexed(file.c.id).in_(ids), ids, "id", cost=1)
 
 
 def _stacked_with(file: Path | int, context: Context) -> Iterator[Predicate]:
@@ -143,6 +194,10 @@ WHERE: dict[str, Callable[[Any, Context], Iterable[Predicate]]] = {
     "file_ids": lambda ids, _: [among("id", ids)],
     "picture_ids": lambda ids, _: [among("picture_id", ids)],
     "undated": lambda _, it: [ranged("taken", it, lambda taken: taken == "")],
+    "unplaced": lambda *_: [Predicate(lambda file: file.c.latitude.is_(None))],
+    "dates": _dated,
+    "unsure_of": lambda dates, _: [Predicate(dates.is_unsure, cost=1)],
+    "written": lambda each, _: map(_has_written, each),
 }
 """Tests that each file passes or fails on its own."""
 

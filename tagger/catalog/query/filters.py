@@ -16,8 +16,10 @@ from tagger.actions.vocabulary import plain_name
 from tagger.base.errors import UsageError
 from tagger.catalog.query import file_list, values
 from tagger.catalog.query.memo import Memo
+from tagger.catalog.query.periods import Dates
 from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import TagRules
+from tagger.places.gazetteer import Place, place_spelt_like, places_named
 from tagger.scene import OBJECTS
 from tagger.xmp.read.labels import LABEL_COLOURS, label_name
 
@@ -27,6 +29,8 @@ Groups = tuple[tuple[str, ...], ...]
 
 NEAR_KM = 1.0
 LIKE_LIMIT = 100
+NEAR_MISS = 0.2
+"""The score from which a file that does not match is worth a mention."""
 _OBJECT_ALIASES = {
     "bicycle": "bike",
     "motorcycle": "bike",
@@ -84,15 +88,48 @@ class Position(NamedTuple):
     longitude: float
 
 
+class Written(NamedTuple):
+    """What has some words in its name or description."""
+
+    folder_ids: tuple[int, ...]
+    keyword_ids: tuple[int, ...]
+    file_ids: tuple[int, ...]
+
+
+class Part(NamedTuple):
+    """Some words of a typed line."""
+
+    label: str
+    """What they were taken to mean."""
+    removed: str
+    """The line without them."""
+    literal: str | None
+    """The line with them in quotes, if that would change anything."""
+
+
+class Reading(NamedTuple):
+    line: str
+    parts: tuple[Part, ...]
+    unknown: tuple[str, ...]
+    """Words that went to the picture, and are not English."""
+
+    def __str__(self) -> str:
+        return "; ".join(it.label for it in self.parts)
+
+
 def _enabled_actions(rules: TagRules) -> list[str]:
     return [name for name in sorted(rules.known) if rules.settings.action(name).enabled]
 
 
-def _object_name(text: str) -> str:
+def object_named(text: str) -> str | None:
     name = _OBJECT_ALIASES.get(plain_name(text), plain_name(text))
-    if name in OBJECTS:
+    return name if name in OBJECTS else None
+
+
+def _object_name(text: str) -> str:
+    if name := object_named(text):
         return name
-    nearest = difflib.get_close_matches(name, OBJECTS)
+    nearest = difflib.get_close_matches(plain_name(text), OBJECTS)
     hint = f"Did you mean {' or '.join(nearest)}?" if nearest else f"Try {', '.join(OBJECTS)}."
     raise UsageError(f"There is no object {text!r}. {hint}")
 
@@ -106,6 +143,15 @@ def _parse_people(value: Any) -> tuple[int, int | None]:
     if not (match := re.fullmatch(r"(\d{1,9})(\+?)", str(value).strip())):
         raise ValueError(f"must be a number such as 2, or 2+ for more too, not {value!r}")
     return int(match[1]), None if match[2] else int(match[1])
+
+
+def _parse_place(value: object) -> Position | tuple[Place, ...]:
+    if not (isinstance(value, str) and re.search(r"[^\W\d]{2}", value)) or re.search(r"\d", value):
+        return _parse_position(value)
+    if places := places_named(value):
+        return places
+    hint = f"Did you mean {it}?" if (it := place_spelt_like(value)) else "Give LAT,LON instead."
+    raise ValueError(f"knows no town, region or country {value!r}. {hint}")
 
 
 def _parse_position(value: object) -> Position:
@@ -130,6 +176,14 @@ def _parse_example(value: object) -> Path | int:
 class Query:
     """A file matches when it passes every filter that is set."""
 
+    line: tuple[str, ...] = Filter(
+        flag="--search",
+        metavar="WORDS",
+        help='A search in plain words, such as "Emma swimming in Italy 2022".',
+        parse=values.text,
+        repeats=True,
+    ).field()
+    """It filters nothing itself: `read_line` adds the filters that it stands for."""
     actions: Groups = Filter(
         flag="--action",
         metavar="A",
@@ -262,18 +316,18 @@ class Query:
         parse=file_list.parse,
         on_page=False,
     ).field()
-    near: Position | None = Filter(
+    near: Position | tuple[Place, ...] | None = Filter(
         flag="--near",
-        metavar="LAT,LON",
-        help="Taken near this position.",
-        parse=_parse_position,
+        metavar="PLACE",
+        help="Taken in this town, region or country, or near LAT,LON.",
+        parse=_parse_place,
         label="Near",
-        example="52.52,13.40",
+        example="Lisbon or 52.52,13.40",
     ).field()
     within: float | None = Filter(
         flag="--within",
         metavar="KM",
-        help=f"How near: {NEAR_KM:g} km by default.",
+        help=f"How near: for LAT,LON, {NEAR_KM:g} km by default.",
         parse=values.number(0, 40_000),
         needs="near",
         label="Within km",
@@ -339,6 +393,17 @@ class Query:
     file_ids: tuple[int, ...] | None = Filter().field()
     picture_ids: tuple[int, ...] | None = Filter().field()
     undated: bool | None = Filter().field()
+    unplaced: bool | None = Filter().field()
+    dates: Dates | None = Filter().field()
+    unsure_of: Dates | None = Filter().field()
+    """The file's date is unknown, or too vague to tell whether it is one of these."""
+    written: tuple[Written, ...] = Filter(repeats=True).field()
+    either: tuple[tuple["Query", ...], ...] = Filter(repeats=True).field()
+    """Of each group, the file must match one."""
+    unless: tuple["Query", ...] = Filter(repeats=True).field()
+    nearest: bool | None = Filter().field()
+    """Each phrase takes the pictures that come closest to it, whether or not they match."""
+    reading: Reading | None = field(default=None, compare=False)
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)
     """Queries that `replace` makes from this one share its scores, so a search is scored once."""
 
@@ -349,9 +414,20 @@ class Query:
             if it.metadata and value is not it.default and not (it.default == () and not value):
                 yield it.name, value
 
+    def alternatives(self) -> Iterator["Query"]:
+        """Itself, and each query in `either`, however deep."""
+        yield self
+        for group in self.either:
+            for one in group:
+                yield from one.alternatives()
+
+    @property
+    def has_phrases(self) -> bool:
+        return any(it.phrases for it in self.alternatives())
+
     @property
     def is_ranked(self) -> bool:
-        return self.like is not None or bool(self.phrases)
+        return self.like is not None or self.has_phrases
 
     @property
     def order(self) -> Sort:
@@ -411,8 +487,9 @@ def _parsed(filter: Filter, parse: Any, value: object) -> Any:
 
 
 def _checked(parsed: dict[str, Any]) -> Query:
+    given = {*parsed, "who"} if parsed.get("line") else parsed  # A line may name someone.
     for name in parsed:
-        if (needed := FILTERS[name].needs) and needed not in parsed and parsed[name] is not False:
+        if (needed := FILTERS[name].needs) and needed not in given and parsed[name] is not False:
             other = FILTERS[needed]
             raise UsageError(f"{FILTERS[name].flag} needs {other.flag} {other.metavar}")
     return Query(**parsed)

@@ -4,7 +4,6 @@ SQLite cannot know whether a filter is rare, so the plan finds out. The few matc
 are gathered and sorted. Otherwise files are walked in the wanted order, and matches come soon.
 """
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,15 +14,14 @@ from sqlalchemy import (
     Connection,
     FromClause,
     Select,
-    and_,
     func,
     select,
 )
 
-from tagger.catalog.query.filter_sql import KEEP, WHERE
+from tagger.catalog.query.filter_sql import KEEP
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.predicates import Context, Predicate, Ranking, among, ranked
-from tagger.catalog.query.who import who_predicates
+from tagger.catalog.query.selection import passes_all, selected
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import files
 from tagger.catalog.tags.thresholds import load_rules
@@ -60,14 +58,14 @@ class Plan(Context):
     def select(self, *columns: Any, start: Predicate | None = None) -> Select[*tuple[Any, ...]]:
         """Of the files that match, found from the candidates of `start` if that is given."""
         statement = select(*columns).select_from(files).where(self._passes(files))
-        if start and start.candidates is not None:
-            statement = statement.where(files.c[start.column].in_(start.candidates))
+        if start:
+            statement = statement.where(start.starts(files))
         kept = (KEEP[name](self._passes) for name, _ in self.query.given() if name in KEEP)
         return statement.where(*kept)
 
     def _passes(self, file: FromClause) -> ColumnElement[bool]:
         is_listed = unindexed(file.c.picture_id).is_not(None) & ~file.c.missing
-        return and_(is_listed, *(predicate.test(file) for predicate in self.predicates))
+        return is_listed & passes_all(self.predicates, file)
 
 
 def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
@@ -77,7 +75,7 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         for groups in (query.actions, query.without)
     )
     if query.min_score is not None:
-        if not (actions or without or query.phrases):
+        if not (actions or without or query.has_phrases):
             actions = (tuple(rules.known),)
         named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))
@@ -86,30 +84,22 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
         query = replace(query, unique=False)
 
     context = Context(connection, rules, query)
-    predicates: list[Predicate] = []
-    for name, value in query.given():
-        predicates += WHERE[name](value, context) if name in WHERE else ()
-    predicates += who_predicates(context) if query.who else ()
-    rankings = list(_rankings(context))
+    chosen = selected(context)
+    rankings = list(filter(None, [_by_likeness(context), chosen.ranking]))
     ranking = rankings.pop(0) if rankings and query.sort == "score" else None
-    predicates += (among("picture_id", it.picture_ids.tolist()) for it in rankings)
+    predicates = chosen.predicates + [
+        among("picture_id", it.picture_ids.tolist()) for it in rankings
+    ]
     if ranking and query.best:  # or a frame that is not ranked could displace one that is
         predicates.append(ranked(ranking))
-    return Plan(
-        connection, rules, query, tuple(sorted(predicates, key=lambda it: it.cost)), ranking
-    )
+    return Plan(connection, rules, query, tuple(predicates), ranking)
 
 
-def _rankings(context: Context) -> Iterator[Ranking]:
-    """Imported late, since other queries start sooner without NumPy."""
-    query = context.query
-    if (example := query.like) is not None:
-        from tagger.catalog.query.similar import rank_by_similarity
+def _by_likeness(context: Context) -> Ranking | None:
+    if (example := context.query.like) is None:
+        return None
+    # Imported here, since other queries start sooner without NumPy.
+    from tagger.catalog.query.similar import rank_by_similarity
 
-        yield query.memo.once(
-            ("like", example, query.person), lambda: rank_by_similarity(example, context)
-        )
-    if query.phrases:
-        from tagger.catalog.query.shown import rank_by_phrases
-
-        yield rank_by_phrases(context)
+    key = "like", example, context.query.person
+    return context.query.memo.once(key, lambda: rank_by_similarity(example, context))

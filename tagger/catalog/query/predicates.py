@@ -7,7 +7,17 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+)
 
 from tagger.catalog.query.filters import Query
 from tagger.catalog.storage.sql import unindexed
@@ -16,6 +26,8 @@ from tagger.catalog.tags.thresholds import TagRules
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 
 Passes = Callable[[FromClause], ColumnElement[bool]]
 """Tests one row of `files`, or of an alias of it."""
@@ -38,6 +50,10 @@ class Predicate:
     column: str = "picture_id"
     cost: int = 0
     """Cheaper tests run first: 0 reads the row, 1 computes, 2 looks up a row, 3 up look up tags."""
+
+    def starts(self, file: FromClause) -> ColumnElement[bool]:
+        """The test that makes SQLite go through the candidates, if there are any."""
+        return true() if self.candidates is None else file.c[self.column].in_(self.candidates)
 
 
 @dataclass(frozen=True, slots=True)

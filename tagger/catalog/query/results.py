@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from sqlalchemy import Connection, literal_column, select
@@ -62,7 +62,7 @@ def records(
         found, size = run(plan, cursor), FIRST_BATCH
         while batch := list(islice(found, size)):
             own = _records(plan.connection, batch, plan.rules, people)
-            own = _with_matches(plan, own) if query.phrases else own
+            own = _with_matches(plan, own) if plan.query.has_phrases else own
             own = own if query.like is None else _with_likeness(plan, query.like, own)
             yield from _with_embeddings(plan.connection, own) if embeddings else own
             size = LATER_BATCHES
@@ -155,7 +155,7 @@ def _records(
             if people and picture.people
             else (),
             _objects(picture) if people else (),
-            _segments(levels.segments, tags, rules, picture.model_id),
+            _segments(levels.segments, tags, rules, picture, duration),
             _verdicts(picture, rules) if picture.verdicts else (),
             tuple(sorted({name for _, name in names})),
             match.key,
@@ -215,7 +215,11 @@ def _people(
 
 
 def _segments(
-    candidates: Sequence[SegmentRecord], tags: Sequence[Tag], rules: TagRules, model_id: int
+    candidates: Sequence[SegmentRecord],
+    tags: Sequence[Tag],
+    rules: TagRules,
+    picture: LoadedPicture,
+    duration: float | None,
 ) -> tuple[SegmentRecord, ...]:
     """Those that pass. A tag that has none, being confirmed or implied, gets its best candidate."""
     if not candidates:
@@ -223,7 +227,28 @@ def _segments(
     shown = {}
     for tag in tags:
         own = sorted((it for it in candidates if it.action == tag.action), key=lambda it: it.score)
-        threshold = rules.threshold(tag.action, model_id)
-        for segment in [it for it in own if it.score >= threshold] or own[-1:]:
+        threshold = rules.threshold(tag.action, picture.model_id)
+        passing = [it for it in own if it.score >= threshold] or own[-1:]
+        if tag.action in rules.taught:
+            passing = list(
+                _continuous(passing, [time or 0.0 for time, _ in picture.scenes], duration)
+            )
+        for segment in passing:
             shown[segment.start, segment.action] = segment
     return tuple(shown[key] for key in sorted(shown))
+
+
+def _continuous(
+    pieces: Sequence[SegmentRecord], times: Sequence[float], duration: float | None
+) -> Iterator[SegmentRecord]:
+    """A taught action is judged in a few stored frames, and goes on until one lacks it."""
+    best = {it.time: it for it in sorted(pieces, key=lambda it: it.score)}
+    for passes, frames in groupby(sorted(times), best.__contains__):
+        if passes:
+            run = [best[time] for time in frames]
+            end = run[-1].end
+            if len(run) > 1 and run[-1].time == max(times):
+                # The last frame stands for as long a stretch as each before it.
+                end += (run[-1].time - run[0].time) / (len(run) - 1)
+            top = max(run, key=lambda it: it.score)
+            yield replace(top, start=run[0].start, end=round(min(end, duration or end), 2))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +16,7 @@ from tagger.catalog.query.filters import Query
 from tagger.catalog.query.names import UNKNOWN
 from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_quality, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
+from tagger.catalog.query.predicates import Predicate, among
 
 
 def _by_ranking(plan: Plan, after: Key | None) -> Iterator[Hit]:
@@ -47,14 +47,17 @@ def matches(
 
 def count(catalog: Catalog, query: Query) -> int:
     with planned(catalog, query) as plan:
-        if plan.ranking or plan.query.depends_on_order:
+        if plan.query.depends_on_order:
             return sum(1 for _ in run(plan))
         return _count_matches(plan)
 
 
 def _count_matches(plan: Plan) -> int:
     indexed = [it for it in plan.predicates if it.candidates is not None and it.column != "id"]
-    start = indexed[0] if len(indexed) == 1 and len(plan.predicates) == 1 else plan.rare
+    if plan.ranking:
+        start: Predicate | None = among("picture_id", plan.ranking.picture_ids.tolist())
+    else:
+        start = indexed[0] if len(indexed) == 1 and len(plan.predicates) == 1 else plan.rare
     return int(plan.connection.scalars(plan.select(func.count(), start=start)).one())
 
 
@@ -71,26 +74,24 @@ def require_known_names(catalog: Catalog, query: Query) -> None:
         raise UsageError("\n".join(sentences))
 
 
-def count_undated(catalog: Catalog, query: Query) -> int:
-    """The files that only their lack of a date keeps out of a query with a date filter."""
-    if not (query.after or query.before):
-        return 0
-    # A limit that is never reached takes the place of a filter's own.
-    limit = sys.maxsize if query.is_ranked else None
-    return count(catalog, replace(query, after=None, before=None, undated=True, limit=limit))
+def understood(catalog: Catalog, query: Query) -> Query:
+    """With the filters that its line stands for, and a `reading` that says which those are."""
+    if not query.line or query.reading:
+        return query
+    from tagger.catalog.query.line.read import read_line  # which other queries need not load
 
+    def read() -> Query:
+        with catalog.read() as connection:
+            return read_line(connection, " ".join(query.line))
 
-def count_undecided(catalog: Catalog, query: Query) -> int:
-    """The files that are left out because it is unclear whether the named person acts."""
-    if query.undecided or not (query.who and (query.actions or query.without or query.phrases)):
-        return 0
-    limit = sys.maxsize if query.is_ranked else None
-    return count(catalog, replace(query, undecided=True, limit=limit))
+    said = query.memo.once(("line", query.line), read)
+    added = {name: getattr(query, name) + value for name, value in said.given()}
+    return replace(query, **added, reading=said.reading)
 
 
 @contextmanager
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
-    settings = catalog.settings
+    settings, query = catalog.settings, understood(catalog, query)
     with catalog.read() as connection:
         if query.like is not None and query.order != "score":
             # Likeness chooses the files, and the order only arranges them.

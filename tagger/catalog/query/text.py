@@ -25,7 +25,7 @@ ROWS_A_READ = 2048
 
 
 def phrase_odds(context: Context, text: str, least: float) -> Ranking:
-    """The log odds of each picture that reaches `least`. From 0 it is a match."""
+    """The log odds of each picture that reaches `least`, and of the nearest. From 0, a match."""
     if not context.connection.scalar(select(exists().select_from(picture_codes))):
         return best_of_each([])  # Before the first scan, the text network would be a download.
     phrase = phrases.embed_phrase(text)
@@ -33,9 +33,7 @@ def phrase_odds(context: Context, text: str, least: float) -> Ranking:
     close = int(np.count_nonzero(rough.scores >= least - SLACK))
     size = min(max(close, ALWAYS_READ), len(rough.scores))
     shortlist = rough.picture_ids[np.argpartition(-rough.scores, size - 1)[:size]]
-    exact = best_of_each(_exact_odds(context.connection, text, shortlist))
-    matching = exact.scores >= least
-    return Ranking(exact.picture_ids[matching], exact.scores[matching])
+    return best_of_each(_exact_odds(context.connection, text, shortlist))
 
 
 def least_odds(min_score: float | None) -> float:

@@ -39,13 +39,14 @@ class _Answer(NamedTuple):
     no: Test
 
 
-def who_predicates(context: Context) -> Iterator[Predicate]:
+def who_predicates(context: Context, surely: bool) -> Iterator[Predicate]:
+    """Without `surely`, the undecided files pass too."""
     query, rules = context.query, context.rules
     everyone = [meant_people(context.connection, text) for text in query.who]
     # A review looks on both sides of the threshold, so the actions under review are no filter.
     wanted = [TagCondition(rules, it) for it in query.actions[query.order == "doubt" :]]
     unwanted = [TagCondition(rules, sum(query.without, ()))] if query.without else []
-    actors = _actors(context, everyone) if query.phrases else []
+    actors = _actors(context, everyone) if query.phrases and surely else []
 
     def may_match(meant: Meant) -> Predicate:
         candidates = select(_files_of(meant).subquery())
@@ -66,7 +67,8 @@ def who_predicates(context: Context) -> Iterator[Predicate]:
         return and_(true(), *tests, *(_is_actor(it, everyone, file) for it in actors))
 
     yield from map(may_match, everyone)
-    yield Predicate(lambda file: ~is_decided(file) if query.undecided else is_decided(file), cost=5)
+    if surely:
+        yield Predicate(is_decided, cost=5)
 
 
 def _files_of(meant: Meant) -> Any:

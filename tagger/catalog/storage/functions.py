@@ -3,6 +3,7 @@
 import math
 
 from tagger.catalog.storage.packing import unpack_scores
+from tagger.places.gazetteer import is_in
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -23,4 +24,4 @@ def packed_score(packed: bytes, column: int | None) -> float | None:
     return unpack_scores(packed[2 * column : 2 * column + 2])[0]
 
 
-FUNCTIONS = (distance_km, packed_score)
+FUNCTIONS = (distance_km, packed_score, is_in)

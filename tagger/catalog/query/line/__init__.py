@@ -1,0 +1,1 @@
+"""Reading a typed line, such as `videos of Emma swimming in Italy last summer`, as filters."""

@@ -1,0 +1,1 @@
+"""Towns, regions and countries by name and by position, with no network."""
