@@ -1,19 +1,25 @@
-"""`export clips`: a folder for each action, with the segments cut from videos."""
+"""`export clips`: a folder for each action, or for a search, with the segments cut from videos."""
 
+import math
 import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tagger.base.errors import UsageError
+from tagger.base.timecode import joined_spans
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query
+from tagger.catalog.records import Record
 from tagger.export.folder import output_folder
 from tagger.export.manifest import ExportedFile
 from tagger.export.originals import intact_originals
 from tagger.export.remux import can_cut_again, clip_suffix, cut
 from tagger.export.report import Report
 from tagger.export.selection import Selection
+
+_MARGIN = 1.0
+"""In seconds. Frames are analysed about twice as far apart, and each stands for its share."""
 
 
 def export_clips(
@@ -26,25 +32,37 @@ def export_clips(
 
     with output_folder(out, "clips", report, _has_its_time) as folder:
         for record in selection.records():
-            segments = [it for it in record.segments if selection.includes(it.action)]
-            if not segments:
-                report.notes["Left out for having no tagged segment"] += 1
+            if not (stretches := _stretches(selection, record)):
+                lacking = "matching frame" if selection.phrases else "tagged segment"
+                report.notes[f"Left out for having no {lacking}"] += 1
                 continue
             with report.attempt(record):
                 selection.open(record)
                 suffix = clip_suffix(record.path)
                 is_held_by = partial(_is_spare, catalog, record.identity.hex())
-                for it in segments:
-                    name = f"{record.path.stem} {_moment(it.start)}-{_moment(it.end)}{suffix}"
-                    make = partial(cut, record.path, it.start, it.end, keep_location=keep_location)
+                for group, start, end in stretches:
+                    name = f"{record.path.stem} {_moment(start)}-{_moment(end)}{suffix}"
+                    make = partial(cut, record.path, start, end, keep_location=keep_location)
                     with report.attempt(record):
-                        version = f"{it.start} {it.end} {keep_location}"
-                        folder.place(it.action, name, record, make, version, is_held_by=is_held_by)
+                        version = f"{start} {end} {keep_location}"
+                        folder.place(group, name, record, make, version, is_held_by=is_held_by)
                         report.exported += 1
         folder.prune(
-            selection.includes, lambda entry, clip: _is_spare(catalog, entry.picture, clip)
+            selection.owns if selection.phrases else selection.includes,
+            lambda entry, clip: _is_spare(catalog, entry.picture, clip),
         )
     return report
+
+
+def _stretches(selection: Selection, record: Record) -> list[tuple[str, float, float]]:
+    """The folder, start and end of each clip."""
+    if not (selection.search and selection.phrases):
+        return [
+            (it.action, it.start, it.end) for it in record.segments if selection.includes(it.action)
+        ]
+    spans, length = record.match.spans if record.match else (), record.duration or math.inf
+    widened = ((max(start - _MARGIN, 0), min(end + _MARGIN, length)) for start, end in spans)
+    return [(selection.search, *it) for it in joined_spans(widened)]
 
 
 def _is_spare(catalog: Catalog, picture: str, clip: Path, *_: Path) -> bool:

@@ -14,6 +14,7 @@ from PIL import Image
 
 from tagger.base.ascii_json import ascii_json
 from tagger.base.errors import UsageError
+from tagger.base.spelling import bare_words
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.records import Record
@@ -28,6 +29,7 @@ from tagger.scene import OBJECTS, Part
 ANNOTATIONS = Path("annotations", "person_keypoints_default.json")
 LONG_SIDE = 1600
 
+_IN_DOUBT = "Written as not judged, since they match the search but lack its tag"
 _SIDES = ("left", "right")
 _LIMBS = {
     "upper_arm": ("shoulder", "elbow"),
@@ -70,9 +72,11 @@ def export_coco(
     known = rules.taught.union(*rules.models.values())
     actions = sorted(name for name in known if rules.settings.action(name).enabled)
 
+    sought = _actions_sought(selection.phrases, actions) if selection.phrases else None
+
     def write(labels: Path, images: Iterable[_Photo], mode: int = 0o666) -> None:
         if not (labels.is_file() and selection.is_empty()):
-            write_sealed(labels, _document(images, actions, names, report), mode)
+            write_sealed(labels, _document(images, actions, sought, names, report), mode)
 
     if out.suffix.lower() == ".json":
         named = str if full_paths else _namer(out.parent.resolve(), Path.home().resolve())
@@ -116,13 +120,39 @@ def _name(base: Path, home: Path, photo: Path) -> str:
     return photo.as_posix()  # On another drive.
 
 
+def _actions_sought(phrases: Iterable[str], actions: Iterable[str]) -> set[str]:
+    """Those whose last word the phrases have in some form, as `two boxers` has `boxing`."""
+
+    def stem(word: str) -> str:
+        return re.sub("(?<=...)(ing|ers?|e?s|e)$", "", word)
+
+    stems = {stem(word) for text in phrases for word in bare_words(text)}
+    return {it for it in actions if stem(it.rpartition("_")[2]) in stems}
+
+
+def _lacks_its_tag(record: Record, sought: set[str]) -> bool:
+    """Whether the search saw an action that no tag names. That must not pass for its absence."""
+    denied = {it.action for it in record.verdicts if not it.confirmed}
+    if sought:
+        return sought.isdisjoint(it.action for it in record.tags) and not sought <= denied
+    return not record.tags and record.match is not None and record.match.person is not None
+
+
 def _document(
-    images: Iterable[_Photo], actions: list[str], names: bool, report: Report
+    images: Iterable[_Photo],
+    actions: list[str],
+    sought: set[str] | None,
+    names: bool,
+    report: Report,
 ) -> Iterator[str]:
     info = {"description": SEAL, "actions": actions}
     yield f'{{"info": {json.dumps(info)},\n"licenses": [],\n"annotations": ['
     listed, ids = [], count(1)
     for number, image in enumerate(images, 1):
+        if is_in_doubt := sought is not None and _lacks_its_tag(image.record, sought):
+            report.notes[_IN_DOUBT] += 1
+            people = tuple(replace(it, judged=False) for it in image.record.people)
+            image = image._replace(record=replace(image.record, people=people))
         lines: list[bytes] = []
         for annotation in _annotations(image, names):
             annotation["id"], annotation["image_id"] = (id := next(ids)), number
@@ -130,7 +160,9 @@ def _document(
         yield b"".join(lines).decode()
         fields = {"id": number, "file_name": image.file_name}
         fields |= {"width": image.width, "height": image.height}
-        if image.record.tags or all(it.judged or it.is_started for it in image.record.people):
+        if is_in_doubt:
+            fields["judged"] = False
+        elif image.record.tags or all(it.judged or it.is_started for it in image.record.people):
             fields["actions"] = [tag.action for tag in image.record.tags]
         listed.append(ascii_json(fields).decode())
         report.exported += 1

@@ -38,6 +38,7 @@ def export_links(
         report.copies = copy or folder.holds_copies()
         for record in selection.records():
             actions = [tag.action for tag in record.tags if selection.includes(tag.action)]
+            actions = [selection.search] if selection.search else actions
             groups = [FLAT] if flat else actions or [UNTAGGED] * takes_untagged
             if not groups:
                 report.notes["Left out for having no tag (`--flat` or a filter takes those)"] += 1
@@ -49,7 +50,7 @@ def export_links(
                         folder.link(group, record)
                         report.exported += 1
         folder.prune(
-            lambda group: group == FLAT if flat else group != FLAT and selection.includes(group),
+            lambda group: group == FLAT if flat else group != FLAT and selection.owns(group),
             copier.is_spare,
         )
     return report

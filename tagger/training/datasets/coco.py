@@ -30,6 +30,7 @@ class _Image(LabelSchema):
     width: PositiveFloat
     height: PositiveFloat
     actions: list[str] | None = None
+    judged: bool = True
 
 
 class _Category(LabelSchema):
@@ -110,7 +111,8 @@ def read_coco(path: Path) -> list[LabelledPhoto]:
 
 def _is_judged(image: _Image, photo: LabelledPhoto) -> bool:
     """False where someone's actions were left out, as in a plain file of keypoints."""
-    return image.actions is not None or all(one.actions is not None for one in photo.people or ())
+    has_all = all(one.actions is not None for one in photo.people or ())
+    return image.actions is not None or (has_all and image.judged)
 
 
 def _names(texts: list[str]) -> frozenset[str]:
