@@ -13,6 +13,9 @@ from tagger.library.workers.protocol import Inbox, ModelSpec
 from tagger.settings import Settings, load_settings
 from tagger.vision.version import VISION_VERSION
 
+DEVICE_WORKERS = 2
+"""Each worker puts its own networks, about 1 GB, into an accelerator's memory."""
+
 
 @dataclass(frozen=True, slots=True)
 class ScanOptions:
@@ -31,9 +34,12 @@ class ScanOptions:
     """Seconds that a file may take without a sign of progress."""
 
     def completed(self, settings: Settings) -> Self:
+        fitting = default_workers()
+        if self.device != "cpu":
+            fitting = min(fitting, DEVICE_WORKERS)
         return replace(
             self,
-            workers=self.workers or settings.workers or default_workers(),
+            workers=self.workers or settings.workers or fitting,
             model=self.model or settings.model,
             xmp=settings.xmp.enabled if self.xmp is None else self.xmp,
         )

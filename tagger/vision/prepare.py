@@ -9,6 +9,8 @@ from tagger.base.paths import cache_folder, expanded
 from tagger.vision.networks import Networks, TextNetwork
 from tagger.vision.version import EMBEDDING_VERSION, VISION_VERSION
 
+_BUILDS = {"cuda": ("onnxruntime-gpu", "[cuda,cudnn]"), "directml": ("onnxruntime-directml", "")}
+
 
 def prepare_networks(
     weights: Path | None = None,
@@ -64,7 +66,13 @@ def _check_device(device: str) -> None:
     if device not in PROVIDERS:
         raise UsageError(f"There is no device {device!r}. Give one of {', '.join(PROVIDERS)}.")
     if PROVIDERS[device] not in onnxruntime.get_available_providers():
+        lack = f"The installed ONNX Runtime has no {PROVIDERS[device]}."
+        if device not in _BUILDS:
+            raise TaggerError(f"{lack} It comes with onnxruntime on macOS.")
+        package, extras = _BUILDS[device]
         raise TaggerError(
-            f"The installed ONNX Runtime has no {PROVIDERS[device]}. It comes with onnxruntime-gpu "
-            "for cuda, onnxruntime-directml for directml, and onnxruntime on macOS for coreml."
+            f"{lack} It comes with {package}, which any install of onnxruntime overwrites, "
+            "as an upgrade of tagger may. In tagger's environment, run:\n"
+            f"  pip uninstall -y onnxruntime {package}\n"
+            f'  pip install "{package}{extras}"'
         )
