@@ -30,7 +30,8 @@ from tagger.training.figures import Figure, average_precisions, share
 from tagger.training.results import summarise
 from tagger.training.train import training_photos
 from tagger.vision.parts import LIMBS
-from tools.datasets import is_guard, is_held_out, photos_of, pixels_of
+from tools.datasets import faces_of, is_guard, is_held_out, photos_of, pixels_of
+from tools.groups import count_group, is_group, is_held_out_group
 
 HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
 USED_IN = {"camera": "photographing", "instrument": "playing_instrument"}
@@ -119,6 +120,22 @@ def people(bench):
     precision = average_precisions(scores, right, np.ones_like(right))[1]
     ap = Figure(*(end * right.sum() / tall for end in precision))
     yield "People's AP50, a fifth of the picture tall or more", ap, len(results)
+
+
+def everyone(bench):
+    faces = faces_of(bench.data, "test" if bench.split == "test" else "train")
+    if bench.split in SAMPLES:
+        faces = {photo: boxes for photo, boxes in faces.items() if is_held_out_group(photo)}
+    groups = [photo for photo, boxes in faces.items() if is_group(boxes)][: bench.limit]
+    scenes = analyse_photos([photo.path for photo in groups])
+    counts = [
+        count_group(faces[photo], [person.box for person in scene.people])
+        for photo, scene in zip(groups, scenes, strict=True)
+    ]
+    owned = share([it.owned for it in counts], [it.faces for it in counts])
+    yield "Faces in groups of 2 to 12 that have a person of their own", owned, len(counts)
+    exact = [it.is_exact for it in counts if it.is_exact is not None]
+    yield "Such groups that are counted exactly", share(exact), len(exact)
 
 
 def sideways(bench):
@@ -270,6 +287,7 @@ ROWS = {
         har,
         phantoms,
         people,
+        everyone,
         sideways,
         stanford40,
         willow,
