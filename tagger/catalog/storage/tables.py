@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "immich"
+REVISION = "corrections"
 
 
 class FilePath(TypeDecorator[str]):
@@ -409,10 +409,12 @@ taught_actions = Table(
     Column("within", Text),
     Column("phrase", Text, nullable=False),
     Column("classifier", LargeBinary, nullable=False),
-    Column("version", Text, nullable=False),  # of the embeddings, its examples' too
+    Column("version", Text, nullable=False),  # of the embeddings and the learner
     Column("library_size", Integer, nullable=False),
     Column("judged", Integer, nullable=False),
     Column("taught_at", Float, nullable=False),  # its identity, which a rename keeps
+    # Whether it only corrects the model's scores for the action of this name.
+    Column("built_in", Boolean, nullable=False, server_default=text("0")),
 )
 
 taught_examples = Table(
