@@ -112,6 +112,8 @@ class Reading(NamedTuple):
     parts: tuple[Part, ...]
     unknown: tuple[str, ...]
     """Words that went to the picture, and are not English."""
+    phrase: str | None
+    """Where the line is one phrase and nothing else."""
 
     def __str__(self) -> str:
         return "; ".join(it.label for it in self.parts)

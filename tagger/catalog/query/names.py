@@ -12,23 +12,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, literal_column, or_, select
 
 from tagger.base.paths import expanded
+from tagger.base.spelling import UNSPACED
 from tagger.catalog.files.lookup import path_variants
 from tagger.catalog.files.names import known_names
 from tagger.catalog.query.meant import meant_people
-from tagger.catalog.query.predicates import bound_ids
+from tagger.catalog.query.predicates import IS_LISTED, bound_ids
 from tagger.catalog.storage.sql import beneath
 from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
 from tagger.faces.face import meant_names, name_words
 
-_IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 _SUGGESTIONS = 3
 _NO_NAMES = " Name faces in your photo app, have it save them to the files, and scan again."
-# Scripts that put no space between words, or none before a word's endings: Thai and Lao, Burmese,
-# Khmer, Japanese, Chinese and Korean.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0003ffff"
-)
 
 
 def keyword_ids(connection: Connection, text: str) -> list[int] | Select[Any]:
@@ -45,7 +39,7 @@ def described_ids(connection: Connection, text: str) -> list[int]:
 
 def _whole_words(text: str) -> re.Pattern[str]:
     """In a script without spaces, a word may begin or end at any character."""
-    letter, unspaced = rf"[^\W{_UNSPACED}]", f"[{_UNSPACED}]"
+    letter, unspaced = rf"[^\W{UNSPACED}]", f"[{UNSPACED}]"
     start, end = f"(?:(?<!{letter})|(?={unspaced}))", f"(?:(?!{letter})|(?<={unspaced}))"
     return re.compile(start + re.escape(_folded(text)) + end)
 
@@ -73,7 +67,7 @@ UNKNOWN: dict[str, Callable[[Any, Connection], Iterable[str | None]]] = {
 
 def _unknown_people(connection: Connection, text: str) -> Iterator[str]:
     known = known_names(connection)
-    used = exists().where(file_keywords.c.file_id == files.c.id, _IS_LISTED)
+    used = exists().where(file_keywords.c.file_id == files.c.id, IS_LISTED)
 
     def is_known(name: str) -> bool:
         meant = meant_people(connection, name)
@@ -92,7 +86,7 @@ def _unknown_keyword(connection: Connection, text: str) -> str | None:
     used = (
         select(keywords.c.name)
         .select_from(keywords.join(file_keywords).join(files))
-        .where(_IS_LISTED)
+        .where(IS_LISTED)
     )
     if connection.scalar(used.where(keywords.c.id.in_(keyword_ids(connection, text))).limit(1)):
         return None
@@ -102,7 +96,7 @@ def _unknown_keyword(connection: Connection, text: str) -> str | None:
 
 def _unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
     lists = (
-        select(files.c.labels).distinct().where(files.c.labels != literal_column("''"), _IS_LISTED)
+        select(files.c.labels).distinct().where(files.c.labels != literal_column("''"), IS_LISTED)
     )
     used = {label for lines in connection.scalars(lists) for label in lines.split("\n")}
     if used.intersection(labels):
@@ -112,7 +106,7 @@ def _unknown_label(connection: Connection, labels: Iterable[str]) -> str | None:
 
 
 def _unknown_camera(connection: Connection, text: str) -> str | None:
-    used = select(cameras.c.name).join(files).where(_IS_LISTED)
+    used = select(cameras.c.name).join(files).where(IS_LISTED)
     if connection.scalar(used.where(cameras.c.id.in_(camera_ids(connection, text))).limit(1)):
         return None
     hint = _hint(_near_misses(text, connection.scalars(used.distinct())))
@@ -121,11 +115,11 @@ def _unknown_camera(connection: Connection, text: str) -> str | None:
 
 def _unknown_folder(connection: Connection, folder: Path) -> str | None:
     """A folder on an offline drive is known."""
-    if connection.scalar(select(exists().where(inside([folder])(files.c.path), _IS_LISTED))):
+    if connection.scalar(select(exists().where(inside([folder])(files.c.path), IS_LISTED))):
         return None
     if os.path.isdir(expanded(folder)):  # noqa: PTH112  (false where it cannot tell)
         return f"The catalog has no file in {folder}. Run `tagger scan` on it first."
-    has_files = exists().where(files.c.folder_id == folders.c.id, _IS_LISTED)
+    has_files = exists().where(files.c.folder_id == folders.c.id, IS_LISTED)
     by_name = defaultdict(set)
     for path in map(Path, connection.scalars(select(folders.c.path).where(has_files))):
         for place in (path, *path.parents):

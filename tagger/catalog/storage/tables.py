@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
-REVISION = "corrections"
+REVISION = "worded"
 
 
 class FilePath(TypeDecorator[str]):
@@ -333,6 +333,10 @@ files = Table(
     Column("sidecar_orientation", Integer),  # when it changes, the photo is read again
     Column("sidecar_problems", JSON(none_as_null=True)),  # by name, why each was unreadable
     Index("files_labelled", "labels", sqlite_where=text("labels != ''")),
+    Index("files_described", "description", sqlite_where=text("description IS NOT NULL")),
+    Index(
+        "files_beyond_ascii", "path", sqlite_where=text("length(CAST(path AS TEXT)) < length(path)")
+    ),
     Index("files_by_stamp", "ctime_ns", "size"),
     Index("files_due", "kind", "due", sqlite_where=text("due IS NOT NULL")),
     Index(

@@ -21,9 +21,9 @@ from tagger.places.gazetteer import Place
 class Library:
     """Each part is read when a line first needs it."""
 
-    def __init__(self, connection: Connection, words: Collection[str]) -> None:
+    def __init__(self, connection: Connection, tokens: Collection[Sequence[str]]) -> None:
         self._connection = connection
-        self.writings = Writings(connection, words)
+        self.writings = Writings(connection, tokens)
 
     @cached_property
     def names(self) -> dict[str, str]:

@@ -53,14 +53,17 @@ def read_line(connection: Connection, line: str) -> Query:
         raise UsageError(f"{line!r} has no words to search for.")
     if len(tokens) > MOST_WORDS:
         raise UsageError(f"The search is too long. It may have {MOST_WORDS} words.")
-    library = Library(connection, words_of([it for it in tokens if describes(it)]))
+    library = Library(connection, [words_of([it]) for it in tokens if describes(it)])
     finder = TermFinder(library, today())
     items = finder.items(tokens)
     groups = _grouped(_clauses_joined(list(_Phrases(library, finder).joined(items))))
     query = reduce(_with, groups, Query())
     strange = (it for it in items if isinstance(it, Token) and not is_ordinary([it]))
     parts = tuple(_part(line, group, groups) for group in groups)
-    return replace(query, reading=Reading(line, parts, tuple(it.text for it in strange)))
+    return replace(
+        query,
+        reading=Reading(line, parts, tuple(it.text for it in strange), _only_phrase(line, groups)),
+    )
 
 
 class _Phrases:
@@ -211,6 +214,14 @@ def _with(query: Query, group: _Joined) -> Query:
     if len(any_of) == 1 and any_of[0].phrases:
         return replace(query, phrases=query.phrases + any_of[0].phrases)
     return replace(query, either=(*query.either, any_of))
+
+
+def _only_phrase(line: str, groups: Sequence[_Joined]) -> str | None:
+    if len(groups) != 1:
+        return None
+    term = groups[0].term
+    typed = text_of(tokens_of(line[term.start : term.end]))
+    return typed if term.any_of[0].phrases == (typed,) else None
 
 
 def _part(line: str, group: _Joined, groups: Sequence[_Joined]) -> Part:

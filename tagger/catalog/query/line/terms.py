@@ -168,9 +168,10 @@ class TermFinder:
         dates = Dates(north.periods, south.periods, is_season and self._library.lives_south)
         own = dates.south if dates.lives_south else dates.north
         label = " or ".join(map(str, own)) if len(own) <= 2 else f"at {text_of(tokens)}"
+        label = f"taken {label}"
         if is_season:
             other = "north" if dates.lives_south else "south"
-            label = f"{text_of(tokens)} ({label}, or that season {other} of the equator)"
+            label = f"{text_of(tokens)} ({label}, or in that season {other} of the equator)"
         # A folder `Christmas 2020` or `Wedding 1985` may hold other days, or scans with no date.
         headings = [words_of(tokens)] if north.is_occasion else []
         if north.words == 1 and word.isdecimal():
@@ -178,7 +179,7 @@ class TermFinder:
             headings = [beside[0] + [word], [word] + beside[1]]
             headings = [it for it in headings if len(it) > 1 and not GLUE.intersection(it)]
         named = [self.named(it, headings_only=True) for it in headings]
-        label = f"taken {'in ' * is_season}{label}{', or so named' * any(named)}"
+        label += ", or so named" * any(named)
         return here.term(north.words, "date", label, Query(dates=dates), *named)
 
     def _person(self, here: _Cursor) -> Term | None:

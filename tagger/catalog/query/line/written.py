@@ -6,14 +6,27 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, Text, cast, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Text,
+    cast,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    union_all,
+)
 
 from tagger.base.spelling import UNSPACED, bare, bare_words
 from tagger.catalog.files.roots import load_roots
 from tagger.catalog.query.filters import Written
 from tagger.catalog.query.line.english import singulars
 from tagger.catalog.query.predicates import IS_LISTED
-from tagger.catalog.storage.tables import file_keywords, files, folders, keywords
+from tagger.catalog.storage.sql import unindexed
+from tagger.catalog.storage.tables import FilePath, file_keywords, files, folders, keywords
 
 Texts = list[tuple[int, str]]
 """Each bare text, after the id of what has it."""
@@ -24,9 +37,10 @@ _LETTER = rf"[^\W\d_{UNSPACED}]"
 class Writings:
     """SQL passes over the texts that cannot hold any of the words, so few are read."""
 
-    def __init__(self, connection: Connection, words: Collection[str]) -> None:
+    def __init__(self, connection: Connection, tokens: Collection[Sequence[str]]) -> None:
+        """`tokens` has the words of each that may be asked for: two for `DSC_0412`."""
         self._connection = connection
-        self._stems = {os.path.commonprefix(singulars(it)) for it in words}  # noqa: RUF071
+        self._stems = {_stem(it) for it in tokens if it}
 
     def holding(self, words: Sequence[str], headings_only: bool = False) -> Written | None:
         """What has these whole words in a row, in singular or plural.
@@ -34,7 +48,7 @@ class Writings:
         Headings are folders and keywords. The others take a look at every file.
         """
         holds = _pattern(words).search
-        stem = max((os.path.commonprefix(singulars(it)) for it in words), key=len)  # noqa: RUF071
+        stem = _stem(words)
         kinds = self._folders, self._keywords, [] if headings_only else self._files
         ids = [tuple(id_ for id_, text in it if stem in text and holds(text)) for it in kinds]
         return Written(*ids) if any(ids) else None
@@ -67,13 +81,20 @@ class Writings:
     @cached_property
     def _files(self) -> Texts:
         folder = select(func.length(folders.c.path)).where(folders.c.id == files.c.folder_id)
-        name = func.substr(files.c.path, folder.scalar_subquery() + 1)
-        named = self._may_hold(files.c.path) & self._may_hold(name)
-        described = files.c.description.is_not(None) & self._may_hold(files.c.description)
-        found = select(*files.c["id", "path", "description"]).where(named | described, IS_LISTED)
+        in_name = self._may_hold(func.substr(files.c.path, folder.scalar_subquery() + 1))
+        # Each of these reads one narrow index.
+        other = files.alias()
+        path, description = other.c.path, other.c.description
+        tests = self._likes(path), _is_beyond_ascii(path)
+        by_path = union_all(*(select(other.c.id).where(it) for it in tests))
+        described = select(other.c.id).where(description.is_not(None), self._may_hold(description))
+        listed = select(*files.c["id", "path", "description"]).where(unindexed(IS_LISTED))
+        found = union_all(
+            listed.where(files.c.id.in_(by_path), in_name), listed.where(files.c.id.in_(described))
+        )
         return [
-            (id_, bare(f"{path.rpartition(os.sep)[2]}\0{description or ''}"))
-            for id_, path, description in self._connection.execute(found)
+            (id_, bare(f"{name.rpartition(os.sep)[2]}\0{words or ''}"))
+            for id_, name, words in self._connection.execute(found)
         ]
 
     @cached_property
@@ -86,9 +107,23 @@ class Writings:
 
     def _may_hold(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
         """LIKE knows the cases of plain letters only, so any text with others passes."""
-        text = cast(column, Text)
-        likes = (text.like(f"%{it}%") for it in sorted(self._stems) if it.isascii())
-        return or_(*likes, func.length(text) < func.length(cast(column, LargeBinary)))
+        return self._likes(column) | _is_beyond_ascii(column)
+
+    def _likes(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        plain = filter(str.isascii, sorted(self._stems))
+        return or_(false(), *(cast(column, Text).like(f"%{it}%") for it in plain))
+
+
+def _is_beyond_ascii(column: ColumnElement[Any]) -> ColumnElement[bool]:
+    """For a path, exactly as its index has it."""
+    as_bytes = column if isinstance(column.type, FilePath) else cast(column, LargeBinary)
+    return func.length(cast(column, Text)) < func.length(as_bytes)
+
+
+def _stem(words: Sequence[str]) -> str:
+    """Letters that any text with these words has, in singular or plural."""
+    stems = (os.path.commonprefix(singulars(it)).removesuffix("y") or it for it in words)  # noqa: RUF071
+    return max(stems, key=len)
 
 
 def _pattern(words: Sequence[str]) -> re.Pattern[str]:
