@@ -127,6 +127,10 @@ def test_a_spelling_is_offered(library, typed, meant):
     assert f"Did you mean: {meant}\n" in said(typed)
 
 
+def test_an_unknown_name_is_not_passed_over_in_silence(library):
+    assert "tagger knows: Olivia" in said("Olivia skiing", "--min-score", 0)
+
+
 def test_an_empty_result_shows_the_nearest_and_suggests_english(library):
     result = tagger("query", "Eichhörnchen", "2016")
     assert (result.stdout, result.exit_code) == ("", 0)

@@ -65,6 +65,9 @@ def mention_near_misses(catalog: Catalog, query: Query, found: int) -> None:
         say(f"{files} {verb} close. Add `--min-score {NEAR_MISS}` for {them}.")
     if meant := omissions.spelling(catalog, query, found):
         say(f"Did you mean: {meant}")
+    elif found and query.reading and query.reading.unknown:
+        words = ", ".join(query.reading.unknown)
+        say(f"Looked for in the picture, as no name or English word that tagger knows: {words}")
 
 
 def mention_left_out(catalog: Catalog, query: Query) -> None:

@@ -88,13 +88,38 @@ class _Reader:
             ends = {"before": (date.min, start), "after": (end, date.max)}
             ends["since"] = start, date.max
             return Found(found.words + 1, (Period(*ends.get(lead, (date.min, end))),))
+        if lead in ("early", "mid", "late") and (found := self._point(rest)):
+            return found._replace(words=found.words + 1)  # People differ on where those end.
         if lead == "between" and (found := self._range(rest, "and")):
             return found._replace(words=found.words + 1)
-        found = self._range(keys, _TO) or self._point(keys)
+        found = self._range(keys, _TO) or self._list(keys)
         if not found and len(ends_typed := re.split(r"-|\.\.", lead)) == 2:
             found = self._range([ends_typed[0], "-", ends_typed[1], *rest], _TO)
             return found and found._replace(words=found.words - 2)
         return found
+
+    def _list(self, keys: Sequence[str]) -> Found | None:
+        """`march or april 2021` shares its year, and `summer 2019 and 2021` its season."""
+        if not (first := self._point(keys)):
+            return None
+        own, rest = keys[: first.words], keys[first.words + 1 :]
+        is_listed = "".join(keys[first.words : first.words + 1]) in ("or", "and", ",")
+        if not (is_listed and rest and self._recurring(" ".join(own) + " ")):
+            return first
+        if not first.is_bare and re.fullmatch(_YEAR, own[-1]) and re.fullmatch(_YEAR, rest[0]):
+            others, shared = self._list([*own[:-1], *rest]), len(own) - 1
+        elif first.is_bare and (others := self._list(rest)) and not others.is_bare:
+            year = rest[others.words - 1]
+            is_named = self._recurring(" ".join(rest) + " ") and re.fullmatch(_YEAR, year)
+            if not (is_named and (dated := self._point([*own, year]))):
+                return first
+            first, shared = dated._replace(words=first.words), 0
+        else:
+            return first
+        if not others:
+            return first
+        words = first.words + 1 + others.words - shared
+        return Found(words, first.periods + others.periods, False, first.is_occasion)
 
     def _range(self, keys: Sequence[str], joint: str) -> Found | None:
         first = self._point(keys)
@@ -193,6 +218,10 @@ class _Reader:
         today = self._today
         if match := re.match("(?:this day|today in history) ", text):
             return _found(match[0], [_days(today.replace(year=2000))._replace(yearly=True)])
+        if match := re.match("last night ", text):
+            return _found(match[0], [_days(today - _DAY, 2)])
+        if match := re.match("this time last year ", text):
+            return _found(match[0], [_days(today - (365 + 14) * _DAY, 29)])
         if match := re.match("(today|yesterday) ", text):
             return _found(match[0], [self._ago("day", match[1] == "yesterday")])
         if match := re.match(f"(this|last) {_UNIT} ", text):

@@ -9,7 +9,7 @@ from tagger.base.paths import MODELS
 
 GLUE = frozenset(
     """a all an and any are around at both but by called during either find folder for from give
-    i in is list me my named near neither of on only our please search show showing shows some
+    i in is list me my named near of on only our please search show showing shows some
     taken that the to was we were where which while who with""".split()
 )
 """Words that say nothing of a picture at either end of a phrase."""

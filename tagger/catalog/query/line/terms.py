@@ -23,7 +23,7 @@ from tagger.places.gazetteer import Place, places_named
 Family = Literal["date", "kind", "person", "place", "stars", "words"]
 
 EITHER = frozenset({"or", "nor", ","})
-NOT = frozenset({"without", "not", "no", "except", "excluding"})
+NOT = frozenset({"without", "not", "no", "except", "excluding", "neither"})
 JOURNEYS = frozenset({"trip", "holiday", "holidays", "vacation", "visit"})
 """Beside a place or a season, these add nothing that a picture shows."""
 AROUND_KM = 30.0
@@ -133,6 +133,7 @@ class TermFinder:
             _quoted,
             _stars,
             _nobody,
+            _alone,
             lambda it: self._date(it, only_if_sure=True),
             self._person,
             _kind,
@@ -167,7 +168,7 @@ class TermFinder:
         is_season = north.periods != south.periods
         dates = Dates(north.periods, south.periods, is_season and self._library.lives_south)
         own = dates.south if dates.lives_south else dates.north
-        label = " or ".join(map(str, own)) if len(own) <= 2 else f"at {text_of(tokens)}"
+        label = " or ".join(map(str, own)) if len(own) <= 2 else f"in {text_of(tokens)}"
         label = f"taken {label}"
         if is_season:
             other = "north" if dates.lives_south else "south"
@@ -296,6 +297,14 @@ def _nobody(here: _Cursor) -> Term | None:
         "(nobody|no one|(no|without)( any)? (people|person|anyone)) ", " ".join(here.keys) + " "
     )
     return said and here.term(len(said[1].split()), "person", "nobody", Query(people=(0, 0)))
+
+
+def _alone(here: _Cursor) -> Term | None:
+    return (
+        here.term(1, "person", "one person", Query(people=(1, 1)))
+        if here.keys[0] == "alone"
+        else None
+    )
 
 
 def _kind(here: _Cursor) -> Term | None:
