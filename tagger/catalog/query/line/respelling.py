@@ -8,7 +8,7 @@ from tagger.base.spelling import bare, bare_words, one_slip_from
 from tagger.catalog.query.filters import Reading
 from tagger.catalog.query.line.english import action_words, english_among
 from tagger.catalog.query.line.library import Library
-from tagger.places.gazetteer import place_spelt_like
+from tagger.places.gazetteer import place_spelt_like, places_named
 
 _SHORTEST, _LONGEST = 3, 30
 _SHORTEST_GUESS = 6
@@ -36,4 +36,5 @@ def _meant(library: Library, typed: str, may_guess: bool) -> str | None:
         return None
     if found := [it for it in near if it in action_words()] or english_among(near):
         return found[0]
-    return place_spelt_like(typed) if library.has_positions else None
+    place = place_spelt_like(typed) if library.has_positions else None
+    return place if place and library.was_at(places_named(place)) else None
