@@ -177,7 +177,7 @@ def limbs(bench):
 
 def _placed(scene, labelled):
     """For each limb with both joints labelled, whether both its ends were found near them."""
-    found = _same_person(scene, labelled.box, least_iou=0)
+    found = same_person(scene, labelled.box, least_iou=0)
     parts = {} if found is None else scene.people[found].parts
     tolerance = 0.1 * max(labelled.box.width * scene.aspect, labelled.box.height)
 
@@ -192,7 +192,7 @@ def _placed(scene, labelled):
     ]
 
 
-def right_person(bench):
+def actor_pairs(bench):
     waiting, pairs = [], []
     for photo in bench.photos("stanford40"):
         if other := next((it for it in waiting if it.actions != photo.actions), None):
@@ -200,15 +200,20 @@ def right_person(bench):
             pairs.append((other, photo))
         else:
             waiting.append(photo)
+    return pairs
+
+
+def right_person(bench):
+    pairs = actor_pairs(bench)
     with tempfile.TemporaryDirectory() as folder:
-        joined = [_joined(*pair, Path(folder, f"{n}.jpg")) for n, pair in enumerate(pairs)]
-        results = bench.results(joined)
+        photos = [joined(*pair, Path(folder, f"{n}.jpg")) for n, pair in enumerate(pairs)]
+        results = bench.results(photos)
     right = []
     for result in results:
         scores = bench.model.score(result.scene)
         actors = result.photo.people
         columns = [bench.model.manifest.actions.index(*actor.actions) for actor in actors]
-        rows = [_same_person(result.scene, actor.box, least_iou=0.5) for actor in actors]
+        rows = [same_person(result.scene, actor.box, least_iou=0.5) for actor in actors]
         cases = zip(rows, columns, reversed(columns), strict=True)
         right.append(
             sum(
@@ -218,7 +223,7 @@ def right_person(bench):
     yield "Right person", share(right, 2), len(right)
 
 
-def _joined(left, right, path):
+def joined(left, right, path):
     pictures = [read_picture(photo.path, 1000) for photo in (left, right)]
     height = min(picture.height for picture in pictures)
     widths = [round(picture.width * height / picture.height) for picture in pictures]
@@ -227,14 +232,16 @@ def _joined(left, right, path):
         (left, right), pictures, (0, widths[0]), widths, strict=True
     ):
         canvas.paste(picture.resize((width, height)), (x, 0))
-        x1, y1, x2, y2 = photo.people[0].box
+        actor = photo.people[0]
+        x1, y1, x2, y2 = actor.box
         box = Box((x + x1 * width) / canvas.width, y1, (x + x2 * width) / canvas.width, y2)
-        actors.append(LabelledPerson(box, actions=photo.actions))
+        joints = [it._replace(x=(x + it.x * width) / canvas.width) for it in actor.joints or ()]
+        actors.append(LabelledPerson(box, tuple(joints) or None, actions=photo.actions))
     canvas.save(path, quality=95)
     return LabelledPhoto(path, people=tuple(actors))
 
 
-def _same_person(scene, box, least_iou):
+def same_person(scene, box, least_iou):
     overlaps = [person.box.iou(box) for person in scene.people]
     return overlaps.index(max(overlaps)) if overlaps and max(overlaps) > least_iou else None
 

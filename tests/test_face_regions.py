@@ -103,6 +103,12 @@ def test_a_photos_own_regions_reach_its_record(orientation):
     assert [it["name"] for it in json_records()[0]["people"]] == ["Emma", "Noah"]
 
 
+def test_a_face_that_is_boxed_again_does_not_compete_with_itself():
+    again = [EMMA._replace(name=it, box=EMMA.box.grown(1.1)) for it in ("", "Emma")]
+    make_catalog(family_photo("a.jpg", {}, {}, faces=(*again, EMMA, NOAH._replace(name=""))))
+    assert [it["name"] for it in json_records()[0]["people"]] == ["Emma", None]
+
+
 def test_a_sidecars_names_stand_while_it_cannot_be_read(tmp_path):
     catalog = make_catalog(family_photo("a.jpg", {}, {}))
 

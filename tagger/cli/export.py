@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
 
 Out = Annotated[Path, typer.Argument(metavar="OUT", readable=False, callback=expanded)]
+Names = Annotated[bool, typer.Option("--names", help="Include the names of people.")]
 
 
 @app.command()
@@ -93,12 +94,13 @@ def coco(
     full_paths: Annotated[
         bool, typer.Option("--full-paths", help="Name each photo by its absolute path.")
     ] = False,
+    names: Names = False,
 ) -> None:
     """Write boxes, joints and actions as COCO JSON: OUT.json, or a folder with the photos too."""
     from tagger.export.coco import export_coco
 
     with _working("Writing labels", query) as catalog:
-        report = export_coco(catalog, query, out, full_paths=full_paths)
+        report = export_coco(catalog, query, out, full_paths=full_paths, names=names)
     _summarise(report, "photo", out)
 
 

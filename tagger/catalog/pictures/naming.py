@@ -104,7 +104,7 @@ def _names(
     named: dict[int, tuple[str, Source]] = {}
     corrected = set()
     for source in SOURCES:
-        boxed = [face for face in by_source[source] if face.box][:MOST_FACES]
+        boxed = _distinct(by_source[source])
         found = people.of_faces(boxed, 1 if source == "immich" else orientation)
         claims = defaultdict(set)
         for face, person in zip(boxed, found, strict=True):
@@ -121,6 +121,16 @@ def _names(
     settled = {"", *corrected, *(name for name, _ in placed)}
     every = (face.name for source in SOURCES for face in by_source[source])
     return list(dict.fromkeys(placed + [(name, None) for name in every if name not in settled]))
+
+
+def _distinct(said: Sequence[Face]) -> list[Face]:
+    """Those with a box, each once. Apps add their own box beside the phone's, or another app's."""
+    kept: list[tuple[Face, Box]] = []
+    boxed = [(face, face.box) for face in said if face.box]
+    for face, box in sorted(boxed, key=lambda it: not it[0].name)[:MOST_FACES]:
+        if not any(box.touch(it) > SAME_FACE and face.name in ("", old.name) for old, it in kept):
+            kept.append((face, box))
+    return [face for face, _ in kept]
 
 
 def _store_started(
