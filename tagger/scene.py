@@ -64,7 +64,7 @@ class Person:
     box: Box
     score: float
     parts: Mapping[str, Part]
-    """Those found, by name. People in the background have none."""
+    """Those found, by name. People in the background have at most a head."""
     objects: tuple[int, ...]
     """Indexes into the scene's objects: those within reach."""
     embedding: bytes | None = None

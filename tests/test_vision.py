@@ -28,7 +28,7 @@ from tagger.vision.graphs.build import picture_graph
 from tagger.vision.graphs.builder import Graph, to_int8
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.merging import merge_alike
-from tagger.vision.networks import DETECTOR_FILE, RANGES_FILE, Networks
+from tagger.vision.networks import DETECTOR_FILE, FINDER_FILE, RANGES_FILE, Networks
 from tagger.vision.objects import choose_objects
 from tagger.vision.pipeline import Vision
 from tagger.vision.prepare import prepare_networks
@@ -167,7 +167,7 @@ def test_the_embedding_agrees_with_the_published_siglip(vision, monkeypatch):
 
     monkeypatch.setattr(siglip, "MERGES", {})
     weights, graphs = read_weights(SIGLIP, prefix=siglip.PREFIX), (Graph(None), Graph(None))
-    picture_graph(graphs[0], weights, load_file(DETECTOR_FILE))
+    picture_graph(graphs[0], weights, load_file(DETECTOR_FILE), load_file(FINDER_FILE))
     siglip.siglip_pooling(graphs[1], weights)
     picture, pooling = (open_session(it.model().SerializeToString()) for it in graphs)
     exact = embed(pooling, analyse_tile(picture, pixels, picture_view()), WHOLE)

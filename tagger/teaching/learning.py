@@ -148,7 +148,7 @@ def _verdicts(
             # A confirmed video does not say which of its frames show the action.
             if actors or (whole == CONFIRMED and time is None):
                 positive = True
-            elif main == REJECTED and not any(it.parts for it in left):
+            elif main == REJECTED and not any(it.crop for it in left):
                 positive = False  # at most people in the background are left
             else:
                 positive = None

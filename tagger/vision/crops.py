@@ -25,7 +25,7 @@ class Crop:
 
 def analyse_crop(session: InferenceSession, pixels: Pixels, view: View) -> Crop:
     inputs = dinov2_inputs(pixels, view) | {"cues": view.cues()}
-    [tokens], [channels] = session.run(["tokens", "predictions"], inputs)
+    [tokens], [channels] = session.run(["tokens", "pose"], inputs)
     predictions = Predictions(view, channels)
     subject, joints = predictions.subject(), predictions.joints()
     points = view.inward(joints[:, :2])

@@ -6,9 +6,11 @@ from pathlib import Path
 from tagger.base.paths import MODELS
 
 DETECTOR_FILE = MODELS / "vision" / "detector.safetensors"
+FINDER_FILE = MODELS / "vision" / "finder.safetensors"
 POSE_FILE = MODELS / "vision" / "pose.safetensors"
 RANGES_FILE = MODELS / "vision" / "ranges.safetensors"
 PROBES_FILE = MODELS / "vision" / "probes.safetensors"
+FLOORS_FILE = MODELS / "vision" / "floors.json"
 TEXT_RANGES_FILE = MODELS / "words" / "ranges.safetensors"
 TOKENIZER_FILE = MODELS / "words" / "spiece.model"
 

@@ -4,6 +4,7 @@ import math
 
 from tagger.geometry import Box, Line
 from tagger.scene import Part
+from tagger.vision.predictions import Face
 from tagger.vision.views import Floats
 
 FLOOR = 0.1
@@ -55,6 +56,12 @@ def body_parts(joints: Floats, aspect: float) -> dict[str, Part]:
             thickness = 0.35 * abs(points[outer] - points[inner])
             parts[name] = part(points[inner], points[outer], thickness, score)
     return parts
+
+
+def head_of(face: Face) -> Part:
+    """Upright, and as large as `body_parts` would usually draw it."""
+    box = face.box.grown(1.4).clipped()
+    return Part(Line(box.centre[0], box.y1, box.centre[0], box.y2), box, face.score)
 
 
 def _around(line: Line, thickness: float, aspect: float) -> Box:

@@ -14,8 +14,18 @@ from tagger.vision.crops import Crop, analyse_crop
 from tagger.vision.embeddings import quantised, unit
 from tagger.vision.networks import Networks
 from tagger.vision.objects import choose_objects
-from tagger.vision.parts import body_parts
-from tagger.vision.people import LOWEST_FLOOR, choose_people, count_prominent, is_same_person
+from tagger.vision.parts import body_parts, head_of
+from tagger.vision.people import (
+    FAINTEST_BODY,
+    FAINTEST_FACE,
+    Found,
+    choose_people,
+    count_prominent,
+    fitted_floors,
+    is_same_person,
+    shows_a_neighbour,
+)
+from tagger.vision.predictions import Face
 from tagger.vision.probes import orientation, presence
 from tagger.vision.session import open_session
 from tagger.vision.tiles import Tile, analyse_tile, embed
@@ -66,16 +76,18 @@ class Vision:
         found = self._people(pixels, tiles, odds["person"], sharpen)
         views: list[Tile | Crop] = [*tiles, *(crop for _, crop in found if crop)]
         objects = choose_objects([view.predictions for view in views], odds)
-        people = []
+        people, everyone = [], [person for person, _ in found]
         for person, crop in found:
-            box = crop.subject.box if crop else person.box
+            box, parts = person.box, {"head": head_of(person.face)} if person.face else {}
+            if crop and not shows_a_neighbour(crop, person, everyone):
+                box, parts = crop.subject.box, parts | body_parts(crop.joints, aspect)
             reach = box.grown(REACH)
             own = embed(self._pooling, _nearest(tiles, box), box.grown(SURROUNDINGS))
             people.append(
                 Person(
                     box,
                     person.score,
-                    body_parts(crop.joints, aspect) if crop else {},
+                    parts,
                     tuple(index for index, each in enumerate(objects) if reach.overlap(each.box)),
                     quantised(own),
                     crop.features if crop else None,
@@ -85,27 +97,34 @@ class Vision:
 
     def _people(
         self, pixels: Pixels, tiles: Sequence[Tile], anybody: float, sharpen: Sharpen | None
-    ) -> list[tuple[Object, Crop | None]]:
-        candidates = [
-            each
-            for tile in tiles
-            for each in tile.predictions.people(LOWEST_FLOOR)
-            if _nearest(tiles, each.box) is tile
-        ]
-        people = choose_people(candidates, anybody)
+    ) -> list[tuple[Found, Crop | None]]:
+        people = choose_people(*candidates(tiles), anybody, fitted_floors())
         aspect, prominent = pixels.shape[1] / pixels.shape[0], count_prominent(people)
         if sharpen:  # It raises for someone who is only in a stale thumbnail.
             for person in people:
                 sharpen(person.box.grown(0.05))
-        cropped: list[tuple[Object, Crop]] = []
+        cropped: list[tuple[Found, Crop]] = []
         for person in people[:prominent]:
             view = person_view(aspect, person.box, not cropped)
             is_blurred = view.enlargement(pixels) > MOST_ENLARGEMENT
             source = sharpen(view.region) if sharpen and is_blurred else pixels
             crop = analyse_crop(self._crop, source, view)
-            if not any(is_same_person(crop, other) for _, other in cropped):
+            # Two faces are two people, whatever their crops show.
+            rivals = (other for it, other in cropped if not (person.face and it.face))
+            if not any(is_same_person(crop, other) for other in rivals):
                 cropped.append((person, crop))
         return [*cropped, *((person, None) for person in people[prominent:])]
+
+
+def candidates(tiles: Sequence[Tile]) -> tuple[list[Object], list[Face]]:
+    """Bodies and faces. Where tiles overlap, each is taken from the tile that is nearest."""
+    bodies: list[Object] = []
+    faces: list[Face] = []
+    for tile in tiles:
+        detected, found = tile.predictions.people(FAINTEST_BODY), tile.finder.faces(FAINTEST_FACE)
+        bodies += (each for each in detected if _nearest(tiles, each.box) is tile)
+        faces += (each for each in found if _nearest(tiles, each.box) is tile)
+    return bodies, faces
 
 
 def _orientation(tiles: Sequence[Tile]) -> Floats:

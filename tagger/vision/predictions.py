@@ -1,6 +1,7 @@
 """What a head predicts at each token of a view, decoded into boxes and joints."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,23 @@ JOINT_HEAT = slice(OBJECT_BOX.stop, OBJECT_BOX.stop + JOINTS)
 """A softmax over the tokens tells which lie on the joint. The detector has no joint channels."""
 JOINT_STEP = slice(JOINT_HEAT.stop, JOINT_HEAT.stop + 2 * JOINTS)
 JOINT_SHOWN = slice(JOINT_STEP.stop, JOINT_STEP.stop + JOINTS)
+# The finder's first five channels are the token's share of one face, and that person's box.
+FACE_STEP = slice(5, 7)
+"""To the face's centre."""
+FACE_SIZE = slice(7, 9)
+"""The logarithms of its width and height."""
 OUTWARD = (-1.0, -1.0, 1.0, 1.0)
 
 SAME_OBJECT, SAME_PERSON = 0.45, 0.55
 """The IoU from which two tokens' boxes are of one thing. People stand closer than objects."""
+SAME_FACE, NEAREST_FACES = 0.6, 0.5
+"""Tokens point at one face if they agree to within this share of its size, or so many tokens."""
+
+
+class Face(NamedTuple):
+    box: Box
+    body: Box
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +52,31 @@ class Predictions:
         scores = sigmoid(self.channels[:, PERSON_SCORE][:, 0])
         boxes = self._boxes(PERSON_BOX)
         return [Object("person", *found) for found in _suppress(boxes, scores, floor, SAME_PERSON)]
+
+    def faces(self, floor: float) -> list[Face]:
+        """The finder's. A face's score is the sum of the shares of the tokens that point at it."""
+        shares = sigmoid(self.channels[:, PERSON_SCORE][:, 0])
+        middles = centres(self.view.grid) + self.channels[:, FACE_STEP]
+        sizes = np.exp(np.minimum(self.channels[:, FACE_SIZE], 4))
+        boxes = self.view.outward(np.hstack([middles - sizes / 2, middles + sizes / 2])).clip(0, 1)
+        bodies = self._boxes(PERSON_BOX)
+        reach = np.maximum(SAME_FACE * sizes, NEAREST_FACES)[:, None]
+        found = []
+        left = np.flatnonzero(shares > 0.005)
+        agrees = (((middles[left] - middles[left, None]) / reach[left]) ** 2).sum(axis=2) < 1
+        shares, corners = shares[left], np.hstack([boxes, bodies])[left]
+        while (agrees @ shares >= floor).any():
+            # Weighted by the token's own share, since one between two faces may agree with both.
+            votes = shares * agrees[(shares * (agrees @ shares)).argmax()]
+            shares = shares - votes
+            if not votes.any():
+                break
+            if votes.sum() >= floor:
+                face, body = (votes**2 @ corners / (votes**2).sum()).reshape(2, 4)
+                body = np.concatenate([np.minimum(face, body)[:2], np.maximum(face, body)[2:]])
+                score = min(float(votes.sum()), 1)
+                found.append(Face(Box(*face.tolist()), Box(*body.tolist()), score))
+        return [each for each in found if each.box.area > 0]
 
     def objects(self, floors: Floats) -> list[Object]:
         """floors: the least score for each kind."""

@@ -1,4 +1,4 @@
-"""SigLIP and our detector on a picture, or on one tile of a panorama."""
+"""SigLIP, our detector and our finder on a picture, or on one tile of a panorama."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ _CUES = picture_view().cues()
 @dataclass(frozen=True, slots=True)
 class Tile:
     predictions: Predictions
+    """The detector's."""
+    finder: Predictions
     tokens: Floats
     hosts: NDArray[np.int64]
     """For each patch, the merged token that holds it."""
@@ -30,10 +32,10 @@ class Tile:
 
 def analyse_tile(session: InferenceSession, pixels: Pixels, view: View) -> Tile:
     inputs = {"pixels": view.cut(pixels)[None], "cues": _CUES}
-    [channels], tokens, hosts, [moments] = session.run(
-        ["predictions", "tokens", "hosts", "moments"], inputs
+    [detected], [found], tokens, hosts, [moments] = session.run(
+        ["detector", "finder", "tokens", "hosts", "moments"], inputs
     )
-    return Tile(Predictions(view, channels), tokens, hosts, moments)
+    return Tile(Predictions(view, detected), Predictions(view, found), tokens, hosts, moments)
 
 
 def embed(pooling: InferenceSession, tile: Tile, box: Box) -> Floats:

@@ -3,77 +3,62 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import BinaryIO, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from tagger.geometry import Box
-from tagger.scene import OBJECTS
-from tagger.vision import predictions
 from tagger.vision.graphs.builder import Array
 from tagger.vision.views import Grid, View, centres
-from tools.rebuild.losses import detection_loss, pose_loss
 from tools.rebuild.network import Head
-from tools.rebuild.samples import Sample
 
 BATCH = 24
 RATE = 1.5e-3
 CHANNEL_DROPOUT = 0.15
 
+Wanted = TypeVar("Wanted")
+
 
 @dataclass(frozen=True)
-class Supervised:
-    """A sample beside what should be found in it."""
+class Sample(Generic[Wanted]):
+    """A frozen network's tokens of a view, and what should be found in them."""
 
-    sample: Sample
-    cues: Tensor
-    people: Tensor
-    objects: Tensor
-    known: Tensor
-    joints: Tensor | None
-    guessed: bool
+    view: View
+    wanted: Wanted
+    scale: Array
+    store: BinaryIO
+    """Holds the tokens, since tens of thousands of views would fill the memory."""
+    offset: int
+    size: int
 
-
-def _supervised(sample: Sample) -> Supervised:
-    view, target = sample.view, sample.target
-    people = [(box, 0) for box in target.people]
-    objects = [(o.box, OBJECTS.index(o.name)) for o in target.boxes if o.name != "person"]
-    joints, guessed = None, False
-    if sample.pose is not None:
-        pose = target.poses[sample.pose]
-        points = view.inward(pose.points)
-        in_view = ((points > 0) & (points < view.grid[::-1])).all(axis=1)
-        joints = torch.tensor(np.column_stack([points, pose.labelled * in_view])).float()
-        guessed = pose.guessed
-    known = torch.tensor([name not in target.unknown for name in OBJECTS]).float()
-    boxes = _in_view(view, people), _in_view(view, objects)
-    return Supervised(sample, torch.from_numpy(view.cues()), *boxes, known, joints, guessed)
+    def steps(self) -> Array:
+        """int8 tokens, (tokens, channels)."""
+        self.store.seek(self.offset)
+        return np.frombuffer(self.store.read(self.size), np.int8).reshape(-1, len(self.scale))
 
 
-def _in_view(view: View, boxes: Sequence[tuple[Box, int]]) -> Tensor:
-    """Those mostly in view and not far smaller than a token, and one row of padding."""
-    rows = [[0.0, 0.0, 1.0, 1.0, -1.0]]
-    for box, label in boxes:
-        corners = view.inward(np.array(box, np.float32)).clip(0, view.grid[::-1] * 2)
-        seen = Box(*corners.tolist())
-        shows = box.overlap(view.region) > 0.3 * min(box.area, view.region.area)
-        if shows and seen.area > 0.15:
-            rows.append([*seen, label])
-    return torch.tensor(rows[:25])
+def stored(view: View, wanted: Wanted, taps: Array, store: BinaryIO) -> Sample[Wanted]:
+    scale = np.abs(taps).max(axis=0) / 127
+    offset, size = store.tell(), store.write(np.rint(taps / scale).astype(np.int8).tobytes())
+    return Sample(view, wanted, scale, store, offset, size)
 
 
 def fit_head(
-    samples: Sequence[Sample], channels: int, passes: int, report: Callable[[str], None]
+    samples: Sequence[Sample[Wanted]],
+    shape: tuple[int, int],
+    judge: Callable[[Tensor, Tensor, Sequence[Wanted]], Tensor],
+    passes: int,
+    report: Callable[[str], None],
 ) -> dict[str, Array]:
+    """shape: channels and blocks. judge: the loss of predictions, at tokens with these centres."""
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     # A few channels are far larger than the rest, and would drown them.
     tokens = np.concatenate([it.steps() * it.scale for it in samples[:: len(samples) // 200 + 1]])
     mean, spread = tokens.mean(axis=0), tokens.std(axis=0) + 0.05
-    head, supervised = Head(len(mean), channels), list(map(_supervised, samples))
-    batches = [batch for _ in range(passes) for batch in _batches(supervised, random)]
+    head = Head(len(mean), *shape)
+    batches = [batch for _ in range(passes) for batch in _batches(samples, random)]
     # Muon needs far fewer steps than Adam, but only suits the matrices of hidden layers.
     inner = [head.taps.weight, *(p for p in head.blocks.parameters() if p.ndim == 2)]
     rest = [p for p in head.parameters() if not any(p is each for each in inner)]
@@ -89,7 +74,8 @@ def fit_head(
     ]
     recent = []
     for step, batch in enumerate(batches, start=1):
-        loss = _loss(head, batch, mean, spread)
+        middles = torch.from_numpy(centres(batch[0].view.grid))
+        loss = judge(_predict(head, batch, mean, spread), middles, [it.wanted for it in batch])
         head.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(head.parameters(), 5.0)
@@ -106,11 +92,11 @@ def fit_head(
 
 
 def _batches(
-    supervised: Sequence[Supervised], random: np.random.Generator
-) -> list[list[Supervised]]:
-    by_grid: dict[Grid, list[Supervised]] = defaultdict(list)
-    for index in random.permutation(len(supervised)):
-        by_grid[supervised[index].sample.view.grid].append(supervised[index])
+    samples: Sequence[Sample[Wanted]], random: np.random.Generator
+) -> list[list[Sample[Wanted]]]:
+    by_grid: dict[Grid, list[Sample[Wanted]]] = defaultdict(list)
+    for index in random.permutation(len(samples)):
+        by_grid[samples[index].view.grid].append(samples[index])
     batches = [
         alike[start : start + BATCH]
         for alike in by_grid.values()
@@ -119,32 +105,13 @@ def _batches(
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _loss(head: Head, batch: Sequence[Supervised], mean: Array, spread: Array) -> Tensor:
-    grid = batch[0].sample.view.grid
-    steps = torch.from_numpy(np.stack([each.sample.steps() for each in batch]))
-    scale = torch.from_numpy(np.stack([each.sample.scale for each in batch]))[:, None]
+def _predict(head: Head, batch: Sequence[Sample[Wanted]], mean: Array, spread: Array) -> Tensor:
+    steps = torch.from_numpy(np.stack([each.steps() for each in batch]))
+    scale = torch.from_numpy(np.stack([each.scale for each in batch]))[:, None]
     gain = torch.nn.functional.dropout(torch.tensor(1 / spread).expand_as(scale), CHANNEL_DROPOUT)
     shift = (torch.tensor(mean) * gain).bfloat16()
     taps = steps.bfloat16().mul_((scale * gain).bfloat16()).sub_(shift)
+    cues = torch.from_numpy(np.stack([each.view.cues() for each in batch]))
     with torch.autocast("cpu", torch.bfloat16):
-        predicted = head(taps, torch.stack([each.cues for each in batch]), grid)
-    middles = torch.from_numpy(centres(grid))
-    loss = detection_loss(
-        predicted[..., predictions.PERSON_SCORE],
-        predicted[..., predictions.PERSON_BOX],
-        middles,
-        pad_sequence([each.people for each in batch], batch_first=True, padding_value=-1),
-        torch.ones(len(batch), 1),
-    ) + 0.7 * detection_loss(
-        predicted[..., predictions.OBJECT_SCORES],
-        predicted[..., predictions.OBJECT_BOX],
-        middles,
-        pad_sequence([each.objects for each in batch], batch_first=True, padding_value=-1),
-        torch.stack([each.known for each in batch]),
-    )
-    posed = {index: each.joints for index, each in enumerate(batch) if each.joints is not None}
-    if posed:
-        guessed = torch.tensor([batch[index].guessed for index in posed])
-        joints = torch.stack(list(posed.values()))
-        loss = loss + 2.5 * pose_loss(predicted[list(posed)], middles, joints, guessed)
-    return loss
+        predicted: Tensor = head(taps, cues, batch[0].view.grid)
+    return predicted

@@ -1,7 +1,8 @@
 """Trains the detector on SigLIP's tokens, and the pose head on DINOv2's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from tagger.training.datasets.photo import LabelledPhoto
 from tagger.vision import predictions
 from tagger.vision.crops import dinov2_inputs
 from tagger.vision.graphs import siglip
-from tagger.vision.graphs.build import crop_graph, picture_graph
+from tagger.vision.graphs.build import crop_graph, detector_graph
 from tagger.vision.graphs.builder import Array, Graph, Weights
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.probes import PROBED
@@ -23,8 +24,9 @@ from tagger.vision.session import open_session
 from tagger.vision.views import Pixels, person_view, picture_view
 from tools.datasets import is_ordinary, pixels_of
 from tools.rebuild.calibration import calibrate
-from tools.rebuild.fitting import fit_head
-from tools.rebuild.samples import Sample, crop_shots, picture_shots, relit
+from tools.rebuild.fitting import fit_head, stored
+from tools.rebuild.samples import crop_shots, picture_shots, relit
+from tools.rebuild.supervision import supervised, supervised_loss
 from tools.rebuild.targets import Target
 from tools.rebuild.variations import Example
 
@@ -32,6 +34,7 @@ Targets = Sequence[tuple[LabelledPhoto, Target]]
 Report = Callable[[str], None]
 
 DETECTOR_PASSES, POSE_PASSES = 4, 3
+BLOCKS = 4
 TYPICAL_PHOTOS = 32
 PLAIN_TO_SEE = 0.15
 """The share of a view's height from which a person in it cannot be overlooked."""
@@ -47,7 +50,7 @@ class Embedded(NamedTuple):
 
 def train_detector(targets: Targets, work: Path, report: Report) -> tuple[Weights, list[Embedded]]:
     published, random = read_weights(SIGLIP, prefix=siglip.PREFIX), np.random.default_rng(0)
-    typical = _typical_pictures(targets)
+    typical = typical_pictures(photo for photo, _ in targets)
     session = _tapped(partial(siglip.siglip, weights=published), typical)
     graph = Graph(None)
     siglip.siglip_pooling(graph, published)
@@ -64,11 +67,12 @@ def train_detector(targets: Targets, work: Path, report: Report) -> tuple[Weight
         for photo, example in _examples(targets, report):
             for shot in picture_shots(example, before or example, is_ordinary(photo), random):
                 taps, embedding = run(shot.view.cut(shot.example.pixels))
-                samples.append(Sample.of(shot, taps, store))
+                samples.append(stored(shot.view, supervised(shot), taps, store))
                 shows = (_shows(shot.example.target, name, shot.view.region) for name in PROBED)
                 embedded.append(Embedded(embedding.copy(), tuple(shows)))
             before = example
-        return fit_head(samples, predictions.OBJECT_BOX.stop, DETECTOR_PASSES, report), embedded
+        shape = predictions.OBJECT_BOX.stop, BLOCKS
+        return fit_head(samples, shape, supervised_loss, DETECTOR_PASSES, report), embedded
 
 
 def train_pose_head(targets: Targets, work: Path, report: Report) -> Weights:
@@ -80,23 +84,26 @@ def train_pose_head(targets: Targets, work: Path, report: Report) -> Weights:
         for _, example in _examples(targets, report):
             for shot in crop_shots(example, random):
                 inputs = relit(dinov2_inputs(shot.example.pixels, shot.view), random)
-                samples.append(Sample.of(shot, session.run(["taps"], inputs)[0][0], store))
-        return fit_head(samples, predictions.JOINT_SHOWN.stop, POSE_PASSES, report)
+                [[taps]] = session.run(["taps"], inputs)
+                samples.append(stored(shot.view, supervised(shot), taps, store))
+        shape = predictions.JOINT_SHOWN.stop, BLOCKS
+        return fit_head(samples, shape, supervised_loss, POSE_PASSES, report)
 
 
 def measure_ranges(targets: Targets, detector: Weights, pose: Weights) -> Weights:
-    """Those of the shipped int8 graphs."""
+    """Those of the shipped int8 graphs, but for the finder's."""
     published = read_weights(SIGLIP, prefix=siglip.PREFIX)
-    picture = partial(picture_graph, published=published, detector=detector)
+    picture = partial(detector_graph, published=published, detector=detector)
     crop = partial(crop_graph, published=read_weights(DINOV2), pose=pose)
-    return calibrate(picture, _typical_pictures(targets)) | calibrate(crop, _typical_crops(targets))
+    pictures = typical_pictures(photo for photo, _ in targets)
+    return calibrate(picture, pictures) | calibrate(crop, _typical_crops(targets))
 
 
-def _typical_pictures(targets: Targets) -> list[dict[str, Array]]:
+def typical_pictures(photos: Iterable[LabelledPhoto]) -> list[dict[str, Array]]:
     view = picture_view()
     return [
         {"pixels": view.cut(pixels_of(photo))[None], "cues": view.cues()}
-        for photo, _ in targets[:TYPICAL_PHOTOS]
+        for photo in islice(photos, TYPICAL_PHOTOS)
     ]
 
 
@@ -109,7 +116,7 @@ def _typical_crops(targets: Targets) -> list[dict[str, Array]]:
 
 
 def _tapped(
-    network: Callable[[Graph], tuple[str, str]], typical: Sequence[dict[str, Array]]
+    network: Callable[[Graph], tuple[str, ...]], typical: Sequence[dict[str, Array]]
 ) -> InferenceSession:
     """In int8, so that a head learns from the very tokens that it will be given."""
     graph = Graph(calibrate(network, typical))

@@ -14,12 +14,10 @@ from tagger.training.fitting.bags import Example
 from tagger.vision.crops import STEPS, dinov2_inputs
 from tagger.vision.embeddings import quantised, unit
 from tagger.vision.graphs import siglip
-from tagger.vision.graphs.build import picture_graph
 from tagger.vision.graphs.builder import Array, Graph, Weights
 from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.published import DINOV2, SIGLIP, read_weights
 from tagger.vision.session import open_session
-from tagger.vision.tiles import analyse_tile
 from tagger.vision.views import CROP_PATCH, View, nearest_grid, picture_view
 from tools.datasets import pixels_of
 from tools.rebuild.heads import Embedded, Targets
@@ -41,15 +39,16 @@ def fit_presence(embedded: Sequence[Embedded]) -> Weights:
     return _probe("presence", np.concatenate(weights), np.concatenate(biases))
 
 
-def fit_orientation(targets: Targets, detector: Weights, ranges: Weights) -> Weights:
+def fit_orientation(targets: Targets, ranges: Weights) -> Weights:
     graph = Graph(ranges)
-    picture_graph(graph, read_weights(SIGLIP, prefix=siglip.PREFIX), detector)
+    siglip.siglip(graph, read_weights(SIGLIP, prefix=siglip.PREFIX))
     session = open_session(graph.model().SerializeToString())
     moments, labels = [], []
     for (photo, _), turned in zip(targets[:TURNED_PHOTOS], cycle((1, 3, 1, 3, 2))):
         for turns in (0, turned):
             pixels = np.ascontiguousarray(np.rot90(pixels_of(photo), -turns))
-            moments.append(analyse_tile(session, pixels, picture_view()).moments.ravel())
+            inputs = {"pixels": picture_view().cut(pixels)[None]}
+            moments.append(session.run(["moments"], inputs)[0].ravel())
             labels.append(turns)
     mean, spread = np.mean(moments, axis=0), np.std(moments, axis=0)
     fitted = _logistic((moments - mean) / spread, labels, 0.03)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tagger.vision import predictions
-from tagger.vision.graphs.head import BLOCKS, WIDTH
+from tagger.vision.graphs.head import WIDTH
 from tagger.vision.graphs.transformer import EPSILON, HEAD_WIDTH
 from tagger.vision.views import CUES, Grid
 
@@ -34,18 +34,19 @@ class Block(nn.Module):
 
 
 class Head(nn.Module):
-    def __init__(self, inputs: int, channels: int) -> None:
+    def __init__(self, inputs: int, channels: int, blocks: int) -> None:
         super().__init__()
         self.taps = nn.Linear(inputs, WIDTH)
         self.cues = nn.Linear(CUES, WIDTH)
-        self.blocks = nn.ModuleList(Block() for _ in range(BLOCKS))
+        self.blocks = nn.ModuleList(Block() for _ in range(blocks))
         self.norm = nn.LayerNorm(WIDTH, EPSILON)
         self.predictions = nn.Linear(WIDTH, channels)
         with torch.no_grad():  # Most tokens show nothing, and most boxes span a few tokens.
             self.predictions.weight *= 0.2
             bias = self.predictions.bias
-            bias[predictions.PERSON_SCORE], bias[predictions.OBJECT_SCORES] = -3, -8
-            bias[predictions.PERSON_BOX] = bias[predictions.OBJECT_BOX] = 1.0
+            bias[predictions.PERSON_SCORE], bias[predictions.PERSON_BOX] = -3, 1
+            if channels >= predictions.OBJECT_BOX.stop:
+                bias[predictions.OBJECT_SCORES], bias[predictions.OBJECT_BOX] = -8, 1
 
     def forward(self, taps: Tensor, cues: Tensor, grid: Grid) -> Tensor:
         x = self.taps(taps) + self.cues(cues)

@@ -1,8 +1,7 @@
-"""Randomly varied views of the training photos, as a frozen network's tokens."""
+"""Randomly varied views of the training photos."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from tagger.geometry import Box
 from tagger.vision.graphs.builder import Array
 from tagger.vision.views import Pixels, View, person_view, picture_view
-from tools.rebuild.targets import HELD, Pose, Target
+from tools.rebuild.targets import HELD, Pose
 from tools.rebuild.variations import Example, mirrored, side_by_side, tilted
 
 SHORTEST_POSE = 48
@@ -30,29 +29,6 @@ class Shot:
     view: View
     pose: int | None = None
     """Which of the target's poses is the subject."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    view: View
-    target: Target
-    pose: int | None
-    scale: Array
-    store: BinaryIO
-    """Holds the tokens, since tens of thousands of views would fill the memory."""
-    offset: int
-    size: int
-
-    @classmethod
-    def of(cls, shot: Shot, taps: Array, store: BinaryIO) -> "Sample":
-        scale = np.abs(taps).max(axis=0) / 127
-        offset, size = store.tell(), store.write(np.rint(taps / scale).astype(np.int8).tobytes())
-        return cls(shot.view, shot.example.target, shot.pose, scale, store, offset, size)
-
-    def steps(self) -> Array:
-        """int8 tokens, (tokens, channels)."""
-        self.store.seek(self.offset)
-        return np.frombuffer(self.store.read(self.size), np.int8).reshape(-1, len(self.scale))
 
 
 def picture_shots(

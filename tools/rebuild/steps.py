@@ -1,5 +1,6 @@
 """The steps that make every file of weights in `models/`, in their order."""
 
+import json
 import pickle
 import shutil
 import time
@@ -26,7 +27,7 @@ from tagger.training.train import fit, training_examples
 from tagger.vision import networks
 from tagger.vision.version import VISION_VERSION
 from tools.datasets import TRAINING_SETS, is_guard, is_held_out, photos_of
-from tools.rebuild import heads, linear, words
+from tools.rebuild import finder, heads, linear, words
 from tools.rebuild.targets import held_objects, make_targets
 from tools.rebuild.teacher import teach
 
@@ -38,7 +39,7 @@ def rebuild(
     data: Annotated[Path, typer.Argument(help="Holds the data sets that the model card lists.")],
     work: Annotated[Path, typer.Argument(help="Keeps the long steps, so that a run can go on.")],
 ) -> None:
-    """Train the detector, the pose head, the linear fits and both action models."""
+    """Train the detector, the finder, the pose head, the linear fits and both action models."""
     _use_one_thread()
     work.mkdir(parents=True, exist_ok=True)
 
@@ -77,9 +78,17 @@ def rebuild(
     ranges = step("ranges", lambda: heads.measure_ranges(targets, detector, pose))
     save_file(dict(detector), networks.DETECTOR_FILE)
     save_file(dict(pose), networks.POSE_FILE)
+    found = step(
+        "finder",
+        lambda: finder.train_finder(data, detector, ranges, work, partial(_report, "finder:")),
+    )
+    ranges = finder.with_finders_ranges(data, detector, found, ranges)
+    save_file(dict(found), networks.FINDER_FILE)
     save_file(dict(ranges), networks.RANGES_FILE)
-    orientation = step("orientation", lambda: linear.fit_orientation(targets, detector, ranges))
+    orientation = step("orientation", lambda: linear.fit_orientation(targets, ranges))
     save_file({**orientation, **linear.fit_presence(embedded)}, networks.PROBES_FILE)
+    floors = step("floors", lambda: finder.fit_floors(data, detector, found, ranges))
+    networks.FLOORS_FILE.write_text(json.dumps(floors._asdict(), indent=2) + "\n", encoding="utf-8")
     step("caches", _clear_caches)
     step("text-ranges", words.measure_text_ranges)
     words.embed_tables()

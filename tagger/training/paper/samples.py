@@ -37,7 +37,7 @@ def actor_samples(
         alike = (it for it in photo.people or () if it.box.iou(found.box) > _SAME_PERSON)
         actor = max(alike, key=lambda person: person.box.iou(found.box), default=None)
     return (
-        ScoredLayout(*scored_layout(scene, found)) if found and found.parts else None,
+        ScoredLayout(*scored_layout(scene, found)) if found and found.crop else None,
         labelled_sample(photo, scene, actor) if actor else None,
     )
 

@@ -15,6 +15,7 @@ from tagger.vision.graphs.dinov2 import dinov2
 from tagger.vision.graphs.head import head
 from tagger.vision.networks import (
     DETECTOR_FILE,
+    FINDER_FILE,
     POSE_FILE,
     RANGES_FILE,
     TEXT_RANGES_FILE,
@@ -23,17 +24,30 @@ from tagger.vision.networks import (
     weights_of,
 )
 from tagger.vision.published import DINOV2, SIGLIP, read_weights
+from tagger.vision.views import CUES
 
 _LARGE = 1 << 16
 """Bytes from which a tensor lies outside the graph. Windows maps files in steps of this size."""
 
 
-def picture_graph(graph: Graph, published: Weights, detector: Weights) -> None:
-    head(graph, "detector", detector, *siglip.siglip(graph, published))
+def detector_graph(graph: Graph, published: Weights, detector: Weights) -> tuple[str, str, str]:
+    """Gives what the finder reads: SigLIP's early tokens beside the detector's, grid and cues."""
+    taps, grid, early = siglip.siglip(graph, published)
+    cues = _cues(graph)
+    detected = head(graph, "detector", detector, taps, grid, cues)
+    return graph.op("Concat", early, detected, axis=2), grid, cues
+
+
+def picture_graph(graph: Graph, published: Weights, detector: Weights, finder: Weights) -> None:
+    head(graph, "finder", finder, *detector_graph(graph, published, detector))
 
 
 def crop_graph(graph: Graph, published: Weights, pose: Weights) -> None:
-    head(graph, "pose", pose, *dinov2(graph, published))
+    head(graph, "pose", pose, *dinov2(graph, published), _cues(graph))
+
+
+def _cues(graph: Graph) -> str:
+    return graph.input("cues", np.float32, ["tokens", CUES])
 
 
 def build_networks(networks: Networks, source: Path | None, report: Callable[[str], None]) -> None:
@@ -49,7 +63,8 @@ def build_networks(networks: Networks, source: Path | None, report: Callable[[st
             networks.crop, ranges, crop_graph, read_weights(DINOV2, source), load_file(POSE_FILE)
         )
         published = read_weights(SIGLIP, source, siglip.PREFIX)
-        _write(networks.picture, ranges, picture_graph, published, load_file(DETECTOR_FILE))
+        heads = load_file(DETECTOR_FILE), load_file(FINDER_FILE)
+        _write(networks.picture, ranges, picture_graph, published, *heads)
         _write(networks.pooling, ranges, siglip.siglip_pooling, published)
 
 

@@ -24,19 +24,22 @@ WIDTH = EMBEDDING_SIZE
 HEADS = 12
 TAPS = (6, 8, 12)
 """The layers that our detector reads: the earlier know where, the later what."""
+EARLY_TAPS = (3, 6)
+"""Those that our finder reads. No tokens have been merged yet, so two like faces are still two."""
 MERGES = {6: 40, 8: 25, 10: 25}
 """The percentage of its tokens that a layer merges away."""
 
 
-def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
-    """Gives the tapped tokens of each patch, (1, patches, 3 x WIDTH), and their grid.
+def siglip(graph: Graph, weights: Weights) -> tuple[str, str, str]:
+    """Gives each patch's tapped tokens, (1, patches, 3 x WIDTH), their grid, and the early taps.
 
     The outputs are the last layer's merged `tokens`, the `hosts` (each patch's token), and the
     `moments` of the first tap: its mean, and how it changes across and down the picture.
     """
     patches, grid = embed_patches(graph, affine(weights, "embeddings.patch_embedding"), CENTRED)
     x = graph.op("Add", patches, weights["embeddings.position_embedding.weight"])
-    hosts, sizes, taps = graph.op("Identity", np.arange(math.prod(PICTURE_GRID))), None, []
+    hosts, sizes = graph.op("Identity", np.arange(math.prod(PICTURE_GRID))), None
+    taps, early = [], []
     for layer in range(TAPS[-1]):
         name, block = f"siglip.{layer}", encoder_block(weights, f"encoder.layers.{layer}")
         x = apply_attention(graph, name, x, block, sizes)
@@ -45,6 +48,8 @@ def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
             x, sizes, moves = merge_alike(graph, x, keys, sizes, MERGES[layer])
             hosts = graph.op("Gather", moves, hosts)
         x = apply_mlp(graph, name, x, block)
+        if layer + 1 in EARLY_TAPS:
+            early.append(plain_norm(graph, x, WIDTH))
         if layer + 1 in TAPS:
             taps.append(graph.op("Gather", plain_norm(graph, x, WIDTH), hosts, axis=1))
     graph.output("tokens", graph.norm(x, affine(weights, "post_layernorm"), EPSILON))
@@ -52,7 +57,7 @@ def siglip(graph: Graph, weights: Weights) -> tuple[str, str]:
     places = centres(PICTURE_GRID) / PICTURE_GRID * 2 - 1
     weighting = np.column_stack([np.ones(len(places)), places]).T / len(places)
     graph.output("moments", graph.op("MatMul", weighting, taps[0]))
-    return graph.op("Concat", *taps, axis=2), grid
+    return graph.op("Concat", *taps, axis=2), grid, graph.op("Concat", *early, axis=2)
 
 
 def siglip_pooling(graph: Graph, weights: Weights) -> None:
