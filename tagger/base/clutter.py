@@ -13,6 +13,11 @@ _PATTERNS = """
 _APPLE_LIBRARIES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary")
 _STORES = (*_APPLE_LIBRARIES, ".lrlibrary", ".cocatalog", ".imovielibrary", ".fcpbundle")
 _IMMICH_DERIVED = ("thumbs", "encoded-video", "profile")
+_GOOGLE_WITHHELD = {
+    "Bin": "deleted photos",
+    "Trash": "deleted photos",
+    "Locked Folder": "photos that were locked in Google Photos",
+}
 _CLUTTER = re.compile("|".join(map(fnmatch.translate, _PATTERNS.split())), re.IGNORECASE)
 
 
@@ -25,6 +30,9 @@ def reason_to_skip(folder: str) -> str | None:
     parent, _, name = folder.rpartition(os.sep)
     if name.lower() == "recently deleted":
         return "deleted photos"
+    # Takeout may put a photo's JSON, which says the same in any language, into another archive.
+    if name in _GOOGLE_WITHHELD and parent.endswith(f"{os.sep}Google Photos"):
+        return _GOOGLE_WITHHELD[name]
     if name in _IMMICH_DERIVED and _is_immichs(parent, folder):
         return "Immich's previews and other copies"
     if parent.lower().endswith(_APPLE_LIBRARIES) and name.lower() not in ("originals", "masters"):

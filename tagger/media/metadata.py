@@ -57,8 +57,8 @@ class SidecarMetadata:
     longitude: float | None = None
     orientation: int | None = None
     faces: tuple[Face, ...] = ()
-    trashed: bool = False
-    """The user had deleted it in the service that it was exported from."""
+    withheld: str | None = None
+    """Why it stays out: the user had deleted or hidden it in the service that it came from."""
     problems: dict[str, str] = field(default_factory=dict, compare=False)
     """By name, why each sidecar that is left out could not be read."""
     copies: "SidecarMetadata | None" = field(default=None, compare=False)

@@ -26,7 +26,7 @@ class PartialMetadata:
     rating: int | None = None
     labels: tuple[str, ...] | None = None
     description: str | None = None
-    trashed: bool = False
+    withheld: str | None = None
     faces: tuple[Face, ...] = ()
 
 
@@ -46,7 +46,7 @@ def combined(parts: Sequence[PartialMetadata]) -> PartialMetadata:
         first("rating"),
         first("labels"),
         first("description"),
-        any(part.trashed for part in parts),
+        first("withheld"),
         (*boxed, *(face for it in parts if it.faces != boxed for face in it.faces if not face.box)),
     )
 

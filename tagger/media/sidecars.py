@@ -37,7 +37,7 @@ def read_sidecars(
     jsons = (it for it in paths if is_json(it.name))
     takeout = read_takeout(jsons, file, date, duration, problems)
     tables = (it for it in paths if is_photo_details(it.name))
-    icloud = read_photo_details(tables, file.name, problems)
+    icloud = read_photo_details(tables, file.name, duration, problems)
     found = combined([*(from_xmp(xmp, "sidecar") for xmp in xmps), takeout, icloud])
     own = date
     if date and date.source == "video_utc" and found.position and not position:
@@ -59,7 +59,7 @@ def read_sidecars(
         longitude=longitude,
         orientation=turned.orientation if turned else None,
         faces=found.faces,
-        trashed=found.trashed,
+        withheld=found.withheld,
         problems=problems,
         copies=None if copies == SidecarMetadata() else copies,
         **date_fields(None if best == date else best),

@@ -32,6 +32,10 @@ _EDITED = (
 _MOST_ALIKE = 100
 """Up to this many JSON files with one cut name are all read for each of their photos."""
 _UPLOAD_SECONDS = 2
+_WITHHELD = {
+    "trashed": "deleted in Google Photos",
+    "inLockedFolder": "in the Locked Folder of Google Photos",
+}
 
 
 def is_json(name: str) -> bool:
@@ -196,7 +200,7 @@ def _read(path: Path, problems: dict[str, str]) -> _Json | None:
         keywords=names,
         faces=tuple(map(Face, names)),
         description=_text(fields, "description").strip() or None,
-        trashed=_field(fields, "trashed") is True,
+        withheld=next((why for flag, why in _WITHHELD.items() if fields.get(flag) is True), None),
     )
     name, title = _Name.of(path.name), _composed(_text(fields, "title"))
     is_named_by_title = _plain(title).startswith(_plain(name.base[:-1]))  # the last may be halved

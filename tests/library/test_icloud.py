@@ -8,15 +8,15 @@ import pytest
 from tagger.media.dates import Date
 from tagger.media.sidecars import read_sidecars
 from tests.support.cli import json_records
-from tests.support.library import put, scan
+from tests.support.library import listed, put, scan
 
 HEADER = "imgName,fileChecksum,favorite,hidden,deleted,originalCreationDate,viewCount,importDate"
 SUNDAY = "Sunday May 12,2019 11:20 AM GMT"
 TABLE = "Photo Details.csv"
 
 
-def row(name, taken=SUNDAY, deleted="no"):
-    return f'{name},AAAA,no,no,{deleted},"{taken}",3,"Monday May 13,2019 8:02 AM GMT"'
+def row(name, taken=SUNDAY, hidden="no", deleted="no"):
+    return f'{name},AAAA,no,{hidden},{deleted},"{taken}",3,"Monday May 13,2019 8:02 AM GMT"'
 
 
 def table(path, *rows, encoding="utf-8"):
@@ -59,9 +59,38 @@ def test_a_table_that_a_spreadsheet_has_saved_says_the_same(tmp_path, separator)
     assert read_sidecars(tmp_path / "a.jpg", [TABLE]).taken == here(2019, 5, 12, 11, 20)
 
 
-def test_the_table_tells_which_photos_were_deleted(tmp_path):
-    names = [table(tmp_path / TABLE, row("a.jpg"), row("b.jpg", deleted="yes"))]
-    assert [read_sidecars(tmp_path / it, names).trashed for it in ("a.jpg", "b.jpg")] == [0, 1]
+def test_hidden_and_deleted_photos_stay_out_and_are_counted(library):
+    for number, name in enumerate("abc"):
+        put(library / f"{name}.jpg", number)
+    scan(library)
+    table(library / TABLE, row("a.jpg"), row("b.jpg", deleted="yes"), row("c.jpg", hidden="yes"))
+    assert scan(library).skipped == {"deleted in iCloud Photos": 1, "hidden in iCloud Photos": 1}
+    assert listed(library) == {"a.jpg": 0}
+    table(library / TABLE, row("a.jpg"), row("b.jpg"), row("c.jpg"))
+    scan(library)
+    assert len(listed(library)) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "duration", "stays_out"),
+    [
+        ("live.MOV", 2.9, True),
+        ("live_HEVC.MOV", 2.9, True),
+        ("live.MOV", 60, False),
+        ("live.PNG", None, False),
+        ("one hidden.jpg", None, True),
+        ("one deleted.jpg", None, False),
+        ("both deleted.jpg", None, True),
+    ],
+)
+def test_what_stays_out_among_namesakes(tmp_path, name, duration, stays_out):
+    later = "Monday May 13,2019 8:02 AM GMT"
+    rows = [row("live.HEIC", hidden="yes")]
+    rows += [row("one hidden.jpg"), row("one hidden.jpg", later, hidden="yes")]
+    rows += [row("one deleted.jpg"), row("one deleted.jpg", later, deleted="yes")]
+    rows += [row("both deleted.jpg", it, deleted="yes") for it in (SUNDAY, later)]
+    said = read_sidecars(tmp_path / name, [table(tmp_path / TABLE, *rows)], duration=duration)
+    assert (bool(said.withheld), said.taken) == (stays_out, None)
 
 
 @pytest.mark.parametrize("data", [HEADER.encode("utf-16"), row("a.jpg").encode(), b""])

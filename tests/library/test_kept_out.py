@@ -38,6 +38,15 @@ def test_a_photo_in_googles_bin_stays_out_whenever_its_json_arrives(library):
     assert listed(library) == {"b.jpg": 1}
 
 
+def test_a_photo_of_googles_locked_folder_stays_out_with_or_without_its_json(library):
+    takeout_json(put(library / "Google Fotos/Gesperrt/a.jpg", 0), inLockedFolder=True)
+    for name in ("Google Photos/Locked Folder/b.jpg", "Google Photos/Bin/c.jpg", "Bin/d.jpg"):
+        put(library / name, 1)
+    said = said_by_scan(library)
+    assert "Skipped 1 file: in the Locked Folder" in said and "Locked Folder: photos that" in said
+    assert listed(library) == {"Bin/d.jpg": 1}
+
+
 @pytest.mark.parametrize("named", ["Photos", "Photos/*"])
 def test_icloud_s_recently_deleted_stays_out(library, named):
     put(library / "Photos/a.jpg", 0)

@@ -304,8 +304,8 @@ class _Changes:
         if state.sidecar_stamp != file.state.sidecar_stamp and not (is_read_anyway or is_evicted):
             self.sidecars[file.id] = sidecar = _read_sidecars(file, state)
             is_unknown = file.skipped and sidecar and sidecar.problems
-            is_binned_or_back = bool(sidecar and sidecar.trashed) != file.skipped and not is_unknown
-            if is_binned_or_back or (sidecar and sidecar.orientation) != file.sidecar_orientation:
+            is_out_or_back = bool(sidecar and sidecar.withheld) != file.skipped and not is_unknown
+            if is_out_or_back or (sidecar and sidecar.orientation) != file.sidecar_orientation:
                 self.updated[file.id] = state, self._due(state)
 
     def _due(self, state: FileState) -> int | None:

@@ -59,8 +59,8 @@ def open_file(
         return failure(order, error)
     if has_changed(order):
         return Changed(order.file_id)
-    if sidecar and sidecar.trashed and not order.analyse:
-        return Skipped(order.file_id, "deleted in Google Photos or iCloud")
+    if sidecar and sidecar.withheld and not order.analyse:
+        return Skipped(order.file_id, sidecar.withheld)
     turned, setup = media.turned_identities(), media.setup if isinstance(media, Photo) else 0
     opened = Opened(order.file_id, media.identity, media.metadata, sidecar, turned, setup)
     return OpenFile(order, source, media, opened)
