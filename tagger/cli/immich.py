@@ -72,6 +72,9 @@ def immich(
                 else:
                     export.follow_settings()
         mention_left_out(catalog, read_aloud(catalog, query))
+        for name, search in report.searches.items():
+            say(f'Album "{name}" shows: {search.reading or "what its filters match"}')
+            mention_left_out(catalog, search)
     for place, verb, path in sorted(report.planned):
         typer.echo(for_terminal(f"{verb} {safe(place)}: {safe(path)}"), nl=False)
     if remove and settings.is_watched and not dry_run:

@@ -12,7 +12,7 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query, parse_query
 from tagger.catalog.query.results import tags_of
-from tagger.catalog.query.search import matches, require_known_names
+from tagger.catalog.query.search import matches, require_known_names, understood
 from tagger.immich.account import Account, Purpose
 from tagger.immich.albums import Albums
 from tagger.immich.client import AwayError
@@ -26,6 +26,7 @@ from tagger.immich.tags import TagSender
 _REJECTED = -1
 _LEFT_OUT = "Left out of albums as rated rejected (`--rating -1` exports those)"
 _UNMATCHED = "Left out as not in Immich, or changed since tagger or Immich last read them"
+_UNKNOWN_WORDS = "looked for in the picture, as no name or English word that tagger knows"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,12 @@ class Export:
         """Albums go first, since tags wait for the server."""
         for name in self._settings.immich.albums:
             with self._attempt(f'Album "{name}"'):
-                self.fill_album(name, self.search_of(name), revive=False)
+                query = understood(self._catalog, self.search_of(name))
+                self.fill_album(name, query, revive=False)
+                self._report.searches[name] = query
+                if query.reading and query.reading.unknown:
+                    words = ", ".join(query.reading.unknown)
+                    self._report.warnings[f'Album "{name}": {_UNKNOWN_WORDS}: {words}'] = set()
         if self._settings.immich.tags:
             self.send_tags(Query())
 

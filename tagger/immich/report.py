@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tagger.catalog.query.filters import Query
+
 
 class Change(NamedTuple):
     place: str
@@ -22,6 +24,8 @@ class Report:
     """For the tags and each album: the counts of `add`, `remove`, `unchanged` and `declined`."""
     planned: list[Change] = field(default_factory=list)
     """Only in a dry run."""
+    searches: dict[str, Query] = field(default_factory=dict)
+    """For each album of the settings that was filled, as its search was read."""
     renamed: int = 0
     """Files whose names have changed."""
     notes: Counter[str] = field(default_factory=Counter)

@@ -72,6 +72,8 @@ class FakeImmich:
         self.is_paused = False
         """Its jobs wait."""
         self.changes_to_lose = 0
+        self.drops_answers = False
+        """It does as asked, and then hangs up."""
         self._jobs, self._embedded, self._sidecars, self._on_disk = {}, {}, {}, {}
         self._listing = None, []
         self._lock, self._port = threading.RLock(), 0
@@ -468,6 +470,8 @@ class _Handler(BaseHTTPRequestHandler):
         fake, sent = self.server.fake, self.rfile.read(int(self.headers["content-length"] or 0))
         request = self.command, self.path, self.headers["x-api-key"], json.loads(sent or "null")
         status, document, headers = fake.intercept(*request[:2]) or (*fake.answer(*request), {})
+        if fake.drops_answers:
+            raise ConnectionError
         data = b"" if document is None else json.dumps(document).encode()
         self.send_response(status)
         for name, value in {"content-length": len(data), **headers}.items():

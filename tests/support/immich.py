@@ -25,6 +25,7 @@ USEFUL = [*NEEDED, *OPTIONAL_PERMISSIONS]
 
 def request(url, headers, method, path, body=None, **more):
     response = _HTTP.request(method, f"{url}/api{path}", json=body, headers=headers, **more)
+    _HTTP.cookies.clear()  # A login leaves one, which would outrank the next request's key.
     assert response.is_success, response.text
     return response.json() if response.content else None
 

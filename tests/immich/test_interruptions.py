@@ -1,0 +1,56 @@
+import itertools
+
+import pytest
+
+from tests.support.catalogs import photo
+from tests.support.cli import tagger
+from tests.support.immich import export
+
+RUNNING, WALKING = "Actions/running", "Actions/walking"
+
+
+def cut_off(fake, last, *, is_carried_out):
+    """From this write on, no answer comes. To the ledger that is the same as a killed run."""
+    writes, is_away = itertools.count(), False
+
+    def intercept(method, path):
+        nonlocal is_away
+        if not is_away and method != "GET" and "/search/" not in path and next(writes) == last:
+            is_away = True
+            fake.drops_answers = is_carried_out
+            if is_carried_out:
+                return None
+        return (502, None, {}) if is_away else None
+
+    fake.intercept = intercept
+
+
+@pytest.mark.parametrize("is_carried_out", [False, True], ids=["request lost", "answer lost"])
+@pytest.mark.parametrize("last", range(8))
+def test_a_run_that_is_cut_off_at_any_write_goes_on_and_still_knows_its_own(
+    fake, user, last, is_carried_out
+):
+    a, b, _ = user.upload(photo("a.jpg", running=0.9), photo("b.jpg"), photo("c.jpg", running=0.9))
+    user.set_tag("c.jpg", RUNNING)
+    user.set_up_tagger("albums.Runs.action = 'running'")
+    cut_off(fake, last, is_carried_out=is_carried_out)
+    stopped = []
+
+    def export_to_the_end():
+        if (result := tagger("export", "immich")).exit_code:
+            stopped.append(result.stderr)
+            fake.intercept, fake.drops_answers = lambda *_: None, False
+            export()
+
+    export_to_the_end()
+    assert user.albums() == {"Runs": {"a.jpg", "c.jpg"}}
+    tagger("reject", "running", a)
+    tagger("confirm", "running", b)
+    tagger("confirm", "walking", b)
+    export_to_the_end()
+    assert ["will go on where this one stopped" in it for it in stopped] == [True]
+    assert user.albums() == {"Runs": {"b.jpg", "c.jpg"}}
+    assert user.tags() == {"b.jpg": {RUNNING, WALKING}, "c.jpg": {RUNNING}}
+    export("--remove")
+    assert user.tags() == {"c.jpg": {RUNNING}}
+    assert not any(user.albums().values())
