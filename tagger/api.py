@@ -73,7 +73,7 @@ def _analyse_many(
     files: Iterable[Picture], model: str | Path, workers: int | None
 ) -> Iterator[Record | TaggerError]:
     from tagger.library.batch import Source, analyse_all
-    from tagger.library.context import ScanOptions
+    from tagger.library.options import ScanOptions
 
     def source_or_error(file: Picture) -> Source:
         try:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-import platformdirs
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -29,9 +28,7 @@ from pydantic import (
 from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
 from tagger.base.errors import TaggerError
-from tagger.base.paths import expanded
-
-SETTINGS_VARIABLE = "TAGGER_SETTINGS"
+from tagger.base.paths import SETTINGS_VARIABLE, settings_path, usual_settings_path
 
 
 def _must_be(expected: str) -> WrapValidator:
@@ -184,16 +181,6 @@ class Settings(_Table):
         return self.action(action).keyword or action.replace("_", " ")
 
 
-def settings_path() -> Path:
-    if given := os.environ.get(SETTINGS_VARIABLE):
-        return expanded(given)
-    return _usual_path()
-
-
-def _usual_path() -> Path:
-    return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
-
-
 def load_settings(path: Path | None = None, must_exist: bool = False) -> Settings:
     path = path or settings_path()
     try:
@@ -223,7 +210,7 @@ def load_settings(path: Path | None = None, must_exist: bool = False) -> Setting
 def _refuse_typo(missing: Path) -> None:
     """The file is optional, but defaults must not silently replace the one that was meant."""
     # A service's unit names even the usual file, whose folder need not exist.
-    if os.environ.get(SETTINGS_VARIABLE) and missing != _usual_path():
+    if os.environ.get(SETTINGS_VARIABLE) and missing != usual_settings_path():
         if not missing.parent.is_dir():
             raise TaggerError(f"{missing}: {SETTINGS_VARIABLE} names a folder that is not there")
         names = {it.name for it in missing.parent.glob("*.toml")} - {missing.name}

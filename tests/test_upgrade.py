@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import tagger as api
-from tagger.library.context import ScanOptions
+from tagger.library.options import ScanOptions
 from tagger.library.reports import Finished
 from tagger.library.scan import scan as scan_paths
 from tests.support.cli import found, json_records, tagger

@@ -9,8 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tagger.base.paths import expanded, is_within
+
+_MARK_BYTES = 8
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -20,6 +23,24 @@ class Exclude:
     pattern: str
     in_settings: bool = False
     """Such a pattern applies in every folder."""
+
+
+class KeptOut(NamedTuple):
+    """An excluded file or folder, as a walk last saw it."""
+
+    path: str
+    inode: str
+    marks: frozenset[bytes]
+    """For a few of its files, a hash of the size and time."""
+
+    @classmethod
+    def unpacked(cls, path: str, inode: str, marks: bytes) -> "KeptOut":
+        starts = range(0, len(marks), _MARK_BYTES)
+        return cls(path, inode, frozenset(marks[at : at + _MARK_BYTES] for at in starts))
+
+    @property
+    def clues(self) -> list[str | bytes]:
+        return [self.inode, *self.marks]
 
 
 class Excluded:

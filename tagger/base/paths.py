@@ -8,6 +8,7 @@ import platformdirs
 
 MODELS = Path(str(files("tagger.models")))
 """The weights and tables that ship with the package."""
+SETTINGS_VARIABLE = "TAGGER_SETTINGS"
 
 
 def expanded(path: Path | str) -> Path:
@@ -20,6 +21,16 @@ def cache_folder() -> Path:
     folder = expanded(os.environ.get("TAGGER_CACHE") or platformdirs.user_cache_path("tagger"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def settings_path() -> Path:
+    if given := os.environ.get(SETTINGS_VARIABLE):
+        return expanded(given)
+    return usual_settings_path()
+
+
+def usual_settings_path() -> Path:
+    return platformdirs.user_config_path("tagger", appauthor=False) / "settings.toml"
 
 
 def is_within(path: str, folder: str) -> bool:

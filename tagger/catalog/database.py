@@ -10,20 +10,16 @@ from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import DBAPIError
 
 from tagger.base.errors import TaggerError
+from tagger.base.paths import settings_path
 from tagger.catalog.files.excludes import add_excludes, hide_excluded, load_excludes, of_settings
 from tagger.catalog.storage import tables
-from tagger.catalog.storage.connections import (
-    cannot_make_index,
-    connected,
-    is_catalog,
-    make_engine,
-    make_reading_engine,
-)
+from tagger.catalog.storage.connections import cannot_make_index, is_catalog
+from tagger.catalog.storage.engines import connected, make_engine, make_reading_engine
 from tagger.catalog.storage.errors import NO_CATALOG, CatalogError, explain_errors
 from tagger.catalog.storage.location import catalog_path, refuse_network_share
 from tagger.catalog.storage.upgrade import create_or_upgrade, is_unwritten
 from tagger.catalog.views import refresh_views, views_are_current
-from tagger.settings import Settings, load_settings, settings_path
+from tagger.settings import Settings, load_settings
 
 
 class Catalog:

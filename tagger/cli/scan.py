@@ -10,7 +10,7 @@ import typer
 from tagger.cli.printing import say
 from tagger.cli.progress import Display, summary_lines
 from tagger.cli.signals import exit_now, until_stopped
-from tagger.library.context import ScanOptions
+from tagger.library.options import ScanOptions
 from tagger.library.scan import scan as scan_paths
 from tagger.library.watch import watch as watch_folders
 from tagger.library.workers.capacity import lower_priority

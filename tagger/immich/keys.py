@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tagger.base.atomic import PRIVATE, replacing
 from tagger.base.errors import TaggerError
-from tagger.settings import settings_path
+from tagger.base.paths import settings_path
 
 KEY_VARIABLE = "TAGGER_IMMICH_KEY"
 

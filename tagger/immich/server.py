@@ -5,10 +5,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from tagger.base.errors import TaggerError
+from tagger.base.paths import settings_path
 from tagger.immich.account import Account
 from tagger.immich.client import Client, server_version
 from tagger.immich.keys import Key, read_keys
-from tagger.settings import Settings, settings_path
+from tagger.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,8 +12,9 @@ from queue import Empty
 from tagger.analysis.results import Analysis
 from tagger.base.errors import TaggerError
 from tagger.catalog.files.backlog import Job
-from tagger.library.context import ScanContext, ScanOptions
+from tagger.library.context import ScanContext
 from tagger.library.discovery.listing import storable
+from tagger.library.options import ScanOptions
 from tagger.library.workers.protocol import Analysed, Answer, Changed, Failed, Open
 from tagger.library.workers.supervisor import Supervisor, order_to_open
 from tagger.media.errors import FormatError, UnreadableError, reading

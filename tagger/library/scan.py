@@ -8,9 +8,10 @@ from pathlib import Path
 
 from tagger.catalog.database import open_catalog
 from tagger.catalog.files import backlog, overview
-from tagger.library.context import ScanContext, ScanOptions
+from tagger.library.context import ScanContext
 from tagger.library.coordinator import Coordinator
 from tagger.library.discovery.roots import register
+from tagger.library.options import ScanOptions
 from tagger.library.reports import Report, ScanSummary
 
 _DEFAULTS = ScanOptions()

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Literal
 
 from tagger.base.errors import TaggerError
-from tagger.base.paths import expanded
+from tagger.base.paths import SETTINGS_VARIABLE, expanded, settings_path
 from tagger.catalog.storage.location import catalog_path
-from tagger.settings import SETTINGS_VARIABLE, settings_path
 
 Manager = Literal["systemd", "launchd"]
 

@@ -14,11 +14,12 @@ from tagger.catalog.files.backlog import Scope
 from tagger.catalog.storage.errors import CatalogError
 from tagger.catalog.storage.watcher_lock import sole_watcher
 from tagger.library.background import TaskThread
-from tagger.library.context import ScanContext, ScanOptions
+from tagger.library.context import ScanContext
 from tagger.library.coordinator import Coordinator
 from tagger.library.discovery.events import FileEvents
 from tagger.library.discovery.excludes import remember_settings
 from tagger.library.discovery.roots import register
+from tagger.library.options import ScanOptions
 from tagger.library.reports import Notice, Report, ScanSummary
 from tagger.library.versions import reader_version
 from tagger.library.workers.supervisor import StartError

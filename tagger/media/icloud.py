@@ -13,8 +13,6 @@ from tagger.media.dates import Date, in_utc, parse_date
 from tagger.media.kinds import LIVE_PHOTO_SECONDS, kind_of
 from tagger.media.partial_metadata import PartialMetadata
 
-SUFFIX = ".csv"
-
 _NAME = re.compile(r"Photo Details.*\.csv", re.IGNORECASE)  # a long table goes on in `-1`, `-2`
 _FILE, _TAKEN = "imgname", "originalcreationdate"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

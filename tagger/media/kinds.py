@@ -23,6 +23,8 @@ VIDEO_EXTENSIONS = _extensions(
 )
 SOURCE_CODE_EXTENSIONS = _extensions("mod mts ts")
 """Of videos, and also of TypeScript and of Go's modules."""
+SIDECAR_EXTENSIONS = _extensions("xmp json csv")
+"""Of XMP, of Google Takeout's metadata and of iCloud's tables."""
 LIVE_PHOTO_SECONDS = 6.0
 """The longest that the clip of a Live Photo can be."""
 

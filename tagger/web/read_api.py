@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from tagger.actions.vocabulary import vocabulary
 from tagger.base.errors import UsageError
+from tagger.base.paths import settings_path
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match, NotCataloguedError, find_file
 from tagger.catalog.files.overview import listed_folders
@@ -24,7 +25,6 @@ from tagger.catalog.storage.connections import connect
 from tagger.catalog.tags.counts import action_counts
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.library.status import offline_reasons
-from tagger.settings import settings_path
 from tagger.web import serializers
 from tagger.web.serializers import as_json, identity_of
 

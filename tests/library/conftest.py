@@ -4,7 +4,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tagger.library.context import ScanOptions
+from tagger.library.options import ScanOptions
 from tagger.library.scan import scan as scan_paths
 from tests.support.library import KNOWN_PHOTOS, Running, put, sql
 

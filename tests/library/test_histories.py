@@ -11,7 +11,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from tagger.library.context import ScanOptions
+from tagger.library.options import ScanOptions
 from tagger.library.watch import watch
 from tests.support.cli import found, tagger
 from tests.support.library import KNOWN_PHOTOS, eventually, failures, jpeg, listed, put, scan

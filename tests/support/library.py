@@ -18,7 +18,7 @@ import pytest
 from PIL import Image
 from skimage import data as samples
 
-from tagger.library.context import ScanOptions
+from tagger.library.options import ScanOptions
 from tagger.library.reports import Notice
 from tagger.library.scan import scan as scan_paths
 from tagger.library.watch import watch

@@ -6,32 +6,17 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from tagger.base.excludes import Exclude, Excluded
+from tagger.base.excludes import Exclude, Excluded, KeptOut
+from tagger.base.paths import settings_path
 from tagger.catalog.files.roots import load_roots
 from tagger.catalog.storage.sql import batches
 from tagger.catalog.storage.tables import excludes, files, folders, kept_out
 from tagger.catalog.storage.user_data import delete_user_rows
-from tagger.settings import Settings, settings_path
-
-_MARK_BYTES = 8
-
-
-class KeptOut(NamedTuple):
-    """An excluded file or folder, as a walk last saw it."""
-
-    path: str
-    inode: str
-    marks: frozenset[bytes]
-    """For a few of its files, a hash of the size and time."""
-
-    @property
-    def clues(self) -> list[str | bytes]:
-        return [self.inode, *self.marks]
+from tagger.settings import Settings
 
 
 def of_settings(settings: Settings) -> list[Exclude]:
@@ -75,11 +60,8 @@ def hide_excluded(connection: Connection, added: Collection[Exclude]) -> None:
 
 
 def load_kept_out(connection: Connection) -> list[KeptOut]:
-    def split(marks: bytes) -> frozenset[bytes]:
-        return frozenset(marks[at : at + _MARK_BYTES] for at in range(0, len(marks), _MARK_BYTES))
-
     rows = connection.execute(select(kept_out))
-    return [KeptOut(row.path, row.inode, split(row.marks)) for row in rows]
+    return [KeptOut.unpacked(row.path, row.inode, row.marks) for row in rows]
 
 
 def replace_kept_out(

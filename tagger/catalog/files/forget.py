@@ -16,7 +16,7 @@ from tagger.catalog.files.past import follow_renames, remember_shown, take_past
 from tagger.catalog.files.roots import load_roots
 from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.pictures.store import delete_unused_pictures
-from tagger.catalog.storage.connections import connected
+from tagger.catalog.storage.engines import connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
 from tagger.catalog.storage.sql import any_row, at_or_beneath, batches, values_among
 from tagger.catalog.storage.tables import (

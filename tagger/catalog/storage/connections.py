@@ -1,19 +1,16 @@
-"""Connections to one SQLite file."""
+"""Plain connections to one SQLite file."""
 
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
-
 from tagger.base.atomic import PRIVATE
 from tagger.catalog.storage.functions import FUNCTIONS
-from tagger.catalog.storage.tables import APPLICATION_ID
 
+APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
 LOCK_TIMEOUT = 30.0
 
 
@@ -75,28 +72,6 @@ def cannot_make_index(error: BaseException | None) -> bool:
 def connect_unlocked(path: Path, mode: str = "ro") -> sqlite3.Connection:
     """For a file that nobody else uses. It may lie on a network share, where locks often fail."""
     return connect(path, f"mode={mode}&{'immutable' if mode == 'ro' else 'nolock'}=1")
-
-
-def make_engine(path: Path) -> Engine:
-    return create_engine(
-        "sqlite://", creator=lambda: connect(path), poolclass=QueuePool, max_overflow=-1
-    )
-
-
-def make_reading_engine(path: Path) -> Engine:
-    """For a full or read-only disk. It keeps no connection, which would block our writes."""
-    return create_engine("sqlite://", creator=lambda: connect_to_read(path), poolclass=NullPool)
-
-
-@contextmanager
-def connected(path: Path) -> Iterator[Connection]:
-    """One connection, committed and closed at the end."""
-    engine = make_engine(path)
-    try:
-        with engine.begin() as connection:
-            yield connection
-    finally:
-        engine.dispose()
 
 
 def file_uri(path: PurePath) -> str:

@@ -25,7 +25,6 @@ from sqlalchemy import (
     text,
 )
 
-APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
 REVISION = "worded"
 
 

@@ -11,7 +11,8 @@ from sqlalchemy import insert
 from tagger.base.atomic import PRIVATE, replacing
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.backup import TargetRefusedError, back_up
-from tagger.catalog.storage.connections import connect_to_read, connected
+from tagger.catalog.storage.connections import APPLICATION_ID, connect_to_read
+from tagger.catalog.storage.engines import connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
 from tagger.catalog.storage.watcher_lock import running_watcher
 
@@ -50,7 +51,7 @@ def _create(path: Path) -> None:
         with connected(draft) as connection:
             run = connection.exec_driver_sql
             run("BEGIN")
-            run(f"PRAGMA application_id = {tables.APPLICATION_ID}")
+            run(f"PRAGMA application_id = {APPLICATION_ID}")
             tables.metadata.create_all(connection, checkfirst=False)
             connection.execute(
                 insert(tables.properties), {"name": "id", "value": secrets.token_hex(16)}

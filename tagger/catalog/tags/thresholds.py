@@ -27,13 +27,14 @@ from sqlalchemy import (
 
 from tagger.actions.vocabulary import resolve_action, vocabulary
 from tagger.base.errors import TaggerError
+from tagger.base.paths import settings_path
 from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.records import Tag
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.scores import Scores
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import FLOOR, pictures, scores
-from tagger.settings import Settings, settings_path
+from tagger.settings import Settings
 
 # A verdict takes the place of a score, beyond the reach of any threshold.
 CONFIRMED = 2.0

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tagger.base.errors import UsageError
 from tagger.base.excludes import Exclude, standard_form
-from tagger.base.paths import is_within
+from tagger.base.paths import is_within, settings_path
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.excludes import add_excludes, load_excludes, of_settings, remove_excludes
@@ -19,7 +19,7 @@ from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.discovery.volumes import absence_of
 from tagger.library.reports import Notice
 from tagger.media.kinds import kind_of
-from tagger.settings import Settings, settings_path
+from tagger.settings import Settings
 
 _FILES_COMPARED = 20
 

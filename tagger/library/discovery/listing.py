@@ -14,17 +14,11 @@ from tagger.base.clutter import reason_to_skip
 from tagger.export.manifest import FLAT_MANIFEST, skipped_names
 from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.skip_rules import SkipRules
-from tagger.media.icloud import SUFFIX as ICLOUD
-from tagger.media.icloud import is_photo_details
-from tagger.media.kinds import PHOTO_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
-from tagger.media.takeout import SUFFIX as TAKEOUT
-from tagger.media.takeout import TakeoutNames
-from tagger.xmp.naming import SUFFIX as SIDECAR
-from tagger.xmp.naming import Sidecars
+from tagger.media.kinds import PHOTO_EXTENSIONS, SIDECAR_EXTENSIONS, VIDEO_EXTENSIONS, kind_of
 
 _STUBS = (".icloud", ".nextcloud")  # stand in for a file that is only in the cloud
 _MEDIA = PHOTO_EXTENSIONS | VIDEO_EXTENSIONS
-_WANTED = _MEDIA | {SIDECAR, TAKEOUT, ICLOUD}
+_WANTED = _MEDIA | SIDECAR_EXTENSIONS
 
 # Name, size, mtime, ctime and whether it is a placeholder. A plain tuple: rescans make millions.
 # The ctime gives away an edit that kept the size and put the mtime back.
@@ -48,18 +42,6 @@ class Listing:
         if self._digest is None:
             self._digest = digest_of(self.media + self.sidecars)
         return self._digest
-
-    def sidecars_by_owner(self) -> dict[str, list[Entry]]:
-        if not self.sidecars:
-            return {}
-        by_name = {entry[0]: entry for entry in self.sidecars}
-        names = [entry[0] for entry in self.media + self.sidecars]
-        pairs, takeout = Sidecars(names), TakeoutNames(names)
-        tables = sorted(filter(is_photo_details, by_name))
-        return {
-            name: [by_name[found] for found in tables + takeout.of(name) + pairs.of(name)]
-            for name, *_ in self.media
-        }
 
 
 def digest_of(entries: Iterable[Entry]) -> int:

@@ -22,13 +22,16 @@ from tagger.catalog.files.metadata import store_sidecar_metadata
 from tagger.catalog.files.roots import load_roots, mark_scanned
 from tagger.library.context import ScanContext
 from tagger.library.discovery.excludes import MoveDetector
-from tagger.library.discovery.listing import Listing, digest_of, list_folder, storable
+from tagger.library.discovery.listing import Entry, Listing, digest_of, list_folder, storable
 from tagger.library.discovery.renames import RenameDetector
 from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
 from tagger.library.workers.protocol import FolderChanged
+from tagger.media.icloud import is_photo_details
 from tagger.media.metadata import SidecarMetadata
 from tagger.media.sidecars import read_sidecars
+from tagger.media.takeout import TakeoutNames
+from tagger.xmp.naming import Sidecars
 
 _EMPTY = Listing().digest()
 
@@ -243,7 +246,7 @@ class Reconciler:
 
 def _file_states(folder: str, listing: Listing) -> list[FileState]:
     prefix = folder.rstrip(os.sep) + os.sep
-    sidecars = listing.sidecars_by_owner()
+    sidecars = _sidecars_by_owner(listing)
     # For a moment, a cloud file and its stub can both exist. The file wins.
     entries = {entry[0]: entry for entry in sorted(listing.media, key=lambda entry: not entry[4])}
     # Ids follow names, and so put in order the frames of a burst that share one second.
@@ -260,6 +263,19 @@ def _file_states(folder: str, listing: Listing) -> list[FileState]:
         )
         for name, size, mtime_ns, ctime_ns, placeholder in sorted(entries.values())
     ]
+
+
+def _sidecars_by_owner(listing: Listing) -> dict[str, list[Entry]]:
+    if not listing.sidecars:
+        return {}
+    by_name = {entry[0]: entry for entry in listing.sidecars}
+    names = [entry[0] for entry in listing.media + listing.sidecars]
+    pairs, takeout = Sidecars(names), TakeoutNames(names)
+    tables = sorted(filter(is_photo_details, by_name))
+    return {
+        name: [by_name[found] for found in tables + takeout.of(name) + pairs.of(name)]
+        for name, *_ in listing.media
+    }
 
 
 @dataclass(slots=True)

@@ -4,31 +4,23 @@ Walks note each excluded thing that they pass. A new folder or file is taken for
 left its old path, so photos that the user takes out of an excluded folder do come in.
 """
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import xxhash
 from sqlalchemy import Connection
 
-from tagger.base.clutter import is_clutter
-from tagger.base.excludes import Exclude, Excluded, standard_form
+from tagger.base.excludes import Exclude, Excluded, KeptOut, standard_form
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.excludes import (
-    KeptOut,
     add_excludes,
     load_excludes,
     load_kept_out,
     replace_kept_out,
 )
 from tagger.library.discovery.listing import Entry
+from tagger.library.discovery.marks import look_at, mark
 from tagger.library.reports import Notice
-from tagger.media.kinds import kind_of
-
-_MOST_MARKS = _MOST_FOLDERS = 32
 
 
 class RenameDetector:
@@ -43,7 +35,7 @@ class RenameDetector:
     def note(self, paths: Iterable[str]) -> None:
         """These are excluded now."""
         old, new = set(), []
-        for now in filter(None, map(_look_at, paths)):
+        for now in filter(None, map(look_at, paths)):
             if now not in self._by_key.get(now.inode, ()):
                 alike = self._alike(now)
                 old |= {it for it in alike if it.path == now.path or _has_left(it)}
@@ -66,11 +58,11 @@ class RenameDetector:
             if self._follow(root, path):
                 return
         for name, size, mtime_ns, *_ in media:
-            if _mark(0, size, mtime_ns) in self._by_key:
+            if mark(0, size, mtime_ns) in self._by_key:
                 self._follow(root, str(Path(folder, name)))
 
     def _follow(self, root: str, path: str) -> bool:
-        if not (now := _look_at(path)):
+        if not (now := look_at(path)):
             return False
         for before in sorted(self._alike(now), key=lambda it: it.path):
             if before.path == path or not (_is_same(before, now) and _has_left(before)):
@@ -109,7 +101,7 @@ def drop_let_in(connection: Connection) -> None:
     anchors = {Path(it.path).anchor for it in things}
     rules = {anchor: Excluded(anchor, excludes) for anchor in anchors}
     let_in = {it for it in things if not rules[Path(it.path).anchor].excludes(it.path)}
-    marks = {mark for it in let_in for mark in it.marks}
+    marks = {each for it in let_in for each in it.marks}
     replace_kept_out(connection, let_in | {it for it in things if it.marks & marks}, [])
 
 
@@ -133,29 +125,5 @@ def _is_same(before: KeptOut, now: KeptOut) -> bool:
 
 
 def _has_left(thing: KeptOut) -> bool:
-    now = _look_at(thing.path)
+    now = look_at(thing.path)
     return not (now and _is_same(thing, now))
-
-
-def _look_at(path: str) -> KeptOut | None:
-    with suppress(OSError):
-        info, is_folder = Path(path).stat(), Path(path).is_dir()
-        marks = _marks_in(path) if is_folder else iter([_mark(0, info.st_size, info.st_mtime_ns)])
-        return KeptOut(path, f"{info.st_dev}:{info.st_ino}", frozenset(islice(marks, _MOST_MARKS)))
-    return None
-
-
-def _marks_in(top: str) -> Iterator[bytes]:
-    """Of its photos and videos, in the order of their names."""
-    for folder, inner, names in islice(os.walk(top), _MOST_FOLDERS):
-        inner[:] = sorted(name for name in inner if not is_clutter(name))
-        depth = 1 + folder.count(os.sep) - top.count(os.sep)
-        for name in filter(kind_of, sorted(names)):
-            with suppress(OSError):
-                info = Path(folder, name).stat()
-                yield _mark(depth, info.st_size, info.st_mtime_ns)
-
-
-def _mark(depth: int, size: int, mtime_ns: int) -> bytes:
-    """A hash, so that the catalog says nothing of an excluded folder's files."""
-    return xxhash.xxh3_64_digest(b"%d %d %d" % (depth, size, mtime_ns // 10**9))

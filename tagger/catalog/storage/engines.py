@@ -1,0 +1,31 @@
+"""SQLAlchemy's pools of connections to the catalog."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
+
+from tagger.catalog.storage.connections import connect, connect_to_read
+
+
+def make_engine(path: Path) -> Engine:
+    return create_engine(
+        "sqlite://", creator=lambda: connect(path), poolclass=QueuePool, max_overflow=-1
+    )
+
+
+def make_reading_engine(path: Path) -> Engine:
+    """For a full or read-only disk. It keeps no connection, which would block our writes."""
+    return create_engine("sqlite://", creator=lambda: connect_to_read(path), poolclass=NullPool)
+
+
+@contextmanager
+def connected(path: Path) -> Iterator[Connection]:
+    """One connection, committed and closed at the end."""
+    engine = make_engine(path)
+    try:
+        with engine.begin() as connection:
+            yield connection
+    finally:
+        engine.dispose()
