@@ -13,19 +13,60 @@ _HOMES = {
     "Catalog": "tagger.catalog.database",
     "Record": "tagger.catalog.records",
     "TaggerError": "tagger.base.errors",
-    "analyse": "tagger.api",
-    "analyse_many": "tagger.api",
+    "analyse": "tagger.api.reading",
+    "analyse_many": "tagger.api.reading",
+    "confirm": "tagger.api.tagging",
+    "export_clips": "tagger.api.exporting",
+    "export_coco": "tagger.api.exporting",
+    "export_html": "tagger.api.exporting",
+    "export_links": "tagger.api.exporting",
+    "export_xmp": "tagger.api.exporting",
     "open_catalog": "tagger.catalog.database",
-    "query": "tagger.api",
+    "query": "tagger.api.reading",
+    "reject": "tagger.api.tagging",
+    "remove_action": "tagger.api.tagging",
+    "remove_xmp": "tagger.api.exporting",
+    "rename_action": "tagger.api.tagging",
+    "scan": "tagger.api.tagging",
+    "teach": "tagger.api.tagging",
 }
 
 if TYPE_CHECKING:
-    from tagger.api import analyse, analyse_many, query
+    from tagger.api.exporting import (
+        export_clips,
+        export_coco,
+        export_html,
+        export_links,
+        export_xmp,
+        remove_xmp,
+    )
+    from tagger.api.reading import analyse, analyse_many, query
+    from tagger.api.tagging import confirm, reject, remove_action, rename_action, scan, teach
     from tagger.base.errors import TaggerError
     from tagger.catalog.database import Catalog, open_catalog
     from tagger.catalog.records import Record
 
-__all__ = ["Catalog", "Record", "TaggerError", "analyse", "analyse_many", "open_catalog", "query"]
+__all__ = [
+    "Catalog",
+    "Record",
+    "TaggerError",
+    "analyse",
+    "analyse_many",
+    "confirm",
+    "export_clips",
+    "export_coco",
+    "export_html",
+    "export_links",
+    "export_xmp",
+    "open_catalog",
+    "query",
+    "reject",
+    "remove_action",
+    "remove_xmp",
+    "rename_action",
+    "scan",
+    "teach",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -4,20 +4,20 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tagger.base.errors import TaggerError, UsageError
+from tagger.base.errors import UsageError
 from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.search import count, require_known_names
+from tagger.catalog.query.search import count
 from tagger.cli.filters import mention_left_out, mention_near_misses, read_aloud, with_filters
 from tagger.cli.immich import immich
 from tagger.cli.printing import console, for_terminal, plural, safe, say
+from tagger.export.checks import checked_query
 from tagger.media.kinds import RAW_EXTENSIONS
 
 if TYPE_CHECKING:
@@ -45,6 +45,16 @@ def xmp(
     regions: Annotated[
         bool, typer.Option("--regions", help="Add the boxes of people, parts and objects.")
     ] = False,
+    set_rating: Annotated[
+        int | None, typer.Option(metavar="N", help="Give N stars to the files that have none.")
+    ] = None,
+    set_label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLOUR",
+            help="Give the files that have no label a red, yellow, green, blue or purple one.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
     ] = False,
@@ -62,25 +72,40 @@ def xmp(
 
     if any_catalog and not remove:
         raise UsageError("--any-catalog needs --remove")
+    if remove and (set_rating is not None or set_label is not None):
+        raise UsageError("--remove takes back tagger's stars and labels too, and gives none")
     # These folders need hold no file of the catalog any more.
     sweeps = remove and selects_whole_folders(query)
     with open_catalog() if sweeps else _working("Checking sidecars", query) as catalog:
-        options, cores = catalog.settings.xmp, default_workers()
-        chosen = naming or options.naming
-        options = replace(options, naming=chosen, regions=regions or options.regions)
-        settings = replace(catalog.settings, xmp=options)
+        chosen, cores = naming or catalog.settings.xmp.naming, default_workers()
         if remove:
             outcome = remove_xmp(
                 catalog, query, any_catalog=any_catalog, dry_run=dry_run, cores=cores
             )
         else:
-            outcome = export_xmp(catalog, settings, query, dry_run=dry_run, cores=cores)
+            outcome = export_xmp(
+                catalog,
+                query,
+                naming=naming,
+                regions=regions,
+                set_rating=set_rating,
+                set_label=set_label,
+                dry_run=dry_run,
+                cores=cores,
+            )
     if dry_run:
         for change, path in outcome.changes:
             typer.echo(for_terminal(f"{change} {safe(path)}"), nl=False)
     counts = Counter(change for change, _ in outcome.changes)
     done = [f"{n:,} to {change}" if dry_run else f"{n:,} {change}d" for change, n in counts.items()]
     summary = f"Sidecars: {', '.join([*done, f'{outcome.unchanged:,} unchanged'])}."
+    have = "would get" if dry_run else "got"
+    if set_rating is not None:
+        rated = plural(outcome.marked["rating"], "file")
+        say(f"{rated} {have} tagger's stars. Files that you have rated keep yours.")
+    if set_label is not None:
+        labelled = plural(outcome.marked["label"], "file")
+        say(f"{labelled} {have} tagger's label. Files that you have labelled keep yours.")
     for note in _sidecar_notes(outcome, chosen, remove):
         say(note)
     _conclude(summary, outcome.problems, len(outcome.changes) + outcome.unchanged)
@@ -162,11 +187,7 @@ app.command()(immich)
 @contextmanager
 def _working(doing: str, query: Query) -> Iterator[Catalog]:
     with open_catalog() as catalog:
-        # With a mistyped --catalog, an export would otherwise clear out the one before it.
-        if not count(catalog, Query(limit=1)):
-            raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
-        query = read_aloud(catalog, query)
-        require_known_names(catalog, query)
+        query = checked_query(catalog, query, read_aloud)
         mention_left_out(catalog, query)
         if query.has_phrases or query.actions or query.reading:
             mention_near_misses(catalog, query, count(catalog, query))

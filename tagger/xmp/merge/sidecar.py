@@ -11,7 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from tagger.xmp.merge import editing
+from tagger.xmp.merge.marks import put_on, take_off
 from tagger.xmp.merge.sources import Items, Levels, Source, SourceValues
+from tagger.xmp.read.marks import NO_MARKS, MarkKind, Marks, marked_with
 from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
@@ -32,7 +34,9 @@ from tagger.xmp.read.record import (
     OPTIONAL_LISTS,
     RECORD,
     Claim,
+    Mark,
     SidecarRecord,
+    held_marks,
     key_of,
     levels_of,
     read_record,
@@ -62,6 +66,8 @@ class FileTags(NamedTuple):
     """Keywords written before, which stay away if they have vanished. None puts all back."""
     rejected: tuple[Levels, ...] = ()
     """Keywords that go, whichever catalog added them."""
+    marks: Marks | None = NO_MARKS
+    """Given where the user has none, beside those given before. None takes those back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +82,8 @@ class Merged:
     """Whether it repeats what other files say, and so must be as private as they are."""
     has_other_claims: bool = False
     """Whether it holds keywords from another catalog."""
+    marks: Marks = field(default_factory=dict)
+    """The stars and label of this catalog that it holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,17 +144,22 @@ def merge(
     """`sharing` has all files of this sidecar. A `catalog` of None takes back the claims of all."""
     packet = Packet() if data is None else Packet(data)
     old = SidecarRecord(made=True) if data is None else read_record(packet)
-    if not old.claims and not any(tags.keywords or tags.add_regions for tags in files):
+    was_ours = bool(old.claims or old.marks)
+    if not was_ours and not any(it.keywords or it.add_regions or it.marks for it in files):
         return Merged(data)
-    before = _Before.read(packet, old)
     values = SourceValues.gather(sources())
+    kept, given = _clear_marks(packet, old, catalog, files, values)
+    before = _Before.read(packet, old)
     holds_copies = old.made or bool(values.places_of(FLAT))
     earlier, others = _split_claims(before, catalog, files, sharing)
     lists = _lists_in_use(packet, before, values)
     plans = [_plan(before, tags, earlier[tags.file], lists) for tags in files]
-    is_staying = bool(others) or any(any(plan.wanted.values()) for plan in plans)
+    is_staying = bool(others or kept or given) or any(any(plan.wanted.values()) for plan in plans)
 
     copied = before.copies & LISTS.keys() | _lists_to_start(before, plans, values)
+    if old.made and (kept or given):  # With no keyword of ours, it would still hide the user's.
+        held = (name for name in lists if name not in old.copies and values.items(name, ()))
+        copied |= {name for name in held if not before.present[name]}
     _add_own_lists(values, packet, before, files, copied)
     roots = {key.partition("|")[0] for key in old.claimed(HIERARCHICAL)}
     roots |= {keyword[0] for tags in files for keyword in tags.keywords}
@@ -162,20 +175,23 @@ def merge(
     ours = [_claim(catalog or "", plan) for plan in plans]
     claims = [it for claim in others + ours if any((it := _less(claim, theirs)).added.values())]
     is_mixed = any(claim.catalog != catalog for claim in claims)
-    unchanged = Merged(data, vanished, lost, holds_copies, is_mixed)
-    if not claims:
+    marks = {kind: it.value for kind, it in kept.items() if it.catalog == catalog} | given
+    unchanged = Merged(data, vanished, lost, holds_copies, is_mixed, marks)
+    is_ours = bool(claims or kept or given)
+    if not is_ours:
         if before.is_disposable and not lost:
             return Merged(None, vanished)
-        if not old.claims:
+        if not was_ours:
             return Merged(data, vanished)
-        if not old.made:
-            theirs |= {name: {} for name in copied}
+    if not claims and not old.made:
+        theirs |= {name: {} for name in copied}
 
     copies = old.copies | dict.fromkeys(lost, "")
     new = SidecarRecord(claims, old.made, set(old.created), copies)
     if is_staying and old.made:
         _copy_properties(packet, new, before.copies - lost, values)
-    changed = False
+    new.marks = kept | {it: put_on(packet, it, given[it], catalog or "") for it in given}
+    changed = bool(given)
     for name in LISTS:
         adding = {key: item for plan in plans for key, item in plan.adding.get(name, {}).items()}
         changed |= _update_list(packet, new, name, before, theirs[name], adding)
@@ -183,7 +199,7 @@ def merge(
             new.copies[name] = users_digest(packet, new, name)
     places = {name: values.places_of(name) for name, copy in new.copies.items() if copy}
     new.sources = {name: count for name, count in places.items() if count > 1}
-    if not claims:
+    if not is_ours:
         editing.remove(packet, RECORD)
     elif changed or new.to_text() != old.to_text():
         editing.put(packet, new_element(RECORD, new.to_text()))
@@ -214,6 +230,32 @@ def without_written_back(data: bytes, rejected: Collection[Levels]) -> bytes:
         if key_of(TAGS_LIST, item) in unwanted:
             editing.detach(item)
     return editing.to_bytes(packet, data)
+
+
+def _clear_marks(
+    packet: Packet,
+    record: SidecarRecord,
+    catalog: str | None,
+    files: Sequence[FileTags],
+    values: SourceValues,
+) -> tuple[dict[MarkKind, Mark], dict[MarkKind, str]]:
+    """Takes off the marks that go. Returns those that stay, and the values still to be put on.
+
+    One goes too once the photo has the user's own, which the sidecar would hide.
+    """
+    wanted = {kind: value for tags in files for kind, value in (tags.marks or {}).items()}
+    takes_back = any(tags.marks is None for tags in files)
+    kept = held_marks(packet, record)
+    for kind, mark in list(kept.items()):
+        is_unwanted = takes_back or wanted.get(kind, mark.value) != mark.value
+        is_hiding = marked_with(values.properties.get, kind)
+        if (is_unwanted and catalog in (None, mark.catalog)) or is_hiding:
+            take_off(packet, {kind: kept.pop(kind)})
+    return kept, {
+        kind: value
+        for kind, value in wanted.items()
+        if not (marked_with(packet.find, kind) or marked_with(values.properties.get, kind))
+    }
 
 
 def _split_claims(

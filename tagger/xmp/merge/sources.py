@@ -14,6 +14,7 @@ from tagger.media.dates import Position, parse_date
 from tagger.media.exif import read_exif
 from tagger.media.iptc import iptc_dates, legacy_fields
 from tagger.media.metadata import Embedded
+from tagger.xmp.merge.marks import take_off
 from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
@@ -34,6 +35,7 @@ from tagger.xmp.read.record import (
     LISTS,
     RECORD,
     SidecarRecord,
+    held_marks,
     levels_of,
     read_record,
     spell,
@@ -173,6 +175,7 @@ class SourceValues:
 
     def _add_packet(self, packet: Packet, is_sidecar: bool) -> None:
         record = read_record(packet) if is_sidecar else SidecarRecord()
+        take_off(packet, held_marks(packet, record))
         skipped = {RECORD, MISSPELLED, *unedited_copies(packet, record)}
         # A DNG's settings are still to be applied, and a sidecar without them would undo the edit.
         is_dng = packet.text(qualified("dc:format")) == "image/dng"

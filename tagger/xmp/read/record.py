@@ -6,8 +6,9 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
+from tagger.xmp.read.marks import MEANINGS, MarkKind, marked_with
 from tagger.xmp.read.packet import (
     FLAT,
     HIERARCHICAL,
@@ -50,6 +51,16 @@ class Claim:
     """The keys of the items, by list."""
 
 
+@dataclass(frozen=True)
+class Mark:
+    """Stars or a colour label that one catalog gave."""
+
+    catalog: str
+    value: str
+    replaced: dict[str, str]
+    """The properties that said "none" before, with their text."""
+
+
 @dataclass
 class SidecarRecord:
     claims: list[Claim] = field(default_factory=list)
@@ -64,6 +75,7 @@ class SidecarRecord:
     """
     sources: dict[str, int] = field(default_factory=dict)
     """For a copy, how many places held its property at the time, if there were several."""
+    marks: dict[MarkKind, Mark] = field(default_factory=dict)
 
     def claimed(self, name: str) -> set[str]:
         return {key for claim in self.claims for key in claim.added.get(name, ())}
@@ -80,6 +92,8 @@ class SidecarRecord:
         fields = {"added": claims, "made": self.made, "created": created, "seeds": copies}
         if self.sources:
             fields["sources"] = {LISTS.get(name, name): n for name, n in self.sources.items()}
+        if self.marks:
+            fields["marks"] = {kind: asdict(mark) for kind, mark in self.marks.items()}
         return json.dumps(fields, sort_keys=True, separators=(",", ":"))
 
 
@@ -100,7 +114,12 @@ def read_record(packet: Packet) -> SidecarRecord:
         created = {names[short] for short in fields["created"]}
         copies = {names.get(name, name): value for name, value in fields["seeds"].items()}
         sources = {names.get(name, name): int(n) for name, n in fields.get("sources", {}).items()}
-        record = SidecarRecord(claims, fields["made"] is True, created, copies, sources)
+        marks = {
+            kind: _read_mark(**fields["marks"][kind])
+            for kind in MEANINGS
+            if kind in fields.get("marks", ())
+        }
+        record = SidecarRecord(claims, fields["made"] is True, created, copies, sources, marks)
     except (
         ValueError,
         KeyError,
@@ -118,6 +137,16 @@ def read_record(packet: Packet) -> SidecarRecord:
     _claim_respelled(record, packet)
     _give_up_retyped(record, packet)
     return record
+
+
+def _read_mark(catalog: object, value: object, replaced: dict[object, object]) -> Mark:
+    return Mark(str(catalog), str(value), {str(name): str(it) for name, it in replaced.items()})
+
+
+def held_marks(packet: Packet, record: SidecarRecord) -> dict[MarkKind, Mark]:
+    """Those that the packet still has. One that was changed is the user's."""
+    given = record.marks.items()
+    return {kind: it for kind, it in given if it.value in marked_with(packet.find, kind)}
 
 
 def _claim_respelled(record: SidecarRecord, packet: Packet) -> None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
 from tagger.faces.face import Face
-from tagger.xmp.read.labels import DARKTABLE_COLOURS, DIGIKAM_COLOURS, label_name
+from tagger.xmp.read.marks import read_labels, read_rating
 from tagger.xmp.read.packet import (
     FLAT,
     MISSPELLED,
@@ -24,6 +23,7 @@ from tagger.xmp.read.packet import (
 )
 from tagger.xmp.read.record import (
     SidecarRecord,
+    held_marks,
     levels_of,
     read_record,
     unedited_copies,
@@ -32,8 +32,6 @@ from tagger.xmp.read.record import (
 from tagger.xmp.read.regions import read_regions
 
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
-_WINDOWS = "{http://ns.microsoft.com/photo/"
-_WINDOWS_RATINGS = (_WINDOWS + "1.0/}Rating", _WINDOWS + "1.0}Rating")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +73,6 @@ def sidecar_metadata(path: Path) -> UserMetadata:
     return replace(own, with_copies=_read(packet, replace(record, copies={})))
 
 
-def stars(text: str) -> int | None:
-    return int(float(text)) if re.fullmatch(r"(-1|[0-5])(\.\d+)?", text) else None
-
-
-def stars_of_percent(text: str) -> int | None:
-    """Windows writes 1, 25, 50, 75 and 99 for one to five stars."""
-    if not re.fullmatch(r"\d\d?|100", text, re.ASCII):
-        return None
-    return int(text) and (int(text) + 12) // 25 + 1
-
-
 def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     copies = unedited_copies(packet, record)
 
@@ -107,12 +94,15 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     faces, pets = read_regions(find)
     faces[:0] = (Face(text_of(item)) for item in items(find("Iptc4xmpExt:PersonInImage")))
     keywords += [face.name for face in faces] + pets
-    rating, orientation = stars(own("xmp:Rating")), own("tiff:Orientation")
+    rating, labels, ours = read_rating(find), read_labels(find), held_marks(packet, record)
+    if "label" in ours:
+        labels = tuple(it for it in labels or () if it != ours["label"].value) or None
+    orientation = own("tiff:Orientation")
     return UserMetadata(
         keywords=tuple(filter(None, keywords)),
         faces=tuple(faces),
-        rating=stars_of_percent(own(*_WINDOWS_RATINGS)) if rating is None else rating,
-        labels=_labels(find),
+        rating=None if "rating" in ours else rating,
+        labels=labels,
         description=own("dc:description"),
         taken=(own("exif:DateTimeOriginal"), own("photoshop:DateCreated")),
         digitized=own("xmp:CreateDate", "exif:DateTimeDigitized"),
@@ -125,20 +115,6 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
         for_extension=own("photoshop:SidecarForExtension")
         or own("crs:RawFileName").rpartition(".")[2],
     )
-
-
-def _labels(find: Callable[[str], Element | None]) -> tuple[str, ...] | None:
-    names = ("photoshop:LabelColor", "xmp:Label", "digiKam:ColorLabel", "darktable:colorlabels")
-    found = [find(name) for name in names]
-    if all(element is None for element in found):
-        return None
-    colours, texts, digikam, darktable = ([text_of(item) for item in items(it)] for it in found)
-    labels = [
-        *map(label_name, colours + texts),
-        *map(DIGIKAM_COLOURS.get, digikam),
-        *map(DARKTABLE_COLOURS.get, darktable),
-    ]
-    return tuple(dict.fromkeys(it for it in labels if it and it != "none"))
 
 
 def _is_portrait(width: str, height: str) -> bool | None:

@@ -3,7 +3,7 @@
 Merging between one write and the next takes over twice as long. No catalog is opened here.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -20,6 +20,7 @@ from tagger.media.opening import read_embedded
 from tagger.xmp.merge.sidecar import FileTags, Merged, merge, without_written_back
 from tagger.xmp.merge.sources import Source
 from tagger.xmp.naming import Sidecars, extension, is_sidecar
+from tagger.xmp.read.marks import MarkKind
 from tagger.xmp.read.packet import NAMESPACES, Element, Packet, XmpError, read_sidecar
 from tagger.xmp.read.record import read_record
 from tagger.xmp.sync import darktable, storage
@@ -58,6 +59,8 @@ class Outcome:
     with_other_catalogs: int = 0
     met_darktable: bool = False
     """Whether some sidecars come from a darktable whose library we cannot check."""
+    marked: Counter[MarkKind] = field(default_factory=Counter)
+    """How many files have the stars, and the label, that were asked for."""
 
     def add(self, other: "Outcome") -> None:
         self.changes += other.changes
@@ -66,6 +69,7 @@ class Outcome:
         self.last_copies += other.last_copies
         self.with_other_catalogs += other.with_other_catalogs
         self.met_darktable |= other.met_darktable
+        self.marked += other.marked
 
 
 Done = tuple[Outcome, dict[int, Written | None]]
@@ -120,6 +124,9 @@ class _SidecarBatch:
                 self._outcome.with_other_catalogs += sidecar.merged.has_other_claims
                 if sidecar.merged.last_copies:
                     self._outcome.last_copies.append(str(sidecar.path))
+        for file in (file for group in groups for file in group.files if file.marks):
+            held = {kind for it in own[file.id] if not it.failed for kind in it.merged.marks}
+            self._outcome.marked.update(held & file.marks.keys())
         written = {
             file.id: now
             for group in groups
@@ -132,7 +139,7 @@ class _SidecarBatch:
     def _sidecars(self, group: FileGroup) -> Iterable[_Sidecar]:
         listed = Sidecars(group.names)
         for file in group.files:
-            if file.keywords or file.regions_of:
+            if file.needs_sidecar:
                 listed.add_missing(file.name, self._options.naming)
         files: dict[str, list[TaggedFile]] = defaultdict(list)
         if self._options.mode == "sweep":
@@ -171,7 +178,8 @@ class _SidecarBatch:
         if not sidecar.files and NAMESPACES["tagger"].encode() not in (old or b""):
             return False
         if options.mode == "sweep":
-            tags, sharing = [FileTags("")], []  # One file, which takes over the claims of all.
+            # One file, which takes over the claims of all.
+            tags, sharing = [FileTags("", marks=None)], []
         else:
             tags = [self._tags(file, sidecar, old is not None) for file in sidecar.files]
             sharing = [extension(name) for name in sidecar.sharing]
@@ -192,7 +200,7 @@ class _SidecarBatch:
             storage.check_replaceable(path, options.roots)
         self._check_folder(storage.target_of(path).parent)
         work = self._darktable_work(path.parent).get(path.name)
-        if work and new and new != old and (missing := work.missing_from(new)):
+        if work and new and new != old and (missing := work.less_ours(old).missing_from(new)):
             raise XmpError(
                 f"darktable would lose the {' and '.join(missing)} that only its library has. "
                 "Select the photo there, and press `write sidecar files`"
@@ -203,13 +211,15 @@ class _SidecarBatch:
     def _tags(self, file: TaggedFile, sidecar: _Sidecar, exists: bool) -> FileTags:
         key = extension(file.name)
         if self._options.mode == "remove":
-            return FileTags(key)
+            return FileTags(key, marks=None)
         written = None
         if self._options.mode != "export":
             written = file.remembered(sidecar.path.name, sidecar.names)
         add_regions = bool(file.regions_of) and (written is None or file.has_new_boxes)
         regions = partial(self._regions, file.id) if exists or add_regions else list
-        return FileTags(key, file.keywords, regions, add_regions, written, file.rejected)
+        return FileTags(
+            key, file.keywords, regions, add_regions, written, file.rejected, file.marks
+        )
 
     def _sources(self, sidecar: _Sidecar) -> list[Source]:
         """What was copied from a source that cannot be read counts as a last copy, and stays."""
@@ -218,7 +228,7 @@ class _SidecarBatch:
             with suppress(OSError, XmpError):  # It is reported in its own turn.
                 read_record(Packet(data := read_sidecar(sidecar.path.with_name(name))))
                 sources.append(Source(data, is_sidecar=True))
-        needed = {file.name for file in sidecar.files if file.keywords or file.regions_of}
+        needed = {file.name for file in sidecar.files if file.needs_sidecar}
         for name in sidecar.sharing:
             path = sidecar.path.with_name(name)
             if str(path) in self._options.in_cloud:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tagger.xmp.read.labels import DARKTABLE_COLOURS
 from tagger.xmp.read.packet import Packet, items, qualified
+from tagger.xmp.read.record import read_record
 
 _LABEL_NUMBERS = {name.title(): number for number, name in DARKTABLE_COLOURS.items()}
 _STARS, _REJECTED = 7, 8
@@ -27,6 +28,14 @@ class DarktableWork(NamedTuple):
     labels: frozenset[str]
     """Numbered as in `darktable:colorlabels`."""
     is_edited: bool
+
+    def less_ours(self, sidecar: bytes | None) -> "DarktableWork":
+        """Without the stars and label that darktable has from us."""
+        marks = read_record(Packet(sidecar)).marks if sidecar else {}
+        stars, label = (marks[it].value if it in marks else "" for it in ("rating", "label"))
+        rating = None if str(self.rating) == stars else self.rating
+        labels = frozenset(it for it in self.labels if DARKTABLE_COLOURS.get(it) != label)
+        return self._replace(rating=rating, labels=labels)
 
     def missing_from(self, sidecar: bytes) -> list[str]:
         packet = Packet(sidecar)

@@ -9,12 +9,13 @@ from functools import cache, partial
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
+from typing import Literal
 
 import psutil
 from joblib import Parallel, delayed
 from sqlalchemy import ColumnElement
 
-from tagger.base.errors import TaggerError
+from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.exported import (
@@ -28,9 +29,12 @@ from tagger.catalog.files.roots import load_roots
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import tags_of
 from tagger.catalog.query.search import count
+from tagger.catalog.storage import tables
 from tagger.catalog.storage.sql import batches
 from tagger.settings import Settings
 from tagger.xmp.merge.sources import xml_text
+from tagger.xmp.read.labels import DARKTABLE_COLOURS, label_name
+from tagger.xmp.read.marks import MarkKind, Marks
 from tagger.xmp.sync.batch import Done, Mode, Outcome, SyncOptions, sync_batch
 from tagger.xmp.sync.groups import FileGroup, TaggedFile, groups_of
 from tagger.xmp.sync.regions import Regions
@@ -43,15 +47,53 @@ _MOST_PROCESSES = 4
 """More would wait for the catalog."""
 
 _by_path = attrgetter("path")
+_HAS_USERS = {"rating": tables.files.c.rating != 0, "label": tables.files.c.labels != ""}
 
 
 def export_xmp(
-    catalog: Catalog, settings: Settings, query: Query, *, dry_run: bool = False, cores: int = 1
+    catalog: Catalog,
+    query: Query,
+    *,
+    naming: Literal["full", "stem"] | None = None,
+    regions: bool = False,
+    set_rating: int | None = None,
+    set_label: str | None = None,
+    dry_run: bool = False,
+    cores: int = 1,
 ) -> Outcome:
     """Also puts back keywords of ours that have vanished."""
+    if naming not in (None, "full", "stem"):
+        raise UsageError(f"--naming must be full or stem, not {naming!r}")
+    marks, usual = _marks(set_rating, set_label), catalog.settings.xmp
+    chosen = replace(usual, naming=naming or usual.naming, regions=regions or usual.regions)
+    settings = replace(catalog.settings, xmp=chosen)
     options = replace(_options(catalog, settings, "export"), dry_run=dry_run)
     files = _in_path_order(catalog, settings, query)
+    files = _with_marks(catalog, files, marks) if marks else files
     return _sync(catalog, settings, files, options, _processes(catalog, query, cores))
+
+
+def _marks(rating: int | None, label: str | None) -> Marks:
+    marks: dict[MarkKind, str] = {}
+    if rating is not None:
+        if str(rating) not in ("1", "2", "3", "4", "5"):
+            raise UsageError(f"--set-rating must be from 1 to 5 stars, not {rating!r}")
+        marks["rating"] = str(rating)
+    if label is not None:
+        marks["label"] = label_name(str(label))
+        if marks["label"] not in (colours := DARKTABLE_COLOURS.values()):  # which every app has
+            raise UsageError(f"--set-label must be one of {', '.join(colours)}, not {label!r}")
+    return marks
+
+
+def _with_marks(
+    catalog: Catalog, files: Iterable[TaggedFile], marks: Marks
+) -> Iterator[TaggedFile]:
+    """The catalog also knows of stars that are not in XMP, such as Takeout's favourites."""
+    with catalog.read() as connection:
+        theirs = {it: set(file_ids_where(connection, _HAS_USERS[it])) for it in marks}
+    for file in files:
+        yield file._replace(marks={it: marks[it] for it in marks if file.id not in theirs[it]})
 
 
 def remove_xmp(

@@ -11,6 +11,7 @@ from tagger.base.clutter import is_clutter
 from tagger.catalog.files.exported import Written
 from tagger.xmp.merge.sources import Levels
 from tagger.xmp.naming import bare_name, is_sidecar
+from tagger.xmp.read.marks import NO_MARKS, Marks
 
 
 class TaggedFile(NamedTuple):
@@ -21,6 +22,11 @@ class TaggedFile(NamedTuple):
     regions_of: int | None
     written: Written | None
     rejected: tuple[Levels, ...] = ()
+    marks: Marks = NO_MARKS
+
+    @property
+    def needs_sidecar(self) -> bool:
+        return bool(self.keywords or self.regions_of or self.marks)
 
     @property
     def is_stale(self) -> bool:
@@ -83,7 +89,7 @@ def groups_of(
         for file in inside:
             if file.name in group_of:
                 group_of[file.name].files.append(file)
-            elif file.keywords or file.written:
+            elif file.keywords or file.marks or file.written:
                 problems.append(f"{Path(folder)}: some files are offline or have moved")
         for group in groups.values():
             if group.files or (sweep is not None and any(map(is_sidecar, group.names))):

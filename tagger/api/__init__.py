@@ -1,0 +1,1 @@
+"""The Python functions. Each calls what the command of its name calls."""
