@@ -48,7 +48,7 @@ def _record(file: Path) -> Record:
         except NotCataloguedError:
             if not file.is_file():
                 raise
-        from tagger.api.reading import analyse
+        from tagger.api import analyse
 
         say(f"{file} is not in the catalog. Analysing it, without storing the result.")
         return analyse(file, catalog.settings.model)
