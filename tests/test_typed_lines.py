@@ -15,7 +15,7 @@ from tagger.catalog.query.line import read
 from tagger.catalog.query.line.dates import read_date
 from tagger.catalog.query.search import count, matches, understood
 from tagger.catalog.storage import tables
-from tagger.places.gazetteer import name_at
+from tagger.places.gazetteer import is_in, name_at, places_named
 from tests.support import family
 from tests.support.catalogs import add_taught, make_catalog, photo
 from tests.support.cli import found, json_records, tagger
@@ -199,6 +199,7 @@ def test_near_takes_a_name_and_the_record_names_the_place(library):
     ("position", "name"),
     [
         ((40.72, -74.05), "Jersey City, New Jersey, United States"),
+        ((42.89, -78.88), "Buffalo, New York, United States"),
         ((63.1, -151), "Alaska, United States"),
         ((-17, -179.99), "Northern, Fiji"),
         ((0, -30), None),
@@ -207,6 +208,15 @@ def test_near_takes_a_name_and_the_record_names_the_place(library):
 )
 def test_a_position_is_named_as_closely_as_is_known(position, name):
     assert name_at(*position) == name
+    assert not name or any(is_in(*position, it.id) for it in places_named(name))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("Cologne", "Köln"), ("Frankfurt", "Frankfurt am Main"), ("Washington DC", "Washington")],
+)
+def test_a_city_goes_by_its_everyday_name(typed, name):
+    assert places_named(typed)[0].name == name
 
 
 WORDS = """Emma noah or , and not without in near of the a may summer last 2021 2015-2017 to since

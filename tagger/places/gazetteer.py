@@ -6,7 +6,9 @@ nearest town. A city also takes in the circle that its people would fill, within
 
 import json
 import math
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from tagger.base.spelling import one_slip_from
@@ -72,20 +74,23 @@ class Place(NamedTuple):
 
 def places_named(text: str) -> tuple[Place, ...]:
     """The most populous first. `Paris, Texas` or `Paris Texas` leaves out the other Parises."""
-    words = key_of(text).split()
+    found = next(_readings(key_of(text).split()), [])
+    # Lisbon is the city, and not the district that is named after it.
+    cities = [it for it in found if it.kind == "town" and it.is_well_known]
+    return tuple(
+        it for it in found if it.kind != "region" or not any(c.lies_in(it) for c in cities)
+    )
+
+
+def _readings(words: list[str]) -> Iterator[list[Place]]:
+    """For each way to read the words as a name and the areas around it, the longest name first."""
     for cut in range(len(words), 0, -1):
         found = _named(" ".join(words[:cut]))
         if found and words[cut:]:
-            areas = places_named(" ".join(words[cut:]))
+            areas = list(chain.from_iterable(_readings(words[cut:])))
             found = [it for it in found if any(map(it.lies_in, areas))]
-        # Lisbon is the city, and not the district that is named after it.
-        cities = [it for it in found if it.kind == "town" and it.is_well_known]
-        found = [
-            it for it in found if it.kind != "region" or not any(c.lies_in(it) for c in cities)
-        ]
         if found:
-            return tuple(found)
-    return ()
+            yield found
 
 
 def place_spelt_like(text: str) -> str | None:

@@ -148,10 +148,12 @@ def _parse_people(value: Any) -> tuple[int, int | None]:
 
 
 def _parse_place(value: object) -> Position | tuple[Place, ...]:
-    if not (isinstance(value, str) and re.search(r"[^\W\d]{2}", value)) or re.search(r"\d", value):
+    if not (isinstance(value, str) and re.search(r"[^\W\d]{2}", value)):
         return _parse_position(value)
     if places := places_named(value):
         return places
+    if re.search(r"\d", value):
+        return _parse_position(value)
     hint = f"Did you mean {it}?" if (it := place_spelt_like(value)) else "Give LAT,LON instead."
     raise ValueError(f"knows no town, region or country {value!r}. {hint}")
 
