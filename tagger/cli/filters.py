@@ -10,7 +10,6 @@ import typer
 from tagger.catalog.database import Catalog
 from tagger.catalog.query import omissions
 from tagger.catalog.query.filters import FILTERS, NEAR_MISS, Filter, Query, parse_query
-from tagger.catalog.query.meant import namesakes
 from tagger.catalog.query.search import understood
 from tagger.cli.completion import completer
 from tagger.cli.printing import plural, say
@@ -79,9 +78,8 @@ def mention_left_out(catalog: Catalog, query: Query) -> None:
         say(f"The date filter left out {plural(undated, 'file')} with no date.")
     if unplaced := omissions.count_unplaced(catalog, query):
         say(f"The place filter left out {plural(unplaced, 'file')} with no position.")
-    with catalog.read() as connection:
-        for sentence in filter(None, [namesakes(connection, text) for text in query.who]):
-            say(sentence)
+    for sentence in omissions.other_people(catalog, query):
+        say(sentence)
     if undecided := omissions.count_undecided(catalog, query):
         who = " and ".join(query.who) or "the named person"
         say(

@@ -70,7 +70,7 @@ def _mention_nearest(catalog: Catalog, query: Query) -> None:
     say("The nearest, of which `--min-score 0 --limit 20` lists more:")
     for record in nearest:
         say(f"  {record.match.score if record.match else 0:.2f}  {record.path}")
-    if not query.reading or query.reading.unknown:
+    if omissions.may_be_foreign(catalog, query):
         say("If the words are not English, try English: other languages work only in part.")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import NEAR_MISS, Query
+from tagger.catalog.query.meant import namesakes
 from tagger.catalog.query.results import records
 from tagger.catalog.query.search import count, understood
 from tagger.catalog.records import Record
@@ -57,6 +58,19 @@ def nearest(catalog: Catalog, query: Query) -> list[Record]:
         return []
     closest = replace(query, nearest=True, sort="score", limit=NEAREST)
     return list(records(catalog, closest, people=False))
+
+
+def may_be_foreign(catalog: Catalog, query: Query) -> bool:
+    """Whether some words that went to the picture are not known to be English."""
+    query = understood(catalog, query)
+    return bool(query.reading.unknown) if query.reading else query.has_phrases
+
+
+def other_people(catalog: Catalog, query: Query) -> list[str]:
+    """A sentence for each name that could mean more than one person."""
+    who = understood(catalog, query).who
+    with catalog.read() as connection:
+        return list(filter(None, [namesakes(connection, text) for text in who]))
 
 
 def spelling(catalog: Catalog, query: Query, found: int) -> str | None:

@@ -2,7 +2,7 @@
 # ruff: noqa: SIM905
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
@@ -56,6 +56,18 @@ _YEAR, _ORDINAL = r"(1[89]\d\d|20\d\d)", r"(\d\d?)(?:st|nd|rd|th)?"
 _MONTH = f"({'|'.join(_MONTHS)})"
 _UNIT, _COUNT = "(day|weekend|week|month|year)s?", rf"(\d{{1,3}}|{'|'.join(NUMBERS)})"
 _TO = "(?:to|-|until|till|through)"
+_OPENERS = {
+    "before": "before|prior to|(?:older|earlier) than",
+    "after": "after|(?:newer|later) than",
+    "since": "since",
+    "until": "until|till|up (?:to|until)",
+}
+"""Words before a date that leave one end open."""
+_CLOSERS = {
+    "since": "onwards?|(?:or|and) (?:later|newer|after)|(?:to|until|till) (?:now|today)",
+    "until": "(?:or|and) (?:earlier|older|before)",
+}
+"""Words after a date that do so."""
 
 
 class Found(NamedTuple):
@@ -71,7 +83,7 @@ class Found(NamedTuple):
 def read_date(keys: Sequence[str], today: date, south: bool) -> Found | None:
     """The date with which these words begin, as seen from one hemisphere."""
     with suppress(ValueError, OverflowError):  # such as 31 February
-        return _Reader(today, south).stretch(keys)
+        return _Reader(today, south).stretch([_in_full(it, today) for it in keys])
     return None
 
 
@@ -81,13 +93,8 @@ class _Reader:
 
     def stretch(self, keys: Sequence[str]) -> Found | None:
         lead, rest = keys[0], keys[1:]
-        if lead in ("before", "after", "since", "until", "till") and (found := self._point(rest)):
-            start, end = found.periods[0].start, found.periods[-1].end
-            if found.is_bare:  # `since march` is since the last one.
-                start, end, _ = self._latest(partial(self._in_year, rest, found.words))
-            ends = {"before": (date.min, start), "after": (end, date.max)}
-            ends["since"] = start, date.max
-            return Found(found.words + 1, (Period(*ends.get(lead, (date.min, end))),))
+        if found := self._open_ended(keys):
+            return found
         if lead in ("early", "mid", "late") and (found := self._point(rest)):
             return found._replace(words=found.words + 1)  # People differ on where those end.
         if lead == "between" and (found := self._range(rest, "and")):
@@ -97,6 +104,27 @@ class _Reader:
             found = self._range([ends_typed[0], "-", ends_typed[1], *rest], _TO)
             return found and found._replace(words=found.words - 2)
         return found
+
+    def _open_ended(self, keys: Sequence[str]) -> Found | None:
+        side, opening = _said(_OPENERS, keys)
+        if not (found := self._point(own := keys[opening:])):
+            return None
+        closing = 0
+        if not side:
+            side, closing = _said(_CLOSERS, own[found.words :])
+            # In `2015 or after 2020`, `after` opens another date.
+            if not side or self._point(own[found.words + closing :]):
+                return None
+        start, end = found.periods[0].start, found.periods[-1].end
+        if found.is_bare:  # `since march` is since the last one.
+            start, end, _ = self._latest(partial(self._in_year, own, found.words))
+        ends = {
+            "before": (date.min, start),
+            "after": (end, date.max),
+            "since": (start, date.max),
+            "until": (date.min, end),
+        }
+        return Found(opening + found.words + closing, (Period(*ends[side]),))
 
     def _list(self, keys: Sequence[str]) -> Found | None:
         """`march or april 2021` shares its year, and `summer 2019 and 2021` its season."""
@@ -226,17 +254,23 @@ class _Reader:
             return _found(match[0], [self._ago("day", match[1] == "yesterday")])
         if match := re.match(f"(this|last) {_UNIT} ", text):
             return _found(match[0], [self._ago(match[2], match[1] == "last")])
+        if match := re.match(f"{_COUNT} years? ago today ", text):
+            month = self._ago("month", 12 * _count(match[1]))
+            return _found(match[0], [_days(self._same_day_in(month))])
         if match := re.match(f"{_COUNT} {_UNIT} ago ", text):
             return _found(match[0], [self._ago(match[2], _count(match[1]))])
         if match := re.match(f"(?:last|past) (?:{_COUNT} )?{_UNIT} ", text):
             count, unit = _count(match[1] or "1"), match[2]
             if unit in ("month", "year"):
                 month = self._ago("month", count * (12 if unit == "year" else 1))
-                start = min(month.start + (today.day - 1) * _DAY, month.end - _DAY)
+                start = self._same_day_in(month)
             else:
                 start = today - count * (1 if unit == "day" else 7) * _DAY
             return _found(match[0], [Period(start, today + _DAY)])
         return None
+
+    def _same_day_in(self, month: Period) -> date:
+        return min(month.start + (self._today.day - 1) * _DAY, month.end - _DAY)
 
     def _ago(self, unit: str, count: int) -> Period:
         today = self._today
@@ -273,6 +307,21 @@ class _Reader:
             century = match[1] or ("20" if int(match[2]) <= self._today.year % 100 else "19")
             periods = [_months(int(century + match[2]), 1, 120)]
         return Found(1, tuple(sorted(periods))) if periods else None
+
+
+def _said(wordings: Mapping[str, str], keys: Sequence[str]) -> tuple[str, int]:
+    """The meaning of the wording with which the keys begin, and its number of words."""
+    for meaning, pattern in wordings.items():
+        if match := re.match(f"(?:{pattern}) ", " ".join(keys[:2]) + " "):
+            return meaning, len(match[0].split())
+    return "", 0
+
+
+def _in_full(key: str, today: date) -> str:
+    """`'19` is the latest year that ends so."""
+    if not re.fullmatch(r"['\u2018\u2019]\d\d", key):
+        return key
+    return str(today.year - (today.year - int(key[1:])) % 100)
 
 
 def _found(text: str, periods: list[Period], *flags: bool) -> Found:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from tagger.base.spelling import bare, bare_words
@@ -37,6 +37,10 @@ _HANDLES_PICTURES = re.compile(
 )
 _BEFORE_A_PLACE = frozenset({"in", "at", "from", "to", "near", "around"})
 _ALSO_OTHER_THINGS = re.compile("[a-z]{3}|march|fall|spring")
+_STARS = re.compile(
+    r"(?P<rated>rated )?(?:at least )?(?P<count>[1-5]|one|two|three|four|five)\+?"
+    r"(?: or more)?(?P<stars>[ -]stars?)?(?: (?:or|and) (?:more|better|higher|above|up))? "
+)
 _LONGEST_NAME = 5
 
 
@@ -148,6 +152,11 @@ class TermFinder:
                 if isinstance(items[at], Token) and (term := find(_Cursor(items, at))):
                     items[at:] = [term, *(it for it in items[at:] if it.start >= term.end)]
                 at += 1
+        # `outside Italy` is not in Italy, but `playing outside` is a picture.
+        for at, (item, following) in enumerate(pairwise(items)):
+            is_before_place = isinstance(following, Term) and following.family == "place"
+            if is_before_place and isinstance(item, Token) and item.key == "outside":
+                items[at] = item._replace(key="not")
         return items
 
     def _date(self, here: _Cursor, only_if_sure: bool) -> Term | None:
@@ -286,10 +295,11 @@ def _quoted(here: _Cursor) -> Term | None:
 
 
 def _stars(here: _Cursor) -> Term | None:
-    count = str(NUMBERS.get(word := here.keys[0].removesuffix("+"), word))
-    if word == "a" or count not in tuple("12345") or here.keys[1:2] not in (["star"], ["stars"]):
+    said = _STARS.match(" ".join(here.keys) + " ")
+    if not (said and (said["rated"] or said["stars"])):
         return None
-    return here.term(2, "stars", f"rated {count} or more", Query(rating=int(count)))
+    count = NUMBERS.get(said["count"]) or int(said["count"])
+    return here.term(len(said[0].split()), "stars", f"rated {count} or more", Query(rating=count))
 
 
 def _nobody(here: _Cursor) -> Term | None:
