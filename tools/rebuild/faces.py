@@ -20,10 +20,8 @@ from tagger.geometry import Box
 from tagger.scene import Person, Scene
 from tagger.training.cache import analyse_photos
 from tools.datasets import faces_of
+from tools.groups import LOWEST_FACE, is_group
 
-SMALLEST_FACE = 1 / 25
-"""In picture heights. Smaller faces are those of strangers, whom nobody names."""
-GROUP_SIZES = range(2, 13)
 RIGHT_SHARE = 0.985
 """Of the names that are placed. The threshold is the lowest that reaches it."""
 _NO_FIT = 1e6
@@ -55,8 +53,8 @@ def rightful_owners(faces: Sequence[Box], scene: Scene) -> dict[int, int]:
 
 def group_of(faces: Sequence[Box]) -> list[int]:
     """The faces that a user might name, or none if they are too few or too many for a group."""
-    large = [number for number, face in enumerate(faces) if face.height >= SMALLEST_FACE]
-    return large if len(large) in GROUP_SIZES else []
+    large = [number for number, face in enumerate(faces) if face.height >= LOWEST_FACE]
+    return large if is_group(faces) else []
 
 
 def is_right(owner: Owner, rightful: int | None) -> bool:
@@ -85,7 +83,7 @@ def fit_faces(data: Path) -> None:
         owners = rightful_owners(faces, scene)
         headless = [replace(person, parts={}) for person in scene.people]
         for number, face in enumerate(faces):
-            if face.height < SMALLEST_FACE or scene.turns:
+            if face.height < LOWEST_FACE or scene.turns:
                 continue
             owner = owners.get(number)
             for people in (scene.people, scene.people, headless):
