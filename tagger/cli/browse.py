@@ -15,7 +15,7 @@ from tagger.web.thumbnails import thumbnail_folder
 def browse(
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, max=65535, help="By default 8742, or else any free one."),
+        typer.Option(metavar="N", min=0, max=65535, help="By default 8742, or the next free one."),
     ] = None,
     no_open: Annotated[
         bool, typer.Option("--no-open", help="Only print the address, and start no browser.")

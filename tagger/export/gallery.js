@@ -9,35 +9,56 @@ let current;
 // The counts are known only after the last tile is written. The keyboard should reach them first.
 document.querySelector("main").before(navigation);
 
-navigation.addEventListener("click", ({ target }) => {
-  const chosen = target.closest("button");
-  if (!chosen) return;
-  for (const button of navigation.children) button.setAttribute("aria-pressed", button === chosen);
+const hasKeyword = ({ dataset }, keyword) => dataset.tags.split("|").includes(keyword);
+const chosen = () => [...navigation.children].find(({ value }) => `#${encodeURIComponent(value)}` === location.hash) ?? navigation.children[0];
+const covers = new Map(tiles.map((tile) => [tile, tile.querySelector("img").getAttribute("src")]));
+
+/** The segment whose frame stands for a video under the chosen filter. */
+const posterIn = (details) => [...details.querySelectorAll("button")].find((it) => chosen().value && hasKeyword(it, chosen().value));
+
+function filter() {
+  const { value } = chosen();
+  for (const button of navigation.children) button.setAttribute("aria-pressed", button.value === value);
   for (const tile of tiles) {
-    tile.hidden = chosen.value !== "" && !tile.dataset.tags.split("|").includes(chosen.value);
+    tile.hidden = value !== "" && !hasKeyword(tile, value);
+    const cover = tile.querySelector("img");
+    const address = posterIn(tile.querySelector("template").content)?.querySelector("img").getAttribute("src") || covers.get(tile);
+    if (address !== cover.getAttribute("src")) cover.src = address;
   }
+}
+
+navigation.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (!button || button === chosen()) return;
+  history.pushState(null, "", `#${encodeURIComponent(button.value)}`);
+  filter();
 });
+
+function showFrame(address, boxes) {
+  picture.src = address;
+  people.replaceChildren(...boxes.cloneNode(true).children);
+  spreadLabels(people);
+}
 
 function show(tile) {
   current = tile;
-  const cover = tile.querySelector("img");
-  const large = tile.querySelector("a").getAttribute("href");
+  const link = tile.querySelector("a").getAttribute("href");
+  const large = link === "#" ? covers.get(tile) : link;
   about.replaceChildren(tile.querySelector("template").content.cloneNode(true));
-  people.replaceChildren(...about.firstChild.children);
   frame.style.cssText = tile.style.cssText;
-  picture.src = large === "#" ? cover.src : large;
-  picture.alt = cover.alt;
+  picture.alt = tile.querySelector("img").alt;
   for (const button of about.querySelectorAll("button")) {
     const still = button.querySelector("img");
     const isCover = !still.getAttribute("src");
-    const address = isCover ? picture.src : button.dataset.large || still.src;
-    if (isCover) still.src = cover.src;
-    button.onclick = () => {
-      picture.src = address;
-      people.replaceChildren(button.querySelector("template").content.cloneNode(true));
-    };
+    const address = isCover ? large : button.dataset.large || still.src;
+    if (isCover) still.src = covers.get(tile);
+    button.onclick = () => showFrame(address, button.querySelector("template").content);
   }
   if (!view.open) view.showModal();
+  const boxes = about.removeChild(about.firstChild);
+  const poster = posterIn(about);
+  if (poster) poster.click();
+  else showFrame(large, boxes);
   history.replaceState({ tile: tiles.indexOf(tile) }, "");
 }
 
@@ -54,10 +75,15 @@ document.querySelector("main").addEventListener("click", (event) => {
   history.pushState(null, "");
   show(link.parentElement);
 });
-const followHistory = () => (history.state ? show(tiles[history.state.tile]) : view.close());
+function followHistory() {
+  if (chosen().getAttribute("aria-pressed") !== "true") filter();
+  if (history.state) show(tiles[history.state.tile]);
+  else view.close();
+}
 addEventListener("popstate", followHistory);
 view.addEventListener("close", () => history.state && !view.open && history.back());
 followHistory();
+new ResizeObserver(() => spreadLabels(people)).observe(people);
 document.addEventListener("keydown", ({ key }) => {
   if (view.open && key === "ArrowLeft") step(-1);
   if (view.open && key === "ArrowRight") step(1);

@@ -13,8 +13,9 @@ from string import Template
 from tagger.base.errors import TaggerError
 from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog
+from tagger.catalog.poster import poster_of
 from tagger.catalog.query.filters import Query
-from tagger.catalog.records import Record
+from tagger.catalog.records import Record, SegmentRecord
 from tagger.export.folder import OutputFolder, output_folder
 from tagger.export.previews import as_jpeg, picture_of
 from tagger.export.report import Report
@@ -24,6 +25,7 @@ from tagger.settings import Settings
 
 LARGE, SMALL, EMBEDDED = 1600, 640, 1000
 """Long sides. A gallery in one file has a single size for the grid and the large view."""
+LABELS_SCRIPT = Path(__file__).with_name("labels.js")
 
 Pictures = Callable[[Record, float | None], tuple[str, str]]
 """Gives the addresses of a small and a large picture. The large may be empty."""
@@ -91,6 +93,7 @@ def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) ->
     assets = files("tagger.export")
     top, bottom = map(Template, assets.joinpath("gallery.html").read_text("utf-8").split("$tiles"))
     style, script = (assets.joinpath(f"gallery.{it}").read_text("utf-8") for it in ("css", "js"))
+    script = LABELS_SCRIPT.read_text("utf-8") + script
     yield top.substitute(seal=SEAL, title=escape(title), style=style)
     counts: Counter[str] = Counter()
     for keywords, tile in tiles:
@@ -107,10 +110,7 @@ def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) ->
 def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[list[str], str]:
     settings = selection.rules.settings
     keywords = list(dict.fromkeys(settings.keyword(tag.action) for tag in record.tags))
-    best = max(
-        record.segments, key=lambda it: (selection.includes(it.action), it.score), default=None
-    )
-    time = best.time if best else None
+    time = poster_of(record, selection.actions).time
     small, large = pictures(record, time)
     name = escape(record.path.name)
     taken = f"{record.taken.day} {record.taken:%B %Y}" if record.taken else ""
@@ -123,7 +123,7 @@ def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[lis
         f'<img src="{small}" alt="{name}" loading="lazy"></a>{badge}'
         f"<figcaption>{escape(', '.join(keywords))}</figcaption><template>"
         f'<div class="people">{_people(record, time, settings)}</div>'
-        f"<h2>{name}</h2><p>{taken}</p>{_details(record, time, settings, pictures)}"
+        f"<h2>{name}</h2><p>{taken}</p>{_details(record, time, selection, pictures)}"
         "</template></figure>\n"
     )
 
@@ -137,22 +137,30 @@ def _people(record: Record, time: float | None, settings: Settings) -> str:
     )
 
 
-def _details(record: Record, cover: float | None, settings: Settings, pictures: Pictures) -> str:
-    rows = [
+def _details(record: Record, cover: float | None, selection: Selection, pictures: Pictures) -> str:
+    """A row's `data-tags` are the keywords under whose filter its frame is the video's cover."""
+    settings, length = selection.rules.settings, record.timeline_length
+    tags = [
         f"<li>{escape(settings.keyword(tag.action))} <b>{tag.score:.0%}</b></li>"
         for tag in record.tags
     ]
-    length = record.timeline_length
+    stretches = [(settings.keyword(it.action), it) for it in record.segments]
+    if (match := record.match) and match.time is not None:
+        for start, end in match.spans:
+            time = match.time if start <= match.time <= end else start
+            stretches.append(("Matches the search", SegmentRecord("", start, end, 0.0, time)))
+    posters = {settings.keyword(it.action): poster_of(record, [it.action]) for it in record.tags}
     # The cover's picture is not repeated: in a gallery of one file it would count twice.
-    stills = {it.time: pictures(record, it.time) for it in record.segments if it.time != cover}
-    segments = []
-    for it in record.segments:
+    stills = {time: pictures(record, time) for time in {it.time for _, it in stretches} - {cover}}
+    rows = []
+    for label, it in stretches:
         small, large = stills.get(it.time, ("", ""))
-        segments.append(
-            f'<li><button data-large="{large}"><img src="{small}" alt="">'
-            f"<span>{escape(settings.keyword(it.action))}</span>"
+        keywords = "|".join(word for word, poster in posters.items() if poster.segment == it)
+        rows.append(
+            f'<li><button data-large="{large}" data-tags="{escape(keywords)}">'
+            f'<img src="{small}" alt=""><span>{escape(label)}</span>'
             f"<small>{clock(it.start)} to {clock(it.end)}</small><i><i style="
             f'"left:{it.start / length:.1%};width:{(it.end - it.start) / length:.1%}"></i></i>'
             f"<template>{_people(record, it.time, settings)}</template></button></li>"
         )
-    return f'<ul class="tags">{"".join(rows)}</ul><ol class="segments">{"".join(segments)}</ol>'
+    return f'<ul class="tags">{"".join(tags)}</ul><ol class="segments">{"".join(rows)}</ol>'

@@ -1,6 +1,5 @@
 """The web application: its routes, request bodies and error responses."""
 
-import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -18,12 +17,14 @@ from starlette.types import ASGIApp
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError
-from tagger.catalog.query.filters import FILTERS
+from tagger.export.gallery import LABELS_SCRIPT
 from tagger.web.media_api import DownloadRequest, MediaApi
-from tagger.web.read_api import ReadApi
+from tagger.web.read_api import ReadApi, ShotsRequest
 from tagger.web.security import AccessControl, Tokens
+from tagger.web.wording import explanation
 from tagger.web.write_api import (
     ActionRequest,
+    ExampleRequest,
     RenameRequest,
     TeachRequest,
     UndoRequest,
@@ -53,6 +54,7 @@ def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
     routes = [
         *(_static(f"/{view}", STATIC / "index.html") for view in ("", "photos", "review")),
         *(_static(f"/static/{it.relative_to(STATIC).as_posix()}", it) for it in static_files),
+        _static("/static/labels.js", LABELS_SCRIPT),
         Route("/api/version", reads.version),
         Route("/api/library", reads.library),
         Route("/api/offline", reads.offline),
@@ -63,13 +65,17 @@ def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
         Route("/api/shots/{id}", reads.shot),
         Route("/api/count", reads.count),
         Route("/api/review", reads.review),
+        Route("/api/examples", reads.examples),
+        _posted("/api/states", ShotsRequest, reads.states),
         _posted("/api/verdicts", VerdictRequest, writes.judge),
         _posted("/api/undo", UndoRequest, writes.undo),
         _posted("/api/teach", TeachRequest, writes.teach),
         _posted("/api/rename", RenameRequest, writes.rename),
         _posted("/api/unteach", ActionRequest, writes.unteach),
+        _posted("/api/remove-example", ExampleRequest, writes.remove_example),
         _posted("/api/downloads", DownloadRequest, media.prepare_download),
         Route("/downloads/{key}", media.download),
+        Route("/media/{id}/example", media.example),
         Route("/media/{id}/video", media.video),
         Route("/media/{id}/{size}", media.still),
     ]
@@ -107,12 +113,4 @@ def _posted(address: str, shape: type[Body], act: Callable[[Body], Response]) ->
 
 def _explain(request: Request, error: Exception) -> Response:
     status = STATUSES.get(type(error), 409)
-    message = _in_the_pages_words(str(error)) if status == 400 else str(error)
-    return Response(message.encode(errors="replace"), status, media_type="text/plain")
-
-
-def _in_the_pages_words(message: str) -> str:
-    """Options become the labels of their fields, and advice to run a command is left out."""
-    labels = {it.flag: f"“{it.label or it.parameter.capitalize()}”" for it in FILTERS.values()}
-    message = re.sub(r"(?<=\.) [^.`]*`tagger [^`]*`[^.]*\.", "", message)
-    return re.sub(r"(?<![\w'/])--[a-z-]+", lambda flag: labels.get(flag[0], flag[0]), message)
+    return Response(explanation(error).encode(errors="replace"), status, media_type="text/plain")

@@ -14,7 +14,9 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError, Original, originals_showing
+from tagger.catalog.files.moves import find_after_moves
 from tagger.catalog.query.filters import Query
+from tagger.catalog.tags.taught import example_preview
 from tagger.export.archive import zip_stream
 from tagger.export.originals import open_scanned
 from tagger.export.previews import as_jpeg
@@ -61,6 +63,14 @@ class MediaApi:
         jpeg = self._cache.get(f"{copies[0].identity.hex()}-{long_side}-{time}", make)
         return Response(jpeg, media_type="image/jpeg", headers=KEEP)
 
+    def example(self, request: Request) -> Response:
+        """The catalog's own copy, since an example's file may be anywhere or gone."""
+        with self._catalog.read() as connection:
+            jpeg = example_preview(connection, identity_of(request.path_params["id"]))
+        if not jpeg:
+            raise HTTPException(404)
+        return Response(jpeg, media_type="image/jpeg", headers=KEEP)
+
     def video(self, request: Request) -> Response:
         path, media = _open_any(self._copies(request))
         if not isinstance(media, Video):
@@ -69,6 +79,7 @@ class MediaApi:
 
     def prepare_download(self, asked: DownloadRequest) -> Response:
         """A browser saves to disk only what it fetches by address, and a selection fits in none."""
+        find_after_moves(self._catalog, [identity_of(it) for it in asked.shots])
         shown = set(asked.files)
         found = {it: originals_showing(self._catalog, identity_of(it)) for it in asked.shots}
         ids = tuple(

@@ -1,18 +1,19 @@
 """What the page reads. Filters come under the names of `tagger query`'s options."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
+from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
 from tagger.actions.vocabulary import vocabulary
-from tagger.base.errors import UsageError
 from tagger.base.paths import settings_path
 from tagger.catalog.database import Catalog
-from tagger.catalog.files.lookup import Match, NotCataloguedError, find_file
+from tagger.catalog.files.lookup import Match, NotCataloguedError
+from tagger.catalog.files.moves import files_are_moving, find_after_moves
 from tagger.catalog.files.overview import listed_folders
 from tagger.catalog.pictures.stacks import stacks_of
 from tagger.catalog.query.filters import FILTERS, Query, parse_address
@@ -23,16 +24,25 @@ from tagger.catalog.query.similar import comparable_people
 from tagger.catalog.records import Record
 from tagger.catalog.storage.connections import connect
 from tagger.catalog.tags.counts import action_counts
+from tagger.catalog.tags.taught import load_examples, load_taught
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.library.status import offline_reasons
-from tagger.web import serializers
-from tagger.web.serializers import as_json, identity_of
+from tagger.teaching.suggestions import suggested_pictures
+from tagger.web import paging, serializers
+from tagger.web.serializers import ShotIds, as_json, identity_of
+from tagger.web.wording import without_commands
 
-PAGE = 80
-MOST_SHOTS = 20_000
 COVER_CHOICES = 6
 
-_PAGING = ("cursor", "size", "through")
+
+class ShotsRequest(BaseModel):
+    shots: ShotIds
+    wanted: list[str] = []
+
+
+def count_tiles(catalog: Catalog, action: str) -> int:
+    """As the action's own page counts them: a stack is one."""
+    return count(catalog, Query(actions=((action,),), unique=True, best=True))
 
 
 class ReadApi:
@@ -48,15 +58,18 @@ class ReadApi:
         version = self._observer.execute("PRAGMA data_version").fetchall()[0][0]
         with suppress(OSError):
             version = f"{version} {settings_path().stat().st_mtime_ns}"
-        return as_json({"version": version})
+        return as_json({"version": version, "catalog": self._catalog.id, "moving": self._moving()})
 
     def library(self, request: Request) -> Response:
         rules = self._rules()
         fields = [serializers.form_field(it, rules) for it in FILTERS.values() if it.label]
+        with self._catalog.read() as connection:
+            taught = {name: it.taught_at for name, it in load_taught(connection).items()}
         return as_json(
             {
                 "actions": [it for it in sorted(rules.known) if rules.settings.action(it).enabled],
-                "taught": sorted(rules.taught),
+                "taught": sorted(taught),
+                "taughtAt": taught,
                 "implies": {it.name: it.implies for it in vocabulary().values() if it.implies},
                 "fields": fields,
             }
@@ -79,24 +92,30 @@ class ReadApi:
 
     def tile(self, request: Request) -> Response:
         action = request.query_params.get("action", "")
-        query = Query(actions=((action,),))
-        best = records(self._catalog, replace(query, limit=COVER_CHOICES))
-        shots = count(self._catalog, replace(query, best=True))
+        best = records(self._catalog, Query(actions=((action,),), limit=COVER_CHOICES))
+        shots = count_tiles(self._catalog, action)
         return as_json({"count": shots, "cover": serializers.cover(best, action)})
 
     def shots(self, request: Request) -> Response:
         query, rules = self._query(request), self._rules()
-        found, cursor = self._page(query, request)
+        found, cursor = paging.page_of(self._catalog, query, request.query_params)
         wanted = [rules.resolve(name) for either in query.actions for name in either]
         answer: dict[str, Any] = {"cursor": cursor, "sort": query.sort, "wanted": wanted}
         if query.like and query.person is not None:
             example = record_of(self._catalog, query.like)
             answer["like"] = serializers.portrait(example, query.person)
         if not found:
-            answer["hints"] = unknown_names(self._catalog, query)
+            answer["hints"] = [*map(without_commands, unknown_names(self._catalog, query))]
         sizes = self._stack_sizes(found) if query.best else {}
         shots = [serializers.shot(it, wanted) | {"stack": sizes.get(it.id, 1)} for it in found]
-        return as_json(answer | {"shots": shots})
+        return as_json(answer | {"shots": shots, "moving": self._moving()})
+
+    def states(self, asked: ShotsRequest) -> Response:
+        """The tags and verdicts of shots that stay on show although they match no longer."""
+        found = find_after_moves(self._catalog, [identity_of(it) for it in asked.shots])
+        query = Query(file_ids=tuple(it.file_id for it in found.values()))
+        shots = records(self._catalog, query, people=False) if found else ()
+        return as_json({it.identity.hex(): serializers.state(it, asked.wanted) for it in shots})
 
     def count(self, request: Request) -> Response:
         query = self._query(request)
@@ -107,8 +126,16 @@ class ReadApi:
     def review(self, request: Request) -> Response:
         # Each frame of a burst has its own tags, so each is asked about.
         query = replace(self._query(request), sort="doubt", best=False)
-        found, cursor = self._page(query, request)
-        return as_json({"shots": [serializers.question(it) for it in found], "cursor": cursor})
+        found, cursor = paging.page_of(self._catalog, query, request.query_params)
+        more = [] if "cursor" in request.query_params else self._suggested(query, len(found))
+        questions = [serializers.question(it) for it in found + more]
+        return as_json({"shots": questions, "cursor": cursor, "suggested": len(more)})
+
+    def examples(self, request: Request) -> Response:
+        with self._catalog.read() as connection:
+            stored = load_examples(connection, request.query_params.get("action", ""))
+        stored.sort(key=lambda it: (not it.positive, it.added, it.name))
+        return as_json({"examples": [serializers.example(it) for it in stored]})
 
     def shot(self, request: Request) -> Response:
         """Copies may differ in date and keywords, so `file` says which of them the tile showed."""
@@ -126,14 +153,36 @@ class ReadApi:
             return load_rules(connection, self._catalog.settings)
 
     def _find(self, shot_id: str) -> Match:
+        for match in find_after_moves(self._catalog, [identity_of(shot_id)]).values():
+            return match
+        raise NotCataloguedError(
+            "This shot is no longer in the library: it was deleted or replaced."
+        )
+
+    def _moving(self) -> bool:
         with self._catalog.read() as connection:
-            return find_file(connection, identity_of(shot_id))
+            return files_are_moving(connection)
+
+    def _suggested(self, query: Query, in_doubt: int) -> list[Record]:
+        """Photos only, since no frame of a video is marked as the one to ask about."""
+        if not query.actions or query.kind == "video":
+            return []
+        rules = self._rules()
+        action = rules.resolve(query.actions[0][0])
+        with self._catalog.read() as connection:
+            ids = suggested_pictures(connection, rules.settings, action, in_doubt)
+        among = replace(
+            query, actions=query.actions[1:], picture_ids=tuple(ids), kind="photo", sort="path"
+        )
+        found = records(self._catalog, among, people=False) if ids else ()
+        closest = sorted(found, key=lambda it: ids.index(it.picture_id))
+        return [replace(it, doubted=action) for it in closest]
 
     def _query(self, request: Request) -> Query:
         query = parse_address(
             (name, str(self._find(value).file_id) if name in ("like", "stack") else value)
             for name, value in request.query_params.multi_items()
-            if name not in _PAGING
+            if name not in paging.PARAMETERS
         )
         return replace(query, unique=True, best=query.best or not query.stack, sort=query.order)
 
@@ -144,24 +193,3 @@ class ReadApi:
         stacked = Query(picture_ids=tuple(chain(*stacks.values())), unique=True)
         shots = {it.picture_id for it in matches(self._catalog, stacked)} if stacks else set()
         return {it.id: len(shots.intersection(stacks.get(it.picture_id, ()))) or 1 for it in found}
-
-    def _page(self, query: Query, request: Request) -> tuple[list[Record], str | None]:
-        """At least `size` records, and half a page beyond the shot `through`, if that matches."""
-        cursor, asked, through = map(request.query_params.get, _PAGING)
-        try:
-            size = min(max(int(asked or 0), PAGE), MOST_SHOTS)
-        except ValueError:
-            raise UsageError(f"size must be a number, not {asked!r}") from None
-        if through:
-            size = max(size, self._position(query, through) + PAGE // 2)
-        with closing(records(self._catalog, query, cursor, people=False)) as stream:
-            found = list(islice(stream, size))
-        return found, found[-1].cursor if len(found) == size else None
-
-    def _position(self, query: Query, shot_id: str) -> int:
-        with suppress(NotCataloguedError), closing(matches(self._catalog, query)) as stream:
-            picture_id = self._find(shot_id).picture_id
-            for position, match in enumerate(islice(stream, MOST_SHOTS)):
-                if match.picture_id == picture_id:
-                    return position
-        return 0

@@ -70,5 +70,5 @@ class AccessControl:
             self._one_time_used = True
             return RedirectResponse(f"/{self._tokens.session}/", 303)
         return PlainTextResponse(
-            "Open the address that `tagger browse` printed. It changes at each start.", 403
+            "This address works no longer. Open the one that tagger printed at its last start.", 403
         )

@@ -5,14 +5,19 @@ it, and an overwritten file keeps it.
 """
 
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
+from dataclasses import asdict
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from pydantic import Field
 from starlette.responses import Response
 
+from tagger.actions.vocabulary import with_implied
+from tagger.catalog.poster import poster_of
 from tagger.catalog.query.filters import Filter
 from tagger.catalog.records import Record
+from tagger.catalog.tags.taught import Example
 from tagger.catalog.tags.thresholds import TagRules
 from tagger.geometry import Box
 
@@ -34,9 +39,9 @@ def as_json(payload: object) -> Response:
     return Response(json.dumps(payload), media_type="application/json")
 
 
-def shot(record: Record, actions: Container[str] = ()) -> dict[str, Any]:
-    """What a tile needs. A video's is the best frame of these actions, or else of any."""
-    best = max(record.segments, key=lambda it: (it.action in actions, it.score), default=None)
+def shot(record: Record, actions: Collection[str] = ()) -> dict[str, Any]:
+    """What a tile needs, in a view that is filtered by these actions."""
+    poster = poster_of(record, actions)
     return {
         "id": record.identity.hex(),
         "file": record.id,
@@ -47,9 +52,22 @@ def shot(record: Record, actions: Container[str] = ()) -> dict[str, Any]:
         "duration": record.duration,
         "taken": record.taken and record.taken.isoformat(),
         "taken_precision": record.taken_precision,
-        "poster": record.match.time if record.match else best and best.time,
+        "poster": poster.time,
+        "segment": poster.segment and asdict(poster.segment),
+        "words": record.match and {"time": record.match.time, "spans": record.match.spans},
         "matching": record.match and record.match.person,
+    } | state(record, actions)
+
+
+def state(record: Record, actions: Collection[str]) -> dict[str, Any]:
+    """Its tags, and what the user has said of these actions or, without them, of any."""
+    tagged = {tag.action for tag in record.tags}
+    rejected = {it.action for it in record.verdicts if not it.confirmed} - tagged
+    confirmed = {tag.action for tag in record.tags if tag.source == "user"}
+    return {
         "tags": [{"action": tag.action, "source": tag.source} for tag in record.tags],
+        "rejected": sorted(rejected & with_implied(actions) if actions else rejected),
+        "confirmed": bool(confirmed.intersection(actions) if actions else confirmed),
     }
 
 
@@ -68,8 +86,12 @@ def cover(choices: Iterable[Record], action: str) -> dict[str, Any] | None:
 
 
 def question(record: Record) -> dict[str, Any]:
-    action = record.doubted or ""
-    return shot(record, [action]) | {"action": action, "score": record.scores.get(action, 0.0)}
+    return shot(record) | {"action": record.doubted}
+
+
+def example(stored: Example) -> dict[str, Any]:
+    name = PurePath(stored.name).name
+    return {"id": stored.identity.hex(), "name": name, "positive": stored.positive}
 
 
 def portrait(record: Record, index: int) -> dict[str, Any]:
@@ -81,15 +103,18 @@ def details(record: Record, copies: Iterable[Record], comparable: Container[int]
     shown = shot(record) | record.as_json()
     for index, person in enumerate(shown["people"]):
         person["comparable"] = index in comparable
-    return shown | {"verdicts": _holding(record), "copies": [str(it.path) for it in copies]}
+    return shown | {
+        "verdicts": holding_verdicts(record),
+        "copies": [str(it.path) for it in copies],
+    }
 
 
-def _holding(record: Record) -> list[dict[str, Any]]:
+def holding_verdicts(record: Record) -> list[dict[str, Any]]:
     """The verdicts that no later one has overruled, on the same action or on a related one."""
     latest = {
         (it.action, it.person): it.confirmed
         for it in record.verdicts
-        if it.box is None or it.person is not None
+        if it.box is None or (it.person is not None and record.people)
     }
     holding = []
     for (action, person), confirmed in latest.items():

@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -16,7 +17,8 @@ from tagger.web.app import create_app
 from tagger.web.security import Tokens
 
 HOST = "127.0.0.1"
-USUAL_PORT = 8742
+USUAL_PORTS = range(8742, 8752)
+"""A browser keeps unsaved verdicts by port, so a restart should find the same one."""
 
 
 class PageServer:
@@ -24,7 +26,7 @@ class PageServer:
 
     def __init__(self, catalog: Catalog, thumbnails: Path, port: int | None = None) -> None:
         tokens = Tokens()
-        self._socket = _listen(port)
+        self._socket = _listen_anywhere() if port is None else _listen(port)
         origin = f"http://{HOST}:{self._socket.getsockname()[1]}"
         self.address = f"{origin}/{tokens.session}/"
         self._one_time_address = f"{origin}/{tokens.one_time}"
@@ -53,12 +55,17 @@ class PageServer:
         self._server.should_exit = True
 
 
-def _listen(port: int | None) -> socket.socket:
+def _listen_anywhere() -> socket.socket:
+    for port in USUAL_PORTS:
+        with suppress(TaggerError):
+            return _listen(port)
+    return _listen(0)
+
+
+def _listen(port: int) -> socket.socket:
     try:
-        listener = socket.create_server((HOST, USUAL_PORT if port is None else port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
-        if port is None:
-            return _listen(0)
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise TaggerError(f"Cannot listen on port {port}: {cause}. Try another --port.") from error
     # Without this, a kept-alive connection waits 40 ms between each answer's headers and body.

@@ -1,40 +1,51 @@
-"""What the page changes: verdicts, their undoing, and taught actions."""
+"""What the page changes: verdicts and taught actions. Each change is a step that can be undone."""
 
-import itertools
 import logging
+import secrets
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from starlette.responses import Response
 
 from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
-from tagger.catalog.files.lookup import NotCataloguedError, find_file, originals_showing
+from tagger.catalog.files.lookup import originals_showing
+from tagger.catalog.files.moves import find_after_moves
 from tagger.catalog.query.filters import Query
-from tagger.catalog.query.results import record_of
+from tagger.catalog.query.results import records
 from tagger.catalog.query.search import count
-from tagger.catalog.tags.thresholds import load_rules
+from tagger.catalog.records import Record
+from tagger.catalog.tags.taught import load_taught
+from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
 from tagger.geometry import Box
-from tagger.teaching.commands import (
-    free_name,
-    learn_from_verdicts,
-    teach,
+from tagger.teaching.commands import free_name, learn_from_verdicts, own_name, teach
+from tagger.teaching.editing import (
+    ActionChange,
+    remove_action,
+    remove_examples,
+    rename_action,
+    undo_change,
 )
-from tagger.teaching.editing import remove_action, rename_action
 from tagger.web.media_api import best_copy
-from tagger.web.serializers import ShotIds, as_json, identity_of
+from tagger.web.read_api import count_tiles
+from tagger.web.serializers import ShotIds, as_json, holding_verdicts, identity_of
+from tagger.web.wording import without_commands
 
 UNDO_STEPS = 500
 
 _log = logging.getLogger(__name__)
 
 
-class VerdictRequest(BaseModel):
-    verdict: Literal["confirm", "reject", "clear"]
+class ActionRequest(BaseModel):
     action: str
+    taught_at: float | None = None
+    """Tells which taught action the page showed under that name, which may have changed since."""
+
+
+class VerdictRequest(ActionRequest):
+    verdict: Literal["confirm", "reject", "clear"]
     shots: ShotIds
     person: int | None = None
     box: tuple[float, float, float, float] | None = None
@@ -42,104 +53,147 @@ class VerdictRequest(BaseModel):
 
 
 class UndoRequest(BaseModel):
-    step: int
-
-
-class ActionRequest(BaseModel):
-    action: str
+    step: str
 
 
 class RenameRequest(ActionRequest):
     name: str
 
 
-class TeachRequest(ActionRequest):
+class ExampleRequest(ActionRequest):
+    example: str
+
+
+class TeachRequest(BaseModel):
+    action: str
     text: str | None = None
     examples: ShotIds = []
     counter_examples: ShotIds = []
     within: str | None = None
+    add: bool = False
+    """The user has agreed to add the photos to an action that is taught already."""
 
 
 class WriteApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._steps: dict[int, VerdictChange] = {}
-        self._step_numbers = itertools.count()
-        # Another tab's step may have replaced one of these verdicts, and must not bring it back.
-        self._undone: set[int] = set()
+        self._steps: dict[str, VerdictChange | ActionChange] = {}
+        # Another tab's step may have replaced what was undone, and must not bring it back.
+        self._undone: set[float] = set()
         # Sharpening reads the whole library, and a key press must not wait for that.
         self._sharpener = ThreadPoolExecutor(1)
         self._sharpening: dict[str, Future[None]] = {}
 
     def judge(self, asked: VerdictRequest) -> Response:
-        """Shots that have left the library are named in the answer, and stop no others."""
-        confirmed = {"confirm": True, "reject": False, "clear": None}[asked.verdict]
-        present = {}
-        with self._catalog.read() as connection:
-            for shot_id in asked.shots:
-                with suppress(NotCataloguedError):
-                    match = find_file(connection, identity := identity_of(shot_id))
-                    if self._still_shows(match.file_id, asked):
-                        present[shot_id] = identity
-        change = give_verdicts(
-            self._catalog, asked.action, present.values(), confirmed, asked.person, keep_people=True
-        )
-        step = next(self._step_numbers)
-        self._steps[step] = change
-        self._steps.pop(step - UNDO_STEPS, None)
-        self._sharpen_soon(change.action)
-        return as_json({"step": step, "missing": [it for it in asked.shots if it not in present]})
+        """Shots that have left the library are named in the answer, and stop no others.
 
-    def _still_shows(self, file_id: int, asked: VerdictRequest) -> bool:
-        if asked.person is None or asked.box is None:
-            return True
-        people = record_of(self._catalog, file_id).people[asked.person :][:1]
-        return any(person.box.iou(Box(*asked.box)) > 0.7 for person in people)
+        So are those that have this verdict already. Were it given again, its undo would do nothing.
+        """
+        action = self._rules().resolve(self._name(asked))
+        shots = self._shots(asked)
+        meant = {"action": action, "person": asked.person, "verdict": asked.verdict}
+        repeated = {it for it in shots if meant in holding_verdicts(shots[it])}
+        change = give_verdicts(
+            self._catalog,
+            action,
+            [shots[it].identity for it in shots if it not in repeated],
+            {"confirm": True, "reject": False, "clear": None}[asked.verdict],
+            asked.person,
+            keep_people=True,
+        )
+        answer = {"missing": [it for it in asked.shots if it not in shots], "repeated": [*repeated]}
+        if not change.changed:
+            return as_json(answer)
+        self._sharpen_soon(change.action)
+        return self._done(change, **answer)
 
     def undo(self, asked: UndoRequest) -> Response:
         if not (change := self._steps.get(asked.step)):
-            raise UsageError("That is too long ago to undo")
-        restore_verdicts(self._catalog, change, self._undone)
-        self._undone.update(change.added)
+            raise UsageError("That is too long ago to undo.")
+        if isinstance(change, VerdictChange):
+            self._sharpen_soon(restore_verdicts(self._catalog, change, self._undone))
+            self._undone.update(change.added)
+        else:
+            undo_change(self._catalog, change, self._undone)
         self._steps.pop(asked.step, None)
-        self._sharpen_soon(change.action)
         return as_json({})
 
     def teach(self, asked: TeachRequest) -> Response:
-        examples, counter_examples = map(self._file_ids, (asked.examples, asked.counter_examples))
+        rules = self._rules()
         if asked.text:  # Saving a search must not change what an earlier action means.
-            with self._catalog.read() as connection:
-                free_name(load_rules(connection, self._catalog.settings), asked.action)
-        if asked.examples and not examples:
+            free_name(rules, asked.action)
+        if (name := own_name(rules, asked.action)) in rules.taught and not asked.add:
+            return as_json({"taken": name})
+        examples, counter_examples = map(self._file_ids, (asked.examples, asked.counter_examples))
+        if (asked.examples or asked.counter_examples) and not (examples or counter_examples):
             raise UsageError("These shots have left the library.")
+        if asked.within and name in rules.taught:
+            raise UsageError(f"{name} is taught already. To add to it, leave “A kind of” empty.")
         if asked.within:
             self._require_mostly_tagged(examples, asked.within)
         taught = teach(
             self._catalog, asked.action, examples, counter_examples, asked.within, asked.text
         )
-        tagged = count(self._catalog, Query(actions=((taught.action,),), unique=True))
-        return as_json(
-            {
-                "action": taught.action,
-                "is_new": taught.change.is_new,
-                "left_out": taught.left_out,
-                "tagged": tagged,
-            }
+        return self._done(
+            taught.change,
+            action=taught.action,
+            taught_at=taught.change.action.taught_at,
+            is_new=taught.change.is_new,
+            left_out=[without_commands(it) for it in taught.left_out],
+            tagged=count_tiles(self._catalog, taught.action),
         )
 
     def rename(self, asked: RenameRequest) -> Response:
-        return as_json({"action": rename_action(self._catalog, asked.action, asked.name).name})
+        renaming = rename_action(self._catalog, self._name(asked), asked.name)
+        return self._done(renaming, action=renaming.name)
 
     def unteach(self, asked: ActionRequest) -> Response:
-        remove_action(self._catalog, asked.action)
-        return as_json({})
+        return self._done(remove_action(self._catalog, self._name(asked)))
+
+    def remove_example(self, asked: ExampleRequest) -> Response:
+        identities = [identity_of(asked.example)]
+        return self._done(remove_examples(self._catalog, self._name(asked), identities))
 
     def close(self) -> None:
         """Waits until every verdict has been learnt from."""
         self._sharpener.shutdown()
 
+    def _done(self, change: VerdictChange | ActionChange, **answer: Any) -> Response:
+        self._steps[step := secrets.token_hex(8)] = change
+        for old in list(self._steps)[:-UNDO_STEPS]:
+            self._steps.pop(old, None)
+        return as_json(answer | {"step": step})
+
+    def _rules(self) -> TagRules:
+        with self._catalog.read() as connection:
+            return load_rules(connection, self._catalog.settings)
+
+    def _name(self, asked: ActionRequest) -> str:
+        if asked.taught_at is None:
+            return asked.action
+        with self._catalog.read() as connection:
+            names = {it.taught_at: it.name for it in load_taught(connection).values()}
+        if asked.taught_at not in names:
+            raise UsageError(f"The action {asked.action} has since been removed.")
+        return names[asked.taught_at]
+
+    def _shots(self, asked: VerdictRequest) -> dict[str, Record]:
+        """Those that are still there, and still show the person, by their ids."""
+
+        def still_shows(record: Record) -> bool:
+            if asked.person is None or asked.box is None:
+                return True
+            people = record.people[asked.person :][:1]
+            return any(person.box.iou(Box(*asked.box)) > 0.7 for person in people)
+
+        found = find_after_moves(self._catalog, [identity_of(it) for it in asked.shots])
+        query = Query(file_ids=tuple(it.file_id for it in found.values()))
+        shots = records(self._catalog, query, people=asked.person is not None) if found else ()
+        return {it.identity.hex(): it for it in shots if still_shows(it)}
+
     def _file_ids(self, shot_ids: list[str]) -> list[int]:
-        found = (originals_showing(self._catalog, identity_of(it)) for it in shot_ids)
+        present = find_after_moves(self._catalog, identities := [*map(identity_of, shot_ids)])
+        found = (originals_showing(self._catalog, it) for it in identities if it in present)
         return [best_copy(copies).id for copies in found if copies]
 
     def _require_mostly_tagged(self, examples: list[int], broader: str) -> None:

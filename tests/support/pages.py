@@ -14,6 +14,9 @@ from tagger.catalog.database import open_catalog
 from tagger.media.opening import open_media
 from tagger.web.server import PageServer
 from tests.support.catalogs import make_catalog
+from tests.support.library import sql
+
+PHONE = {"width": 390, "height": 760}
 
 in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox-esr"], indirect=True)
 
@@ -32,9 +35,9 @@ def on_disk(folder, *entries):
 
 
 @contextmanager
-def serving(thumbnails):
+def serving(thumbnails, port=0):
     with open_catalog() as catalog:
-        page = PageServer(catalog, thumbnails, port=0)
+        page = PageServer(catalog, thumbnails, port)
         thread = threading.Thread(target=page.serve)
         thread.start()
         try:
@@ -72,7 +75,16 @@ def expect_loaded(image):
     expect(image).not_to_have_js_property("naturalWidth", 0)
 
 
+def expect_picture(page):
+    """Until the open shot or the focused tile is drawn, since a key judges nothing else."""
+    expect(page.locator('.frame[aria-busy="true"]')).to_have_count(0)
+    for image in page.locator(".tile a:focus img").all():
+        expect_loaded(image)
+
+
 def press(page, key, then_says):
+    if key in ("c", "x"):
+        expect_picture(page)
     page.keyboard.press(key)
     expect(page.locator(".toast")).to_contain_text(then_says)
 
@@ -91,3 +103,34 @@ def expect_question(page, name):
     """Until Review shows it, and takes an answer."""
     expect(page.locator(".question")).to_contain_text(name)
     expect(button(page, "Reject")).to_be_enabled()
+
+
+def verdicts_on(name):
+    """Each as its action, whether it confirms, and whether it is on one person."""
+    rows = sql(
+        "SELECT action, confirmed, box IS NOT NULL AND box != 'null' FROM verdicts "
+        "JOIN library USING (picture_id) WHERE path LIKE ? ORDER BY given",
+        f"%{name}",
+    )
+    return [(action, bool(confirmed), bool(on_person)) for action, confirmed, on_person in rows]
+
+
+def open_shot(page, stem, view="photos"):
+    page.goto(view)
+    tile(page, stem).click()
+    expect(page.get_by_role("complementary")).to_contain_text(stem)
+
+
+def total(page):
+    return page.locator(".heading p")
+
+
+def trouble(page):
+    return page.locator(".notice.trouble")
+
+
+@contextmanager
+def unreachable(page):
+    page.context.set_offline(True)
+    yield
+    page.context.set_offline(False)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.pages import client_of, serving
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 20_000
 
 
 @pytest.fixture

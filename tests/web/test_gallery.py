@@ -49,5 +49,5 @@ def test_a_gallery_works_with_the_originals_gone_and_no_network(browser, tmp_pat
         expect(view.get_by_role("heading")).to_have_text("c.mp4")
         page.keyboard.press("Escape")
         page.wait_for_function("history.state === null")
-        assert page.url == (tmp_path / start).as_uri()
+        assert page.url == (tmp_path / start).as_uri() + "#riding%20horse"
     assert not faults

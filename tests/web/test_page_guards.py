@@ -131,7 +131,7 @@ def test_a_bad_or_huge_request_changes_nothing(client, rejection):
     assert answer.json()["missing"] == [NO_SHOT, "é"]
     assert client.post("api/verdicts", content=b"{").status_code == 400
     assert client.post("api/verdicts", content=b" " * 1_000_001).status_code == 413
-    assert client.post("api/undo", json={"step": 5}).status_code == 400
+    assert client.post("api/undo", json={"step": "5"}).status_code == 400
     assert found("--action", "running") == ["a.jpg"]
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tagger.geometry import Box
-from tagger.web.read_api import PAGE
+from tagger.web.paging import PAGE
 from tests.support.catalogs import ACTIONS, add_taught, analysed_catalog, frame, photo
 from tests.support.cli import found, json_records, tagger
 from tests.support.pages import expect_question, expect_tiles, on_disk, pick, press

@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 import zipfile
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
@@ -19,21 +18,27 @@ from tests.support.catalogs import photo, video
 from tests.support.cli import COMMAND, found, json_records, tagger
 from tests.support.library import eventually, sql
 from tests.support.pages import (
+    PHONE,
     button,
     expect_loaded,
+    expect_picture,
     expect_question,
     expect_tiles,
     in_both_browsers,
+    open_shot,
     pick,
     press,
     serving,
     tile,
+    total,
+    trouble,
+    unreachable,
+    verdicts_on,
 )
 from tests.support.videos import paint, painted
 from tests.support.watched import WatchedLibrary
 
 WALKS = 320
-PHONE = {"width": 390, "height": 760}
 
 
 def walk(number):
@@ -80,32 +85,8 @@ def add(watched, folder):
     return lambda *entries: watched.add(folder, *entries)
 
 
-def verdicts_on(name):
-    """Each as its action, whether it confirms, and whether it is on one person."""
-    rows = sql(
-        "SELECT action, confirmed, box IS NOT NULL AND box != 'null' FROM verdicts "
-        "JOIN library USING (picture_id) WHERE path LIKE ? ORDER BY given",
-        f"%{name}",
-    )
-    return [(action, bool(confirmed), bool(on_person)) for action, confirmed, on_person in rows]
-
-
-def open_shot(page, stem, view="photos"):
-    page.goto(view)
-    tile(page, stem).click()
-    expect(page.get_by_role("complementary")).to_contain_text(stem)
-
-
 def expect_pressed(control, pressed=True):
     expect(control).to_have_attribute("aria-pressed", str(pressed).lower())
-
-
-def total(page):
-    return page.locator(".heading p")
-
-
-def trouble(page):
-    return page.locator(".notice.trouble")
 
 
 # A verdict is the one that was meant, and is stored or visibly not.
@@ -191,6 +172,7 @@ def test_a_verdict_never_lands_on_a_picture_that_took_the_open_ones_place(
     add(photo("old.jpg", running=0.9))
     (other,) = watched.stage(photo("other.jpg", running=0.6))
     open_shot(page, "old", "photos?action=running")
+    expect_picture(page)
     (folder / "old.jpg").write_bytes(other.read_bytes())
     other.unlink()
     eventually(lambda: [it["scores"]["running"] for it in json_records("--in", folder)] == [0.6])
@@ -234,6 +216,8 @@ class TestWithAServerProcess:
         add(*(photo(f"run{it}.jpg", running=0.9 - it / 100) for it in range(5)))
         page.goto("photos?action=running")
         expect(total(page)).to_have_text("5 shots")
+        for image in page.locator(".tile img").all():
+            expect_loaded(image)
         page.keyboard.press("ArrowRight")
         server.suspend()
         page.keyboard.type("xxxx")
@@ -253,13 +237,6 @@ class TestWithAServerProcess:
         expect(page.locator(".tile.rejected")).to_have_count(4)
 
 
-@contextmanager
-def unreachable(page):
-    page.context.set_offline(True)
-    yield
-    page.context.set_offline(False)
-
-
 def test_review_works_again_when_the_server_can_be_reached_again(page, add):
     add(photo("first.jpg", running=0.51), photo("second.jpg", running=0.6))
     page.goto("review?action=running")
@@ -269,7 +246,7 @@ def test_review_works_again_when_the_server_can_be_reached_again(page, add):
         expect(trouble(page)).to_have_count(2)
         expect_question(page, "first.jpg")
     expect(trouble(page)).to_have_count(1)
-    button(page, "Try again").click()
+    button(page, "Store now").click()
     expect_question(page, "second.jpg")
     press(page, "x", "Rejected")
     assert found("--action", "running") == []
@@ -285,7 +262,7 @@ def test_a_bulk_verdict_keeps_the_selection_if_it_fails_and_names_a_missing_file
     with unreachable(page):
         page.keyboard.press("x")
         expect(trouble(page).last).to_contain_text("Could not reject “running” for 30 shots")
-    button(page, "Dismiss").click()
+    button(page, "Discard").click()
     expect(page.get_by_role("toolbar")).to_contain_text("30 selected")
 
     (folder / "run07.jpg").unlink()
@@ -472,10 +449,47 @@ def test_the_scroll_position_outlasts_back_a_reload_arrivals_and_an_arrow_key(pa
     expect(tile(page, "walk250")).to_be_in_viewport()
 
 
+def test_turning_the_phone_keeps_the_place(page):
+    page.set_viewport_size(PHONE)
+    page.goto("photos")
+    tile(page, "walk070").evaluate("it => scrollBy(0, it.getBoundingClientRect().top - 70)")
+    eventually(lambda: page.evaluate("Object.values(sessionStorage).join()").count('"top"'))
+    top = tile(page, "walk070").bounding_box()["y"]
+    page.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
+    expect(tile(page, "walk070")).to_be_in_viewport()
+    page.set_viewport_size(PHONE)
+    eventually(lambda: abs(tile(page, "walk070").bounding_box()["y"] - top) < 2, 30)
+
+
+def test_files_that_are_being_moved_stay_on_show_and_can_be_judged(page, add, watched, folder):
+    start = datetime(2024, 12, 31)
+    add(*(photo(f"run{it:02}.jpg", running=0.9, taken=start - timedelta(it)) for it in range(100)))
+    page.goto("photos?action=running&sort=taken")
+    wanted = tile(page, "run70")
+    wanted.focus()
+    expect_picture(page)
+    expect(page.locator(".tile")).to_have_count(100)
+    top = wanted.bounding_box()["y"]
+    page.evaluate("""() => new MutationObserver(() => {
+      if (document.querySelectorAll(".tile:not(.left)").length < 100) throw new Error("Tiles went");
+    }).observe(document.body, { childList: true, subtree: true })""")
+    (folder / "Sorted").mkdir()
+    moved = [it.rename(folder / "Sorted" / it.name) for it in sorted(folder.glob("*.jpg"))]
+    watched.wait_for(gone=[folder / "run70.jpg"])
+    page.keyboard.press("c")
+    watched.wait_for(*moved)
+    expect(wanted).to_have_accessible_name(re.compile("confirmed"))
+    expect(total(page)).to_have_text("100 shots")
+    assert wanted.bounding_box()["y"] == pytest.approx(top, abs=2)
+    page.close()  # before the files are cleared away
+
+
 def test_a_confirmed_shot_stays_where_it_is(page, add):
     add(photo("a.jpg", running=0.9), photo("b.jpg", running=0.8), photo("c.jpg", running=0.7))
     page.goto("photos?action=running")
-    tile(page, "b.jpg").focus()
+    for stem in ("c.jpg", "b.jpg"):
+        tile(page, stem).focus()
+        expect_picture(page)
     page.keyboard.type("cx")
     expect(total(page)).to_have_text("2 shots")
     expect_tiles(page, "a.jpg", "b.jpg.*confirmed", "c.jpg.*rejected")
@@ -695,7 +709,7 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
     assert tagger("query", "--action", "sumo").exit_code == 2
     assert len(found("--action", "waving")) == 6
 
-    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Photos")
     select_examples()
     page.keyboard.press("t")
     teach("Sumo")

@@ -1,6 +1,6 @@
 // Requests and addresses. Each is relative, so it carries the token that leads the page's own path.
 
-export const NO_ANSWER = "tagger is not answering. Is `tagger browse` still running?";
+export const NO_ANSWER = "tagger is not answering. If it has stopped, start it again and open its new address.";
 
 async function request(address, options) {
   const response = await fetch(address, options).catch(() => {

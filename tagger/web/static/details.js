@@ -5,6 +5,7 @@ import { judge } from "./edits.js";
 import { clock, moment, percent, spoken, titled } from "./format.js";
 import { colourOf } from "./overlay.js";
 import { Picker, namedOptions } from "./picker.js";
+import { isFormerName } from "./renames.js";
 import { useMemo } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { icon, iconButton } from "./widgets.js";
@@ -88,7 +89,8 @@ export function Details(props) {
   const rows = (person) => {
     // The shot lists its people's actions from the start, or confirming one would push their rows down.
     const subjects = person == null ? [null, ...busy] : [person];
-    const listed = verdicts.inOrder(person, subjects.flatMap((subject) => listedActions(record, subject, library.implies)));
+    const listed = verdicts.inOrder(person, subjects.flatMap((subject) => listedActions(record, subject, library.implies)))
+      .filter((action) => !isFormerName(action, library));
     return listed.length ? h("ul", { class: "scores" }, listed.map((action) => actionRow(props, person, action))) : h("p", { class: "hint" }, "No action");
   };
   const adder = (person) => h(Picker, {

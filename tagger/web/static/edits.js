@@ -2,21 +2,19 @@
 
 import { post } from "./api.js";
 import { counted, spoken } from "./format.js";
-import { refresh, store, update } from "./store.js";
+import { noteOrigin, taughtAt } from "./renames.js";
+import { refresh, store, toast, update } from "./store.js";
+import { drop, keep, newKey, supersede } from "./unsaved.js";
 
-const TOAST_MS = 7000;
 const MOST_NAMED = 3;
 const DONE = { confirm: "Confirmed", reject: "Rejected", clear: "Withdrew the verdict on" };
 const ASKED = { confirm: "confirm", reject: "reject", clear: "withdraw the verdict on" };
+const REPEATED = { confirm: "Already confirmed", reject: "Already rejected", clear: "There is no verdict on" };
 const GONE = "deleted or replaced since it was shown.";
-const undoSteps = [];
+// The server will never take a request that it has answered so.
+const FINAL_STATUSES = [400, 404, 413];
+let undoSteps = [];
 let queue = Promise.resolve();
-
-export function toast(text, undo) {
-  const shown = { text, undo };
-  update({ toast: shown });
-  setTimeout(() => store.toast === shown && update({ toast: null }), TOAST_MS);
-}
 
 const complain = (text, retry) => update({ problems: [...store.problems, { text, retry }] });
 
@@ -35,68 +33,86 @@ function inTurn(edit, send) {
 const attempt = (edit, send) =>
   inTurn(edit, send).catch((error) => complain(`Could not ${edit.label}. ${error.message}`, () => attempt(edit, send)));
 
-function done(text, revert, advice = "") {
-  undoSteps.push({ text, revert });
+function done(text, step, { advice = "", onUndone } = {}) {
+  undoSteps.push({ text, revert: () => post("undo", { step }).then(onUndone) });
   toast(text + advice, undo);
 }
 
-/** For what cannot be undone: Ctrl-Z must not reach past it to an earlier edit. */
-function doneForGood(text) {
-  undoSteps.length = 0;
-  toast(text);
+/** The server finds a taught action by when it was taught, so an edit follows a rename in another tab. */
+const identified = (action) => ({ action, taught_at: taughtAt(action) });
+
+const named = (shots) => (shots.length > MOST_NAMED || !shots[0].name ? counted(shots.length, "shot") : shots.map(({ name }) => name).join(", "));
+const subjectOf = ({ action, person, shots }, some = shots) => `“${spoken(action)}” for ${person == null ? "" : `person ${person + 1} in `}${named(some)}`;
+export const labelOf = (given) => `${ASKED[given.verdict]} ${subjectOf(given)}`;
+
+/** Resolves to true once it is stored. `onStored` and `onUndone` are called also if that takes a later try. */
+export function judge(verdict, action, shots, { person = null, onStored, onUndone } = {}) {
+  const box = shots[0].people?.[person]?.box;
+  return give({ key: newKey(), verdict, ...identified(action), person, box, shots: shots.map(({ id, name }) => ({ id, name })), onStored, onUndone });
 }
 
-const named = (shots) => (shots.length > MOST_NAMED ? counted(shots.length, "shot") : shots.map(({ name }) => name).join(", "));
-
-/** `onStored` and `onUndone` are called also when the verdict is stored at a later try. */
-export function judge(verdict, action, shots, { person, onStored, onUndone } = {}) {
-  const what = (shots) => `“${spoken(action)}” for ${person == null ? "" : `person ${person + 1} in `}${named(shots)}`;
+function give(given) {
+  const { key, verdict, shots, onStored, onUndone } = given;
   const ids = shots.map(({ id }) => id);
-  const mark = (rejected) => ids.forEach((id) => (rejected || store.rejected.has(id)) && store.rejected.set(id, rejected));
-  return attempt({ label: `${ASKED[verdict]} ${what(shots)}`, ids }, async () => {
-    const { step, missing } = await post("verdicts", { verdict, action, shots: ids, person, box: shots[0].people?.[person]?.box });
-    const { lost, stored } = Object.groupBy(shots, ({ id }) => (missing.includes(id) ? "lost" : "stored"));
-    if (lost) {
-      const retry = () => judge(verdict, action, lost, { person, onStored, onUndone });
-      complain(`Could not ${ASKED[verdict]} ${what(lost)}: ${GONE}`, retry);
-    }
-    if (!stored) return;
-    mark(verdict === "reject");
+  const send = async () => {
+    const answer = await post("verdicts", { ...given, shots: ids });
+    supersede(given);
+    const [missing, repeated] = [new Set(answer.missing), new Set(answer.repeated)];
+    const { lost, same, stored } = Object.groupBy(shots, ({ id }) => (missing.has(id) ? "lost" : repeated.has(id) || !answer.step ? "same" : "stored"));
+    if (lost) complain(`Could not ${labelOf({ ...given, shots: lost })}: ${GONE}`, () => give({ ...given, shots: lost }));
+    if (!same && !stored) return;
+    ids.forEach((id) => store.judged.add(id));
     onStored?.();
-    done(`${DONE[verdict]} ${what(stored)}`, async () => {
-      await post("undo", { step });
-      mark(false);
-      onUndone?.();
-    });
+    if (stored) done(`${DONE[verdict]} ${subjectOf(given, stored)}`, answer.step, { onUndone });
+    else toast(`${REPEATED[verdict]} ${subjectOf(given, same)}`);
     return true;
-  });
+  };
+  const fail = (error) => {
+    const isNew = !store.unsaved.some((other) => other.key === key);
+    supersede(given);
+    if (FINAL_STATUSES.includes(error.status)) return complain(`Could not ${labelOf(given)}. ${error.message}`);
+    // A server that has stopped, or started again, has a notice of its own.
+    keep({ ...given, reason: error.status > 403 ? error.message : null });
+    if (isNew) undoSteps.push({ text: `${DONE[verdict]} ${subjectOf(given)}`, unsaved: key, revert: () => drop(given) });
+  };
+  return inTurn({ label: labelOf(given), ids, given }, () => send().catch(fail));
 }
 
-/** Rejects with the reason, for the form to show. */
+export const isBeingSent = ({ key }) => store.pending.some(({ given }) => given?.key === key);
+export const sendUnsaved = () => store.unsaved.filter((given) => !isBeingSent(given)).forEach(give);
+
+// These three reject with the reason, for their forms to show.
+
+/** Resolves to `{action}`, or to `{taken}` if an action has that name and `add` was not asked for. */
 export const teach = (request) =>
   inTurn({ label: `learn “${request.action}”` }, async () => {
-    const { action, is_new, tagged, left_out } = await post("teach", request);
-    const advice = `, and tagged ${counted(tagged, "shot")}. Confirm or reject them to sharpen it.`;
-    if (is_new) done(`Learnt “${spoken(action)}”`, () => post("unteach", { action }), advice);
-    else doneForGood(`Learnt “${spoken(action)}” again${advice}`);
+    const answer = await post("teach", request);
+    if (answer.taken) return answer;
+    const { action, is_new, tagged, left_out, step } = answer;
+    if (is_new) noteOrigin(answer.taught_at);
+    const advice = `, and tagged ${counted(tagged, "shot")}. Review it to sharpen it.`;
+    done(is_new ? `Learnt “${spoken(action)}”` : `Added to “${spoken(action)}”`, step, { advice });
     if (left_out.length) complain(`Left out: ${left_out.join("; ")}`);
-    return action;
+    return answer;
   });
 
-/** Rejects with the reason, for the form to show. */
 export const rename = (action, name) =>
   inTurn({ label: `rename “${spoken(action)}”` }, async () => {
-    const renamed = (await post("rename", { action, name })).action;
-    doneForGood(`Renamed “${spoken(action)}” to “${spoken(renamed)}”`);
-    return renamed;
+    const renamed = await post("rename", { ...identified(action), name });
+    done(`Renamed “${spoken(action)}” to “${spoken(renamed.action)}”`, renamed.step);
   });
 
-/** Rejects with the reason, for the form to show. */
 export const unteach = (action) =>
   inTurn({ label: `remove “${spoken(action)}”` }, async () => {
-    await post("unteach", { action });
-    doneForGood(`Removed “${spoken(action)}” and its tags`);
+    done(`Removed “${spoken(action)}” and its tags`, (await post("unteach", identified(action))).step);
   });
+
+export function removeExample(action, { id, name }) {
+  const request = { ...identified(action), example: id };
+  return attempt({ label: `take ${name} out of “${spoken(action)}”`, example: id }, async () => {
+    done(`Took ${name} out of “${spoken(action)}”`, (await post("remove-example", request)).step);
+  });
+}
 
 export const download = (shots) =>
   attempt({ label: `download ${named(shots)}` }, async () => {
@@ -108,18 +124,20 @@ export const download = (shots) =>
 export const undo = () => undoStep();
 
 /** A second try is of the step that failed, whatever was done in between. */
-const undoStep = (step) =>
-  inTurn({ label: "undo" }, async () => {
-    step ??= undoSteps.at(-1);
-    if (!undoSteps.includes(step)) return toast("Nothing to undo");
+function undoStep(step, isRefused = false) {
+  const forget = () => (undoSteps = undoSteps.filter((other) => other !== step));
+  return inTurn({ label: "undo" }, async () => {
+    step ??= undoSteps.findLast(({ unsaved }) => !unsaved || store.unsaved.some(({ key }) => key === unsaved));
+    if (!isRefused && !undoSteps.includes(step)) return toast("Nothing to undo");
     await step.revert();
-    undoSteps.splice(undoSteps.indexOf(step), 1);
+    forget();
     toast(`Undone: ${step.text}`);
   }).catch((error) => {
-    // A step that can never be undone, as of an action removed elsewhere, must not block the earlier ones.
-    const isFinal = error.status === 400;
-    if (isFinal) undoSteps.splice(undoSteps.indexOf(step), 1);
-    complain(`Could not undo. ${error.message}`, isFinal ? undefined : () => undoStep(step));
+    // A step that the server refuses, as of an action removed elsewhere, must not block the earlier ones.
+    if (error.status) forget();
+    complain(`Could not undo: ${step.text}. ${error.message}`, () => undoStep(step, isRefused || Boolean(error.status)));
   });
+}
 
-addEventListener("beforeunload", (event) => store.pending.length && event.preventDefault());
+addEventListener("beforeunload", (event) => (store.pending.length || (store.unsaved.length && store.disconnected)) && event.preventDefault());
+addEventListener("pagehide", () => store.pending.forEach(({ given }) => given && keep(given)));

@@ -2,7 +2,7 @@
 
 import { photosAddress, pictureAddress } from "./api.js";
 import { clock, month, spoken } from "./format.js";
-import { MASTHEAD_HEIGHT, elementOf, firstInSight } from "./navigation.js";
+import { elementOf, firstInSight, topOfSight } from "./navigation.js";
 import { store } from "./store.js";
 import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 import { Component, h } from "./vendor/preact.js";
@@ -21,7 +21,17 @@ export const focusShot = (shot) => shot && elementOf(shot.id)?.querySelector("a"
 export function focusedShot(shots) {
   const tile = document.activeElement.closest(".tile");
   const { top, bottom } = tile?.getBoundingClientRect() ?? {};
-  return bottom > MASTHEAD_HEIGHT && top < innerHeight ? shots.find(({ id }) => id === tile.dataset.id) : undefined;
+  return bottom > topOfSight() && top < innerHeight ? shots.find(({ id }) => id === tile.dataset.id) : undefined;
+}
+
+export const showsPicture = ({ id }) => elementOf(id).querySelector("img")?.naturalWidth > 0;
+
+/** Why a shot that stays on show no longer matches, if the catalog tells. */
+function leftBecause({ absent, gone, rejected, tags }, wanted) {
+  if (!absent) return null;
+  if (gone) return "Deleted";
+  if (!wanted.length || tags.some(({ action }) => wanted.includes(action))) return null;
+  return rejected.length ? "Rejected" : "Not tagged";
 }
 
 /** The nearest tile of the row above (-1) or below (1). */
@@ -40,19 +50,21 @@ class Tile extends Component {
     return Object.keys(next).some((name) => next[name] !== this.props[name]);
   }
 
-  render({ shot, selected, rejected, confirmed, pending, events }) {
+  render({ shot, selected, left, waiting, events }) {
     const tags = shot.tags.map(({ action }) => spoken(action)).join(", ");
-    const label = [shot.name, shot.kind === "video" && "video", tags, rejected && "rejected", confirmed && "confirmed"];
+    const denied = !left && shot.rejected.length > 0 && `Not ${shot.rejected.map(spoken).join(", ")}`;
+    const label = [shot.name, shot.kind === "video" && "video", tags, (left || denied || "").toLowerCase(), shot.confirmed && "confirmed"];
     const fallback = h("span", { class: "unavailable" }, shot.name);
-    return h("div", { class: rejected ? "tile rejected" : "tile", "data-id": shot.id, style: { "--ratio": ratioOf(shot) } },
+    return h("div", { class: left === "Rejected" ? "tile left rejected" : left ? "tile left" : "tile", "data-id": shot.id, style: { "--ratio": ratioOf(shot) } },
       h("a", { href: `#${shot.id}`, "aria-label": label.filter(Boolean).join(", "), onClick: (event) => events.current.click(shot, event) },
         h(Picture, { loading: "lazy", decoding: "async", src: pictureAddress(shot, "tile"), fallback }),
         h("span", { class: "marks" },
           h("span", { class: "tags" }, tags),
           shot.kind === "video" && h("span", { class: "badge" }, icon("play"), clock(shot.duration ?? 0)),
-          pending && h("span", { class: "badge" }, "Storing…"),
-          rejected && h("span", { class: "badge no" }, icon("cross"), "Rejected"),
-          confirmed && h("span", { class: "badge yes" }, icon("check")))),
+          waiting && h("span", { class: "badge" }, waiting),
+          left && h("span", { class: left === "Rejected" ? "badge no" : "badge" }, icon("cross"), left),
+          denied && h("span", { class: "badge no denied", title: denied }, h("span", {}, denied)),
+          shot.confirmed && h("span", { class: "badge yes" }, icon("check")))),
       shot.stack > 1 && h("a", { class: "badge stack", href: stackAddress(shot), "aria-label": `Open the stack of ${shot.stack} shots` }, icon("similar"), shot.stack),
       h("input", { type: "checkbox", tabIndex: -1, checked: selected, "aria-label": `Select ${shot.name}`, onClick: (event) => events.current.toggle(shot, event.shiftKey) }));
   }
@@ -94,12 +106,12 @@ export function Grid({ shots, wanted, byMonth, selection, onOpen, onEnd }) {
   }, [onEnd]);
 
   const pending = new Set(store.pending.flatMap(({ ids = [] }) => ids));
+  const unsaved = new Set(store.unsaved.flatMap(({ shots }) => shots.map(({ id }) => id)));
   const tile = (shot) => h(Tile, {
     key: shot.id, shot, events,
     selected: selection.shots.has(shot.id),
-    pending: pending.has(shot.id),
-    rejected: Boolean(shot.absent && store.rejected.get(shot.id)),
-    confirmed: !shot.absent && shot.tags.some(({ action, source }) => source === "user" && wanted.includes(action)),
+    waiting: pending.has(shot.id) ? "Storing…" : unsaved.has(shot.id) && "Not stored",
+    left: leftBecause(shot, wanted),
   });
   const sections = Map.groupBy(shots, ({ taken, taken_precision }) => (byMonth && taken?.slice(0, taken_precision === "year" ? 4 : 7)) || "");
   return h("div", { class: selection.shots.size ? "grid selecting" : "grid" },

@@ -3,12 +3,14 @@
 import { photosAddress } from "./api.js";
 import { undo } from "./edits.js";
 import { Home } from "./home.js";
-import { currentVisit, navigate } from "./navigation.js";
+import { currentVisit, navigate, replaceAddress } from "./navigation.js";
 import { Photos } from "./photos.js";
 import { PickerSheet, namedOptions } from "./picker.js";
+import { followRenames, noteTaught } from "./renames.js";
 import { Review } from "./review.js";
-import { followCatalog, followDrives, store, update, useApi, useStore } from "./store.js";
-import { useLayoutEffect, useState } from "./vendor/hooks.js";
+import { followCatalog, followDrives, store, toast, update, useApi, useStore } from "./store.js";
+import { followUnsaved } from "./unsaved.js";
+import { useLayoutEffect, useMemo, useState } from "./vendor/hooks.js";
 import { h, render } from "./vendor/preact.js";
 import { Notices, Sheet, failure, icon, iconButton, useKeys } from "./widgets.js";
 
@@ -36,6 +38,19 @@ function followLink(event) {
   navigate(link.href);
 }
 
+/** A double click is one click. Its second half would repeat a step, or hit what the first has uncovered. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || event.target.closest(".previous, .next, video, input:not([type=checkbox])")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function OfflineNotice({ offline: [first, ...others] }) {
+  const more = others.length ? `, and so ${others.length === 1 ? "is 1 more folder" : `are ${others.length} more folders`}` : "";
+  return h("div", { class: "offline", role: "status", title: others.map(({ path }) => path).join("\n") || null }, first &&
+    h("p", {}, h("strong", {}, first.path), ` is offline: ${first.reason}${more}. Connect its drive, and its pictures come back by themselves.`));
+}
+
 function switchTheme() {
   const root = document.documentElement;
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -59,12 +74,22 @@ const Search = ({ library, onClose }) =>
   });
 
 function Content({ view, sheet, onClose }) {
-  const { data: library, error } = useApi("library");
+  const { data, error, isCurrent } = useApi("library");
+  useMemo(() => data && noteTaught(data), [data]);
+  const library = data && { ...data, isCurrent };
+  const parameters = new URLSearchParams(location.search);
   const visit = currentVisit();
-  useLayoutEffect(() => scrollTo(0, 0), [visit]);
+  const followed = library && followRenames(parameters, library);
+  useLayoutEffect(followUnsaved, []);
+  useLayoutEffect(() => scrollTo(0, 0), [visit, view]);
+  useLayoutEffect(() => {
+    if (!followed) return;
+    if (!store.toast) toast(followed.news);
+    replaceAddress(followed.address);
+  });
   if (!library) return error && failure("That did not work", error);
   return [
-    h(VIEWS[view][0], { key: visit, library, parameters: new URLSearchParams(location.search) }),
+    !followed && h(VIEWS[view][0], { key: visit + location.search, library, parameters }),
     sheet && h(sheet, { library, onClose }),
   ];
 }
@@ -84,8 +109,7 @@ function App() {
         h("button", { class: "search", "aria-label": "Search", onClick: opener(Search) }, icon("search"), h("span", { class: "wide-only" }, "Search")),
         iconButton("keys", "Keyboard shortcuts", opener(Shortcuts), { class: "round wide-only" }),
         iconButton("theme", "Switch between light and dark", switchTheme))),
-    h("div", { class: "offline", role: "status" }, store.offline.map(({ path, reason }) =>
-      h("p", {}, h("strong", {}, path), ` is offline: ${reason}. Only pictures seen before can be shown until it is back.`))),
+    h(OfflineNotice, { offline: store.offline }),
     // Nothing is loaded before the catalog's version is known, or a change in between would be missed.
     h("main", {}, store.revision > 0 && h(Content, { view, sheet, onClose: () => setSheet(null) })),
     !store.dialogs.length && h(Notices),
@@ -94,6 +118,7 @@ function App() {
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 history.scrollRestoration = "manual";
+document.addEventListener("click", ignoreSecondClick, { capture: true });
 document.addEventListener("click", followLink);
 addEventListener("popstate", () => update());
 render(h(App), document.getElementById("app"));

@@ -1,6 +1,8 @@
 // People, skeletons and objects over a picture. Positions are fractions of the upright picture.
 
 import { spoken } from "./format.js";
+import { spreadLabels } from "./labels.js";
+import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
 const COLOURS = ["#ffc14d", "#5fd4ff", "#ff8fb8", "#8ee88a", "#c7a6ff", "#ff9d66"];
@@ -23,11 +25,19 @@ const personBox = ({ box, tags }, index, style) =>
     h("span", { class: box[1] > ROOM_FOR_LABEL ? "above" : null }, [index + 1, tags.map(({ action }) => spoken(action)).join(", ")].filter(Boolean).join(" · ")));
 
 /** In a video, `time` picks the frame whose people and objects are drawn. All but `highlight` are dimmed. */
-export function overlay({ people, objects }, time, highlight) {
+export function Overlay({ record: { people, objects }, time, highlight }) {
+  const ref = useRef();
+  // Those who do something keep their places first, and objects last.
+  const spread = () => spreadLabels(ref.current, [".person:not(.idle)", ".idle", ".object"].flatMap((kind) => [...ref.current.querySelectorAll(`${kind} span`)]));
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(spread);
+    observer.observe(ref.current);
+    return () => observer.disconnect();
+  }, [people, time]);
   const present = (found) => found.time === time;
   const styleOf = (index) => ({ "--colour": colourOf(index), opacity: highlight == null || highlight === index ? 1 : 0.12 });
   const each = (draw) => people.map((person, index) => present(person) && draw(person, index, styleOf(index)));
-  return h("div", { class: "overlay", "aria-hidden": true },
+  return h("div", { ref, class: "overlay", "aria-hidden": true },
     objects.filter(present).map(({ name, box }) => h("div", { class: "box object", style: placed(box) }, h("span", {}, spoken(name)))),
     h("svg", {}, each(skeleton)),
     each(personBox));

@@ -5,18 +5,33 @@ import { FilterBar } from "./filters.js";
 import { counted, titled } from "./format.js";
 import { Grid, focusShot } from "./grid.js";
 import { emptyLibrary } from "./home.js";
-import { navigate, usePlace } from "./navigation.js";
+import { currentVisit, navigate, usePlace } from "./navigation.js";
+import { awaitsNewName } from "./renames.js";
 import { useResults } from "./results.js";
-import { SelectionBar, selectionOf } from "./selection.js";
+import { SelectionBar, selection } from "./selection.js";
 import { store, useApi } from "./store.js";
-import { RemoveButton, RenameButton, SaveSearchButton } from "./teach.js";
+import { ExamplesButton, RemoveButton, RenameButton, SaveSearchButton } from "./teach.js";
 import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { Viewer } from "./viewer.js";
-import { Picture, emptyState, failure } from "./widgets.js";
+import { Picture, emptyState, iconButton } from "./widgets.js";
 
 const nothingMatches = (hints = []) =>
   emptyState("Nothing matches", h("p", {}, hints.join(" ") || "Remove a filter, or set a lower score under Filters."), h("a", { class: "button", href: "photos" }, "Show all photos"));
+
+function brokenFilters(error, parameters) {
+  const lost = error.status === 404 && (parameters.has("like") ? "The shot to compare with has gone" : "The shot that led to this stack has gone");
+  return emptyState(lost || "These filters do not work", h("p", { role: "alert" }, error.message), h("a", { class: "button", href: "photos" }, "Show all photos"));
+}
+
+/** A stack leads back to the list that it was opened from, at the same place, however it was sorted meanwhile. */
+function useWayBack(isStack) {
+  if (!isStack) sessionStorage.lastList = JSON.stringify({ address: `photos${location.search}`, visit: currentVisit() });
+  return () => {
+    const { address = "photos", visit } = JSON.parse(sessionStorage.lastList ?? "{}");
+    navigate(address, { visit });
+  };
+}
 
 function Total({ parameters }) {
   const { count, undated } = useApi("count", parameters).data ?? {};
@@ -34,11 +49,11 @@ function portrait(like) {
 
 export function Photos({ parameters, library }) {
   const openId = location.hash.slice(1);
-  const selection = selectionOf(parameters);
-  const isKept = ({ id }) => id === location.hash.slice(1) || store.rejected.has(id) || selection.shots.has(id);
+  const isKept = ({ id }) => id === location.hash.slice(1) || store.judged.has(id) || selection.shots.has(id);
   const { data, error, shots, loadMore } = useResults(parameters, openId, isKept);
-  useLayoutEffect(() => store.rejected.clear(), []);
+  useLayoutEffect(() => store.judged.clear(), []);
   usePlace(data);
+  const leaveStack = useWayBack(parameters.has("stack"));
   const lastOpen = useRef();
   useLayoutEffect(() => {
     if (!openId && lastOpen.current) focusShot({ id: lastOpen.current });
@@ -49,23 +64,24 @@ export function Photos({ parameters, library }) {
   const action = wanted.length === 1 ? wanted[0] : null;
   const title = parameters.has("like") ? "More like this" : parameters.has("stack") ? "Stack" : action ? titled(action) : parameters.get("text") || "Photos";
   document.title = `${title} · tagger`;
-  // Filters that have stopped working, as when their action was removed, must not show old results.
-  const broken = error && (!data || error.status === 400);
+  // Filters that have stopped working, as when their example was deleted, must not show old results.
+  const broken = error && (!data || [400, 404].includes(error.status)) && !awaitsNewName(parameters, library);
   if (!broken && shots?.length === 0 && !parameters.size) return emptyLibrary();
   const onOpen = ({ id }) => navigate(`#${id}`, { ...history.state, overGrid: true });
   return [
     h("div", { class: "heading" },
-      data?.like && portrait(data.like),
-      h("h1", {}, data || error ? title : "\u00a0"),
+      parameters.has("stack") && iconButton("back", "Back to the list", leaveStack),
+      data?.like && !broken && portrait(data.like),
+      h("h1", {}, data || broken ? title : "\u00a0"),
       // Counting may read every match, so it starts after the first shots have come.
       h("p", {}, data && !broken && (data.like ? `Person ${data.like.person + 1} in ${data.like.name}` : h(Total, { parameters }))),
       parameters.get("text") && !broken && h(SaveSearchButton, { text: parameters.get("text") }),
-      library.taught.includes(action) && [h(RenameButton, { key: action, action }), h(RemoveButton, { action })],
+      library.taught.includes(action) && [h(ExamplesButton, { action }), h(RenameButton, { key: action, action }), h(RemoveButton, { action })],
       action && !broken && h("a", { class: "button", href: addressOf("review", { action }) }, "Review")),
     h(FilterBar, { parameters, library, sort: data?.sort }),
-    broken ? failure("These filters do not work", error) : data && [
+    broken ? brokenFilters(error, parameters) : data && [
       shots.length ? h(Grid, { shots, wanted, byMonth: data.sort === "taken", selection, onOpen, onEnd: loadMore }) : nothingMatches(data.hints),
-      h(SelectionBar, { selection, shots, library, action, wanted }),
+      h(SelectionBar, { shots, library, action }),
       openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted }),
     ],
   ];

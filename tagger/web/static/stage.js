@@ -1,10 +1,10 @@
 // One shot, large: a photo under its overlay, or a video with its timeline.
 
 import { NO_ANSWER, pictureAddress } from "./api.js";
-import { clock, percent, spoken, titled } from "./format.js";
-import { overlay } from "./overlay.js";
+import { Overlay } from "./overlay.js";
 import { store } from "./store.js";
-import { useImperativeHandle, useRef, useState } from "./vendor/hooks.js";
+import { Timeline, useSegments } from "./timeline.js";
+import { useImperativeHandle, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { Picture } from "./widgets.js";
 
@@ -12,60 +12,68 @@ import { Picture } from "./widgets.js";
 const AT_FRAME_SECONDS = 0.3;
 // Browsers round a time down, and would show the frame before the one that starts at it.
 const INTO_FRAME_SECONDS = 0.002;
+const DRIVE_AWAY = "This picture cannot be read. If its drive is away, connect it, and the picture appears.";
 
-function timeline({ segments, duration }, now, seek, isStills) {
-  const share = (seconds) => `${(100 * seconds) / duration}%`;
-  const lanes = Map.groupBy(segments, ({ action }) => action);
-  if (!lanes.size) lanes.set("", []);
-  const seekToPointer = (event) => {
-    const { left, width } = event.currentTarget.getBoundingClientRect();
-    seek(Math.round((100 * duration * (event.clientX - left)) / width) / 100);
-  };
-  const segment = ({ action, start, end, score, time }) => {
-    const label = `${spoken(action)}, ${clock(start)} to ${clock(end)}, ${percent(score)}`;
-    const onClick = (event) => {
-      // Stills have no other way through a segment, so further clicks in it go on to the lane.
-      if (isStills && event.detail && start <= now && now <= end) return;
-      event.stopPropagation();
-      seek(time);
-    };
-    return h("button", { "aria-label": label, title: label, style: { left: share(start), width: share(end - start) }, onClick });
-  };
-  return h("div", { class: "timeline", role: "group", "aria-label": "Timeline", style: { "--played": share(now) } },
-    [...lanes].map(([action, members]) => [
-      h("span", {}, titled(action) || "No actions"),
-      h("div", { class: "lane", onClick: seekToPointer }, members.map(segment)),
-    ]));
-}
+/** The time of the kept frame that is nearest to `now`, among those with any of these people. */
+export const nearestFrame = (people, now) => people.map(({ time }) => time).sort((a, b) => Math.abs(a - now) - Math.abs(b - now))[0];
 
 function overlayAt(record, now, highlight) {
-  if (record.kind === "photo") return overlay(record, undefined, highlight);
-  const away = ({ time }) => Math.abs(time - now);
-  const [nearest] = record.people.filter((person) => away(person) < AT_FRAME_SECONDS).sort((a, b) => away(a) - away(b));
-  return nearest && overlay(record, nearest.time, highlight);
+  const time = record.kind === "video" ? nearestFrame(record.people, now) : undefined;
+  return (record.kind === "photo" || Math.abs(time - now) < AT_FRAME_SECONDS) && h(Overlay, { record, time, highlight });
 }
 
-/** Shows `shot` at once, a video at its poster frame, and adds the rest when the full `record` has come. */
-export function Stage({ shot, record, highlight, player, onShown }) {
-  const [now, setNow] = useState(shot.kind === "video" ? (shot.poster ?? 0) : null);
+function useIsLoaded(src) {
+  const [loaded, setLoaded] = useState(false);
+  useLayoutEffect(() => void (loaded || Object.assign(new Image(), { onload: () => setLoaded(true), src })), [store.revision]);
+  return loaded;
+}
+
+/**
+ * Shows `shot` at once, a video at its poster frame, and adds the rest when the full `record` has come.
+ * `onScreen` is told what the user sees: null for no picture, or else `{now, segments, present}`. The
+ * present segments are those that hold `now`, the best first, and `clicked` marks one that was clicked.
+ */
+export function Stage({ shot: latest, record, highlight, player, onScreen }) {
+  // A verdict may give the video another poster, which must not take the place of the frame on show.
+  const [shot] = useState(latest);
+  const [{ now, clicked }, setPlace] = useState({ now: shot.kind === "video" ? (shot.poster ?? 0) : null });
   const [unplayable, setUnplayable] = useState(false);
   const [unreachableAt, setUnreachableAt] = useState();
   const [problem, setProblem] = useState();
+  const [loaded, setLoaded] = useState();
   const video = useRef();
   // Our times count from the first frame, and the player's from wherever the file's timestamps start.
   const origin = useRef(0);
   const playing = shot.kind === "video" && !unplayable && unreachableAt !== store.revision;
-  const seek = (time) => {
-    if (video.current) video.current.currentTime = origin.current + time + INTO_FRAME_SECONDS;
-    setNow(time);
+  const seek = (time, clicked) => {
+    if (video.current) {
+      video.current.currentTime = origin.current + time + INTO_FRAME_SECONDS;
+      setLoaded(null);
+    }
+    setPlace({ now: time, clicked });
   };
   useImperativeHandle(player, () => ({ seek, togglePlay: () => (video.current?.paused ? video.current.play().catch(() => {}) : video.current?.pause()) }));
 
-  const shown = () => (setProblem(null), onShown?.());
-  const explain = async ({ target }) => setProblem(await fetch(target.src).then((answer) => (answer.ok ? null : answer.text()), () => NO_ANSWER));
+  // The tile is usually in the browser's cache, and stands in for its own frame while the large picture is made.
+  const tile = pictureAddress(shot, "tile");
+  const standsIn = useIsLoaded(tile) && (shot.kind === "photo" || (shot.poster != null && Math.abs(now - shot.poster) < 2 * INTO_FRAME_SECONDS));
+  const src = playing ? `media/${shot.id}/video` : pictureAddress(shot, "large", now);
+  const visible = loaded === src || standsIn;
+  const segments = useSegments(shot, record);
+  useLayoutEffect(() => {
+    const present = segments.filter(({ start, end }) => start <= now && now <= end).sort((a, b) => b.score - a.score);
+    onScreen(visible ? { now, segments, present: present.map((it) => ({ ...it, clicked: it.key === clicked })) } : null);
+  }, [visible, now, clicked, record]);
+
+  const shown = () => (setProblem(null), setLoaded(src));
+  const explain = async () => {
+    setLoaded(null);
+    setProblem(await fetch(src).then((answer) => (answer.ok ? null : answer.text()), () => NO_ANSWER));
+  };
   // A video that failed because its file was away, and not for its codec, is tried again later.
-  const onVideoError = async ({ target }) => {
-    const isThere = await fetch(target.src, { method: "HEAD" }).then(({ ok }) => ok, () => false);
+  const onVideoError = async () => {
+    setLoaded(null);
+    const isThere = await fetch(src, { method: "HEAD" }).then(({ ok }) => ok, () => false);
     if (isThere) setUnplayable(true);
     else setUnreachableAt(store.revision);
   };
@@ -73,19 +81,19 @@ export function Stage({ shot, record, highlight, player, onShown }) {
   const onLoadedMetadata = ({ target }) => {
     if (!target.videoWidth) return setUnplayable(true);
     origin.current = target.currentTime;
-    seek(now);
-    shown();
+    seek(now, clicked);
   };
+  const onTimeUpdate = ({ target }) => target.readyState && setPlace((place) => ({ ...place, now: target.currentTime - origin.current }));
   const picture = playing
     ? h("video", {
-        ref: video, src: `media/${shot.id}/video`, controls: true, playsinline: true, preload: "metadata", "aria-label": shot.name,
-        onError: onVideoError, onLoadedMetadata, onTimeUpdate: ({ target }) => setNow(target.currentTime - origin.current),
+        ref: video, src, controls: true, playsinline: true, preload: "metadata", "aria-label": shot.name,
+        onError: onVideoError, onLoadedMetadata, onTimeUpdate, onSeeking: () => setLoaded(null), onSeeked: shown,
       })
-    : h(Picture, { src: pictureAddress(shot, "large", now), alt: shot.name, onLoad: shown, onError: explain });
-  // The tile is usually in the browser's cache, and stands in while the large picture is made.
-  const style = { "--ratio": shot.width / shot.height, "background-image": `url("${pictureAddress(shot, "tile")}")` };
+    : h(Picture, { key: src, src, alt: shot.name, onLoad: shown, onError: explain });
+  const style = { "--ratio": shot.width / shot.height, "background-image": standsIn ? `url("${tile}")` : "none" };
+  const note = problem && store.offline.length ? DRIVE_AWAY : problem;
   return h("div", { class: "stage" },
-    h("div", { class: "canvas" }, h("div", { class: "frame", style }, picture, record && overlayAt(record, now, highlight))),
-    h("p", { class: "note", role: "status" }, problem ?? (unplayable && "This browser cannot play the video. Click the timeline to see stills.")),
-    record?.kind === "video" && timeline(record, now, seek, !playing));
+    h("div", { class: "canvas" }, h("div", { class: "frame", style, "aria-busy": !visible }, picture, record && visible && overlayAt(record, now, highlight))),
+    h("p", { class: "note", role: "status" }, note ?? (unplayable && "This browser cannot play the video. Click the timeline to see stills.")),
+    record?.kind === "video" && h(Timeline, { segments, words: shot.words, duration: record.duration, now, isStills: !playing, onSeek: seek }));
 }

@@ -4,19 +4,22 @@ import { NO_ANSWER, addressOf, get } from "./api.js";
 import { useLayoutEffect, useMemo, useReducer } from "./vendor/hooks.js";
 
 const POLL_MS = 1000;
+const TOAST_MS = 7000;
 const PATIENCE_MS = 4000;
 // A scan changes the catalog all the time. Resting this many times as long as a load took leaves it the CPU.
 const REST = 4;
 
 export const store = {
   revision: 0, // raised to make every view load its data again
+  catalog: null, // its id
   disconnected: null, // why the server cannot be reached
   offline: [], // folders that are offline, with the reason
   dialogs: [], // the front one last
   pending: [], // edits that the server has not stored yet
-  problems: [], // edits that failed
+  unsaved: [], // verdicts that the server did not take, the earliest first
+  problems: [], // other edits that failed
   toast: null,
-  rejected: new Map(), // for each shot rejected in this view, whether that still holds
+  judged: new Set(), // the shots that were judged in this view, and so stay in it
 };
 
 let redrawApp = () => {};
@@ -35,6 +38,12 @@ export function update(changes) {
   redrawApp();
 }
 
+export function toast(text, undo) {
+  const shown = { text, undo };
+  update({ toast: shown });
+  setTimeout(() => store.toast === shown && update({ toast: null }), TOAST_MS);
+}
+
 export const suspectDrives = () => (drivesInDoubt = true);
 
 export function refresh() {
@@ -43,9 +52,9 @@ export function refresh() {
 }
 
 /**
- * Gives `{data, error, fresh, amend}`. Calls `load(earlier data)` for each new `key`, and after each
- * change to the catalog. A load that fails leaves the earlier data. `fresh` says that the data has
- * every edit made on this page. `amend(load)` runs one more load.
+ * Gives `{data, error, isCurrent, fresh, amend}`. Calls `load(earlier data)` for each new `key`, and after
+ * each change to the catalog. A load that fails leaves the earlier data. `isCurrent` says that the data has
+ * every change noticed so far, and `fresh` that no edit is under way either. `amend(load)` runs one more load.
  */
 export function useLive(key, load) {
   const state = useMemo(() => ({}), [key]);
@@ -62,8 +71,8 @@ export function useLive(key, load) {
     redraw();
   }
   useLayoutEffect(() => void (state.revision === store.revision || run(load, store.revision)));
-  const fresh = state.revision === store.revision && !state.error && !store.pending.length;
-  return { data: state.data, error: state.error, fresh, amend: (load) => run(load, state.revision) };
+  const isCurrent = state.revision === store.revision && !state.error;
+  return { data: state.data, error: state.error, isCurrent, fresh: isCurrent && !store.pending.length, amend: (load) => run(load, state.revision) };
 }
 
 export const useApi = (name, parameters) => useLive(addressOf(name, parameters), () => get(name, parameters));
@@ -74,10 +83,11 @@ export async function followCatalog() {
     if (seen && document.hidden) continue;
     const alarm = setTimeout(() => update({ disconnected: NO_ANSWER }), PATIENCE_MS);
     try {
-      const { version } = await get("version");
-      if (store.disconnected || (version !== seen && !loading && performance.now() > restUntil)) {
-        seen = version;
-        update({ disconnected: null });
+      const { version, catalog, moving } = await get("version");
+      // Half way through a move, its files would look deleted.
+      if (!seen || store.disconnected || (version !== seen && !moving && !loading && performance.now() > restUntil)) {
+        seen = moving ? "moving" : version;
+        update({ disconnected: null, catalog });
         refresh();
       }
     } catch (error) {

@@ -2,10 +2,10 @@
 
 import { get, pictureAddress } from "./api.js";
 import { Details, likeAddress, useVerdicts } from "./details.js";
-import { toast } from "./edits.js";
 import { navigate, replaceAddress } from "./navigation.js";
-import { Stage } from "./stage.js";
-import { useLive } from "./store.js";
+import { isFormerName } from "./renames.js";
+import { Stage, nearestFrame } from "./stage.js";
+import { toast, useLive } from "./store.js";
 import { useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { Dialog, icon, iconButton } from "./widgets.js";
@@ -13,10 +13,25 @@ import { Dialog, icon, iconButton } from "./widgets.js";
 const LOAD_AHEAD = 30;
 
 /** Who does the action, as an index. A bystander will not do; with no action, the main person does. */
-function actorOf({ people, tags }, action = tags[0]?.action) {
+function actorOf({ people, tags }, among, action = tags[0]?.action) {
   const scoreOf = (person) => person.tags.find((tag) => tag.action === action)?.score ?? 0;
-  const actors = people.filter(scoreOf).sort((a, b) => scoreOf(b) - scoreOf(a));
-  return people.indexOf((actors.length ? actors : people).find(({ comparable }) => comparable));
+  const actors = among.filter(scoreOf).sort((a, b) => scoreOf(b) - scoreOf(a));
+  return people.indexOf((actors.length ? actors : among).find(({ comparable }) => comparable));
+}
+
+/**
+ * What the keys judge in a video, as `[action, person]`: the segment that was clicked, or else one on the
+ * screen, by preference of an action filtered by. Where its action has other segments, only its own actor.
+ */
+function subjectOnScreen({ people }, { segments, present }, wanted, implies) {
+  const passing = ({ action }) => wanted.find((name) => name === action || name === implies[action]);
+  const nameOf = (segment) => passing(segment) ?? segment.action;
+  const segment = present.find(({ clicked }) => clicked) ?? present.find(passing) ?? present[0];
+  if (!segment) return [];
+  const scoreOf = (person) => person.scores[segment.action] ?? 0;
+  const [actor] = people.filter(({ time }) => time === segment.time).sort((a, b) => scoreOf(b) - scoreOf(a));
+  const isOneOfSeveral = segments.filter((other) => nameOf(other) === nameOf(segment)).length > 1;
+  return [nameOf(segment), isOneOfSeveral && actor ? people.indexOf(actor) : null];
 }
 
 export function Viewer({ id, shots, loadMore, library, action, wanted }) {
@@ -26,6 +41,8 @@ export function Viewer({ id, shots, loadMore, library, action, wanted }) {
   const verdicts = useVerdicts(id, record, fresh);
   const [highlight, setHighlight] = useState(null);
   const [overlay, setOverlay] = useState(localStorage.overlay !== "false");
+  const [onStage, setOnStage] = useState({});
+  const screen = onStage.id === id ? onStage.screen : null;
   const [player, leaving] = [useRef(), useRef(false)];
 
   // A shot that has left the results has no neighbours.
@@ -39,16 +56,22 @@ export function Viewer({ id, shots, loadMore, library, action, wanted }) {
 
   const step = (by) => () => beside(by) && replaceAddress(`#${beside(by).id}`);
   const switchOverlay = () => setOverlay((localStorage.overlay = !overlay));
-  const actor = !record ? -1 : record.people[shot.matching]?.comparable ? shot.matching : actorOf(record, action ?? undefined);
-  const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
-  // Otherwise the keys judge the first tag that passes the filter, and keep to it after it is rejected.
-  const tagged = record?.tags.map((tag) => tag.action) ?? [];
-  const subject = action ?? verdicts.inOrder("keys", tagged.filter((name) => !wanted.length || wanted.includes(name)))[0];
+  const isVideo = record?.kind === "video";
+  // In a photo, the keys judge the first tag that passes the filter, and keep to it after it is rejected.
+  const tagged = record?.tags.map((tag) => tag.action).filter((name) => !wanted.length || wanted.includes(name)) ?? [];
+  const first = verdicts.inOrder("keys", tagged).find((name) => !isFormerName(name, library));
+  const [subject, person = null] = !isVideo ? [action ?? first] : screen ? subjectOnScreen(record, screen, wanted, library.implies) : [];
   const decide = (verdict) => () => {
     if (!record) return toast("Not stored: this shot has not loaded");
-    if (subject) verdicts.press(verdict, subject, null);
-    else toast("This shot has no action to judge");
+    if (!screen) return toast("Not stored: the picture is not on the screen");
+    if (subject) verdicts.press(verdict, subject, person);
+    else toast(isVideo ? "Not stored: this frame shows no tag. Click a segment of the timeline first" : "This shot has no action to judge");
   };
+  const moment = isVideo ? nearestFrame(record.people, screen?.now ?? shot.poster) : undefined;
+  const inSight = record?.people.filter(({ time }) => time === moment);
+  const matching = record?.people[shot.matching];
+  const actor = !record ? -1 : matching?.comparable && inSight.includes(matching) ? shot.matching : actorOf(record, inSight, (isVideo ? subject : action) ?? undefined);
+  const moreLikeThis = () => actor >= 0 && navigate(likeAddress(record, actor));
   const leave = () => {
     if (leaving.current) return;
     leaving.current = true;
@@ -68,7 +91,7 @@ export function Viewer({ id, shots, loadMore, library, action, wanted }) {
       h("button", { disabled: actor < 0, "aria-label": "More like this", onClick: moreLikeThis, onPointerEnter: pointAt(actor), onPointerLeave: pointAt(null) },
         icon("similar"), h("span", { class: "wide-only" }, actor >= 0 && record.people.length > 1 ? `More like person ${actor + 1}` : "More like this")),
       iconButton("person", "Show people and objects", switchOverlay, { "aria-pressed": overlay })),
-    h("div", { class: "stage-slot" }, shot && h(Stage, { key: id, shot, record, highlight, player })),
+    h("div", { class: "stage-slot" }, shot && h(Stage, { key: id, shot, record, highlight, player, onScreen: (screen) => setOnStage({ id, screen }) })),
     h("aside", { "aria-label": "Details" },
       error?.status && h("p", { class: "problem", role: "alert" }, error.message),
       record && h(Details, { key: id, record, library, verdicts, onHighlight: setHighlight, onSeek: (time) => player.current.seek(time) })));

@@ -1,9 +1,14 @@
 // Icons, buttons, pictures, dialogs and key bindings. Strings are always shown as text, never as HTML.
 
+import { isBeingSent, labelOf, sendUnsaved } from "./edits.js";
+import { counted } from "./format.js";
 import { store, suspectDrives, update } from "./store.js";
+import { drop } from "./unsaved.js";
 import { useId, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
+const MOST_LISTED = 4;
+const MOST_PROBLEMS = 2;
 const ICONS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
   cross: "M6 6l12 12M18 6L6 18",
@@ -86,17 +91,26 @@ export const Sheet = ({ label, onClose, children, wide }) =>
     h("header", {}, h("h2", {}, label), iconButton("cross", "Close", onClose)),
     children);
 
-/** Trouble stays until it is over or dismissed. Only news of success fades. */
+/** Trouble stays until it is over or dismissed. Only news of success fades. However much goes wrong, they fit the screen. */
 export function Notices() {
   const { disconnected, pending, problems, toast } = store;
-  const dismiss = (problem) => update({ problems: store.problems.filter((other) => other !== problem) });
+  const dismiss = (...dismissed) => update({ problems: store.problems.filter((other) => !dismissed.includes(other)) });
   const notice = (key, kind, text, ...buttons) =>
     h("div", { key, class: `notice ${kind}`, role: kind === "trouble" ? "alert" : "status" }, h("span", {}, text), buttons);
+  const button = (text, onClick) => h("button", { type: "button", onClick }, text);
+  const trouble = (key, text, group) => notice(key, "trouble", text,
+    group.some(({ retry }) => retry) && button("Try again", () => (dismiss(...group), group.forEach(({ retry }) => retry?.()))),
+    iconButton("cross", "Dismiss", () => dismiss(...group)));
+  const earlier = problems.slice(0, -MOST_PROBLEMS);
+  const waiting = pending.slice(0, MOST_LISTED).map(({ label }) => label).join("; ");
+  const unsaved = store.unsaved.filter((given) => !isBeingSent(given));
+  const failed = unsaved.length === 1 ? `Could not ${labelOf(unsaved[0])}. This browser keeps the verdict` : `${unsaved.length} verdicts are not stored. This browser keeps them`;
   return h("div", { class: "notices" },
     disconnected && notice("server", "trouble", disconnected),
-    pending.length > 0 && notice("pending", "waiting", `Still waiting to ${pending.map(({ label }) => label).join("; ")}`),
-    problems.map((problem) => notice(problem, "trouble", problem.text,
-      problem.retry && h("button", { type: "button", onClick: () => (dismiss(problem), problem.retry()) }, "Try again"),
-      iconButton("cross", "Dismiss", () => dismiss(problem)))),
-    toast && notice("toast", "toast", toast.text, toast.undo && h("button", { type: "button", onClick: toast.undo }, "Undo")));
+    pending.length > 0 && notice("pending", "waiting", `Still waiting to ${waiting}${pending.length > MOST_LISTED ? `, and ${pending.length - MOST_LISTED} more` : ""}`),
+    unsaved.length > 0 && notice("unsaved", "trouble", `${failed}, also for a new address. ${unsaved.at(-1).reason ?? ""}`,
+      button("Store now", sendUnsaved), button("Discard", () => unsaved.forEach(drop))),
+    earlier.length > 0 && trouble("earlier", `${counted(earlier.length, "earlier step")} failed too`, earlier),
+    problems.slice(-MOST_PROBLEMS).map((problem) => trouble(problem, problem.text, [problem])),
+    toast && notice("toast", "toast", toast.text, toast.undo && button("Undo", toast.undo)));
 }
