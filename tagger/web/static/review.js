@@ -19,15 +19,23 @@ const LOOK_MS = 400;
 
 const keyOf = ({ id, action }) => `${id} ${action}`;
 
+/** Becomes true once `condition` has held for a moment, and stays so. */
+function useAfterLook(condition) {
+  const [passed, setPassed] = useState(false);
+  useLayoutEffect(() => {
+    const timer = condition && setTimeout(() => setPassed(true), LOOK_MS);
+    return () => clearTimeout(timer);
+  }, [condition]);
+  return passed;
+}
+
 /** It can be answered only once its picture has been on the screen for a moment. */
 function Question({ question, onAnswer, onSkip }) {
   const { data: record, error } = useApi(`shots/${question.id}`, { file: question.file });
   const [visible, setVisible] = useState(false);
-  const [seen, setSeen] = useState(false);
-  useLayoutEffect(() => {
-    const timer = visible && setTimeout(() => setSeen(true), LOOK_MS);
-    return () => clearTimeout(timer);
-  }, [visible]);
+  const seen = useAfterLook(visible);
+  // Two quick taps may arrive as two single clicks, and must not skip two questions.
+  const canSkip = useAfterLook(true);
   const [sending, setSending] = useState(false);
   const ready = seen && !sending;
   const answer = (verdict) => async () => {
@@ -49,7 +57,7 @@ function Question({ question, onAnswer, onSkip }) {
         h("p", {}, error?.status ? error.message : `${tagged ? "Tagged so far" : "Not tagged so far"} · ${question.name}`)),
       button("yes", "check", "Confirm", "C", answer("confirm"), ready),
       button("no", "cross", "Reject", "X", answer("reject"), ready),
-      button("", "right", "Skip", "→", onSkip, true)),
+      button("", "right", "Skip", "→", onSkip, canSkip)),
   ];
 }
 
