@@ -19,7 +19,7 @@ def poster_of(record: Record, actions: Collection[str] = ()) -> Poster:
     """The frame for which the video was found: that of the action under review, of `actions`,
     of the words, or of the person most like the example. Failing those, its best tag's."""
     asked = {record.doubted} if record.doubted else set(actions)
-    words = record.match and record.match.time
+    words = record.match.time if record.match else None
     for segments in (record.segments, record.candidates):
         own = [it for it in segments if asked & with_implied([it.action])]
         if words is not None and (both := [it for it in own if it.start <= words <= it.end]):
@@ -33,4 +33,4 @@ def poster_of(record: Record, actions: Collection[str] = ()) -> Poster:
 
 def _best(segments: Iterable[SegmentRecord]) -> Poster:
     best = max(segments, key=lambda it: it.score, default=None)
-    return Poster(best and best.time, best)
+    return Poster(best.time if best else None, best)
