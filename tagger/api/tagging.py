@@ -38,7 +38,7 @@ def scan(
     cluster: str | None = None,
 ) -> ScanSummary:
     """Tags what is new or changed. Without paths, in every folder scanned before."""
-    from tagger.library.context import ScanOptions
+    from tagger.library.options import ScanOptions
     from tagger.library.reports import Finished, Notice, Progress
     from tagger.library.scan import scan as scan_paths
 

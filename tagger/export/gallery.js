@@ -1,7 +1,7 @@
 const tiles = [...document.querySelectorAll("main > figure")];
 const view = document.querySelector("dialog");
 const frame = view.querySelector(".frame");
-const [picture, people] = frame.children;
+const [picture, player, people] = frame.children;
 const about = view.querySelector(".about");
 const navigation = document.querySelector("nav");
 let current;
@@ -34,8 +34,18 @@ navigation.addEventListener("click", ({ target }) => {
   filter();
 });
 
-function showFrame(address, boxes) {
-  picture.src = address;
+/** A video waits behind its still, and plays from the second `at`. */
+function showFrame(address, boxes, at = "0") {
+  picture.src = player.poster = address;
+  player.hidden = !current.dataset.video || at === "";
+  if (player.hidden) player.removeAttribute("src");
+  else player.src = current.dataset.video;
+  player.load();
+  player.onplay = () => {
+    player.onplay = null;
+    player.currentTime ||= Number(at);
+    people.replaceChildren();
+  };
   people.replaceChildren(...boxes.cloneNode(true).children);
   spreadLabels(people);
 }
@@ -52,7 +62,7 @@ function show(tile) {
     const isCover = !still.getAttribute("src");
     const address = isCover ? large : button.dataset.large || still.src;
     if (isCover) still.src = covers.get(tile);
-    button.onclick = () => showFrame(address, button.querySelector("template").content);
+    button.onclick = () => showFrame(address, button.querySelector("template").content, button.dataset.at);
   }
   if (!view.open) view.showModal();
   const boxes = about.removeChild(about.firstChild);
@@ -82,9 +92,11 @@ function followHistory() {
 }
 addEventListener("popstate", followHistory);
 view.addEventListener("close", () => history.state && !view.open && history.back());
+view.addEventListener("close", () => player.pause());
 followHistory();
 new ResizeObserver(() => spreadLabels(people)).observe(people);
-document.addEventListener("keydown", ({ key }) => {
+document.addEventListener("keydown", ({ key, target }) => {
+  if (target === player) return;
   if (view.open && key === "ArrowLeft") step(-1);
   if (view.open && key === "ArrowRight") step(1);
 });

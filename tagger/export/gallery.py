@@ -9,6 +9,7 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
 
 from tagger.base.errors import TaggerError
 from tagger.base.timecode import clock
@@ -16,7 +17,16 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.poster import poster_of
 from tagger.catalog.query.filters import Query
 from tagger.catalog.records import Record, SegmentRecord
+from tagger.export.cuts import Cut
+from tagger.export.film import FRAME_RATE
 from tagger.export.folder import OutputFolder, output_folder
+from tagger.export.gallery_videos import (
+    IN_A_FOLDER,
+    IN_ONE_FILE,
+    played_at,
+    played_cuts,
+    write_cuts,
+)
 from tagger.export.previews import as_jpeg, picture_of
 from tagger.export.report import Report
 from tagger.export.sealed import SEAL, write_sealed
@@ -29,6 +39,8 @@ LABELS_SCRIPT = Path(__file__).with_name("labels.js")
 
 Pictures = Callable[[Record, float | None], tuple[str, str]]
 """Gives the addresses of a small and a large picture. The large may be empty."""
+Videos = Callable[[Record], tuple[str, list[Cut]]]
+"""Gives the address of a video that browsers play, and which parts of the original it has."""
 
 
 def export_gallery(catalog: Catalog, query: Query, out: Path, title: str) -> Report:
@@ -36,20 +48,21 @@ def export_gallery(catalog: Catalog, query: Query, out: Path, title: str) -> Rep
     selection = Selection(catalog, query)
     report = selection.report
 
-    def tiles(page: Path, pictures: Pictures) -> Iterator[tuple[list[str], str]]:
-        yield from selection.in_parallel(partial(_tile, selection, pictures))
+    def tiles(page: Path, pictures: Pictures, videos: Videos) -> Iterator[tuple[list[str], str]]:
+        yield from selection.in_parallel(partial(_tile, selection, pictures, videos))
         _refuse_to_shrink(page, report)
 
-    def write(page: Path, pictures: Pictures) -> None:
+    def write(page: Path, pictures: Pictures, videos: Videos) -> None:
         if not (page.is_file() and selection.is_empty()):
-            pieces = _page(title, tiles(page, pictures), report)
+            pieces = _page(title, tiles(page, pictures, videos), report)
             write_sealed(page, pieces, selection.strictest_mode())
 
     if out.suffix.lower() in (".html", ".htm"):
-        write(out, partial(_embedded, selection))
+        write(out, partial(_embedded, selection), partial(_embedded_video, selection))
     else:
         with output_folder(out, "gallery", report) as folder:
-            write(out / "index.html", partial(_placed, selection, folder))
+            videos = partial(_placed_video, selection, folder)
+            write(out / "index.html", partial(_placed, selection, folder), videos)
             folder.prune()
     return report
 
@@ -89,6 +102,27 @@ def _placed(
     return place(f"{stem}-small.jpg", SMALL), place(f"{stem}.jpg", LARGE)
 
 
+def _embedded_video(selection: Selection, record: Record) -> tuple[str, list[Cut]]:
+    cuts = played_cuts(record, selection.actions, IN_ONE_FILE)
+    with TemporaryDirectory() as scratch:
+        write_cuts(selection.open(record), cuts, IN_ONE_FILE, path := Path(scratch, "video.mp4"))
+        return f"data:video/mp4;base64,{base64.b64encode(path.read_bytes()).decode()}", cuts
+
+
+def _placed_video(
+    selection: Selection, folder: OutputFolder, record: Record
+) -> tuple[str, list[Cut]]:
+    cuts = played_cuts(record, selection.actions, IN_A_FOLDER)
+    path = folder.place(
+        "pictures",
+        f"{record.id}.mp4",
+        record,
+        lambda it: write_cuts(selection.open(record), cuts, IN_A_FOLDER, it),
+        repr([(it.start, it.frames) for it in cuts]),
+    )
+    return f"{path.parent.name}/{path.name}", cuts
+
+
 def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) -> Iterator[str]:
     assets = files("tagger.export")
     top, bottom = map(Template, assets.joinpath("gallery.html").read_text("utf-8").split("$tiles"))
@@ -107,7 +141,9 @@ def _page(title: str, tiles: Iterable[tuple[list[str], str]], report: Report) ->
     yield bottom.substitute(count=f"{report.exported:,}", buttons=buttons, script=script)
 
 
-def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[list[str], str]:
+def _tile(
+    selection: Selection, pictures: Pictures, videos: Videos, record: Record
+) -> tuple[list[str], str]:
     settings = selection.rules.settings
     keywords = list(dict.fromkeys(settings.keyword(tag.action) for tag in record.tags))
     time = poster_of(record, selection.actions).time
@@ -117,14 +153,17 @@ def _tile(selection: Selection, pictures: Pictures, record: Record) -> tuple[lis
     if record.taken_precision in ("year", "month"):
         taken = record.taken_text
     badge = f'<span class="length">{clock(record.duration)}</span>' if record.duration else ""
+    video, cuts = videos(record) if record.kind == "video" else ("", [])
+    played, whole = sum(it.frames for it in cuts) / FRAME_RATE, record.duration or 0
+    excerpt = f"<p>Plays the best {clock(played)} of {clock(whole)}</p>" * (played < whole - 1)
     return keywords, (
         f'<figure style="--aspect:{record.width / record.height:.3f}"'
-        f' data-tags="{escape("|".join(keywords))}"><a href="{large or "#"}">'
+        f' data-tags="{escape("|".join(keywords))}" data-video="{video}"><a href="{large or "#"}">'
         f'<img src="{small}" alt="{name}" loading="lazy"></a>{badge}'
         f"<figcaption>{escape(', '.join(keywords))}</figcaption><template>"
         f'<div class="people">{_people(record, time, settings)}</div>'
-        f"<h2>{name}</h2><p>{taken}</p>{_details(record, time, selection, pictures)}"
-        "</template></figure>\n"
+        f"<h2>{name}</h2><p>{taken}</p>{excerpt}"
+        f"{_details(record, time, selection, pictures, cuts)}</template></figure>\n"
     )
 
 
@@ -137,7 +176,9 @@ def _people(record: Record, time: float | None, settings: Settings) -> str:
     )
 
 
-def _details(record: Record, cover: float | None, selection: Selection, pictures: Pictures) -> str:
+def _details(
+    record: Record, cover: float | None, selection: Selection, pictures: Pictures, cuts: list[Cut]
+) -> str:
     """A row's `data-tags` are the keywords under whose filter its frame is the video's cover."""
     settings, length = selection.rules.settings, record.timeline_length
     tags = [
@@ -156,8 +197,10 @@ def _details(record: Record, cover: float | None, selection: Selection, pictures
     for label, it in stretches:
         small, large = stills.get(it.time, ("", ""))
         keywords = "|".join(word for word, poster in posters.items() if poster.segment == it)
+        at = played_at(cuts, it.start, it.end)
         rows.append(
-            f'<li><button data-large="{large}" data-tags="{escape(keywords)}">'
+            f'<li><button data-large="{large}" data-tags="{escape(keywords)}"'
+            f' data-at="{"" if at is None else round(at, 2)}">'
             f'<img src="{small}" alt=""><span>{escape(label)}</span>'
             f"<small>{clock(it.start)} to {clock(it.end)}</small><i><i style="
             f'"left:{it.start / length:.1%};width:{(it.end - it.start) / length:.1%}"></i></i>'

@@ -20,6 +20,12 @@ _REFERENCE_WHITE_NITS = 203
 _KNEE, _BRIGHTEST, _STEPS = 0.6, 4, 16383
 
 
+def is_ordinary(frame: av.VideoFrame) -> bool:
+    """Whether FFmpeg's scaler alone gives it the right look on a screen of BT.709."""
+    is_refused = frame.colorspace in (_YCGCO, *_MATRICES_BY_PRIMARIES)
+    return not (frame.color_trc in (_PQ, _HLG) or is_refused or frame.interlaced_frame)
+
+
 def frame_image(
     frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter
 ) -> Image.Image:

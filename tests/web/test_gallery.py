@@ -18,7 +18,9 @@ def test_a_gallery_works_with_the_originals_gone_and_no_network(browser, tmp_pat
     photos = tmp_path / "photos"
     scanned(photos, photo(MARKUP, running=0.9), "b.jpg")
     paint(photos / "c.mp4", 12, (2, 6))
-    scanned(photos, video("c.mp4", ("riding_horse", 2, 6, 0.9), ("waving", 8, 11, 0.8)))
+    scanned(
+        photos, video("c.mp4", ("riding_horse", 2, 6, 0.9), ("waving", 8, 11, 0.8), duration=12)
+    )
     export("html", tmp_path / out, "--title", "<Summer> $2024", "--sort", "path")
     shutil.rmtree(photos)
 
@@ -42,6 +44,10 @@ def test_a_gallery_works_with_the_originals_gone_and_no_network(browser, tmp_pat
         expect(view.locator(".frame")).to_have_text("riding horse")
         view.get_by_role("button", name="waving 0:08 to 0:11").click()
         expect(view.locator(".frame")).to_have_text("waving")
+        view.locator("video").evaluate("it => { it.muted = true; return it.play() }")
+        page.wait_for_function("document.querySelector('video').currentTime > 8.1", timeout=7000)
+        expect(view.locator("video")).to_have_js_property("videoWidth", 128)
+        expect(view.locator(".frame")).to_have_text("")
 
         page.go_back()
         expect(view).to_be_hidden()
