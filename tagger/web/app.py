@@ -19,6 +19,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import NotCataloguedError
 from tagger.export.gallery import LABELS_SCRIPT
 from tagger.web.media_api import DownloadRequest, MediaApi
+from tagger.web.people_api import PeopleApi
 from tagger.web.read_api import ReadApi, ShotsRequest
 from tagger.web.security import AccessControl, Tokens
 from tagger.web.wording import explanation
@@ -43,6 +44,7 @@ Body = TypeVar("Body", bound=BaseModel)
 
 def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
     reads, writes, media = ReadApi(catalog), WriteApi(catalog), MediaApi(catalog, thumbnails)
+    people = PeopleApi(catalog)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -61,6 +63,8 @@ def create_app(catalog: Catalog, tokens: Tokens, thumbnails: Path) -> ASGIApp:
         Route("/api/folders", reads.folders),
         Route("/api/home", reads.home),
         Route("/api/tile", reads.tile),
+        Route("/api/people", people.people),
+        Route("/api/person", people.person),
         Route("/api/shots", reads.shots),
         Route("/api/shots/{id}", reads.shot),
         Route("/api/count", reads.count),

@@ -2,7 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
+from functools import lru_cache
 from itertools import chain
+from threading import Lock
 from typing import Any
 
 from pydantic import BaseModel
@@ -16,10 +19,12 @@ from tagger.catalog.files.lookup import Match, NotCataloguedError
 from tagger.catalog.files.moves import files_are_moving, find_after_moves
 from tagger.catalog.files.overview import listed_folders
 from tagger.catalog.pictures.stacks import stacks_of
+from tagger.catalog.query import omissions
 from tagger.catalog.query.filters import FILTERS, Query, parse_address
-from tagger.catalog.query.omissions import count_undated
+from tagger.catalog.query.meant import meant_people
+from tagger.catalog.query.memo import Memo
 from tagger.catalog.query.results import record_of, records
-from tagger.catalog.query.search import count, matches, unknown_names
+from tagger.catalog.query.search import count, matches, understood, unknown_names
 from tagger.catalog.query.similar import comparable_people
 from tagger.catalog.records import Record
 from tagger.catalog.storage.connections import connect
@@ -28,7 +33,7 @@ from tagger.catalog.tags.taught import load_examples, load_taught
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.library.status import offline_reasons
 from tagger.teaching.suggestions import suggested_pictures
-from tagger.web import paging, serializers
+from tagger.web import paging, remarks, serializers
 from tagger.web.serializers import ShotIds, as_json, identity_of
 from tagger.web.wording import without_commands
 
@@ -49,15 +54,15 @@ class ReadApi:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._observer = connect(catalog.path)
+        self._observing = Lock()
+        # A search's pages, its count and its near misses are separate requests, and share scores.
+        self._memo_for = lru_cache(maxsize=2)(lambda *_: Memo())
 
     def close(self) -> None:
         self._observer.close()
 
     def version(self, request: Request) -> Response:
-        """Changes with each write to the catalog by any other connection, and with the settings."""
-        version = self._observer.execute("PRAGMA data_version").fetchall()[0][0]
-        with suppress(OSError):
-            version = f"{version} {settings_path().stat().st_mtime_ns}"
+        version = self._version()
         return as_json({"version": version, "catalog": self._catalog.id, "moving": self._moving()})
 
     def library(self, request: Request) -> Response:
@@ -88,7 +93,9 @@ class ReadApi:
         """Counting shots takes far longer than counting files, so each tile asks for its own."""
         counts = sorted(action_counts(self._catalog), key=lambda it: -it.count)
         found = [it.name for it in counts if it.count or it.source == "taught"]
-        return as_json({"empty": not count(self._catalog, Query(limit=1)), "actions": found})
+        is_empty = not count(self._catalog, Query(limit=1))
+        files = {it.name: it.count for it in counts}
+        return as_json({"empty": is_empty, "actions": found, "files": files})
 
     def tile(self, request: Request) -> Response:
         action = request.query_params.get("action", "")
@@ -101,11 +108,19 @@ class ReadApi:
         found, cursor = paging.page_of(self._catalog, query, request.query_params)
         wanted = [rules.resolve(name) for either in query.actions for name in either]
         answer: dict[str, Any] = {"cursor": cursor, "sort": query.sort, "wanted": wanted}
+        answer["reading"] = query.reading and remarks.reading(query.reading)
+        if query.who and wanted:
+            with self._catalog.read() as connection:
+                meant = [meant_people(connection, it) for it in query.who]
+            answer["actors"] = [name for it in meant for name in it.spellings]
         if query.like and query.person is not None:
             example = record_of(self._catalog, query.like)
             answer["like"] = serializers.portrait(example, query.person)
         if not found:
             answer["hints"] = [*map(without_commands, unknown_names(self._catalog, query))]
+            answer["foreign"] = omissions.may_be_foreign(self._catalog, query)
+            nearest = omissions.nearest(self._catalog, query)
+            answer["nearest"] = [serializers.shot(it, wanted) for it in nearest]
         sizes = self._stack_sizes(found) if query.best else {}
         shots = [serializers.shot(it, wanted) | {"stack": sizes.get(it.id, 1)} for it in found]
         return as_json(answer | {"shots": shots, "moving": self._moving()})
@@ -120,8 +135,8 @@ class ReadApi:
     def count(self, request: Request) -> Response:
         query = self._query(request)
         query = replace(query, best=False) if query.sort == "doubt" else query  # as in `review`
-        undated = count_undated(self._catalog, query)
-        return as_json({"count": count(self._catalog, query), "undated": undated})
+        found = count(self._catalog, query)
+        return as_json({"count": found} | remarks.left_out(self._catalog, query, found))
 
     def review(self, request: Request) -> Response:
         # Each frame of a burst has its own tags, so each is asked about.
@@ -147,6 +162,14 @@ class ReadApi:
         with self._catalog.read() as connection:
             comparable = comparable_people(connection, picture_id)
         return as_json(serializers.details(shown, copies, comparable))
+
+    def _version(self) -> str:
+        """Changes with each write to the catalog by any other connection, and with the settings."""
+        with self._observing:
+            version = str(self._observer.execute("PRAGMA data_version").fetchall()[0][0])
+        with suppress(OSError):
+            version = f"{version} {settings_path().stat().st_mtime_ns}"
+        return version
 
     def _rules(self) -> TagRules:
         with self._catalog.read() as connection:
@@ -184,6 +207,9 @@ class ReadApi:
             for name, value in request.query_params.multi_items()
             if name not in paging.PARAMETERS
         )
+        if scored := query.line + query.phrases + (query.like,) * (query.like is not None):
+            query = replace(query, memo=self._memo_for(self._version(), date.today(), scored))
+        query = understood(self._catalog, query)  # since a line's words decide the order
         return replace(query, unique=True, best=query.best or not query.stack, sort=query.order)
 
     def _stack_sizes(self, found: list[Record]) -> dict[int, int]:

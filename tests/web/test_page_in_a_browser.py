@@ -196,6 +196,7 @@ def test_with_150_actions_the_home_page_and_the_lists_stay_short(page, library):
         <= it.closest(".options").getBoundingClientRect().bottom).length"""
     assert page.get_by_role("option").evaluate_all(in_sight) > 70
     page.keyboard.type("game 25")
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Z game 25")
 

@@ -13,6 +13,9 @@ import { icon, iconButton } from "./widgets.js";
 const WORTH_LISTING = 0.1;
 const MOST_LISTED = 4;
 
+/** A person's name, or else their number. */
+export const called = ({ people }, index) => people[index].name ?? `person ${index + 1}`;
+
 export const likeAddress = ({ id }, person) => photosAddress({ like: id, person });
 
 /** The verdicts on an open shot. `person` is an index, or null for the whole shot. */
@@ -50,7 +53,7 @@ function actionRow({ record, library: { implies }, verdicts }, person, action) {
   const score = tag?.score ?? Math.max(...[action, ...kinds].map((name) => scores[name] ?? 0));
   const verdict = verdicts.stored(action, person);
   const button = (meaning, symbol, style) =>
-    iconButton(symbol, `${titled(meaning)} ${spoken(action)}${person == null ? "" : ` for person ${person + 1}`}`,
+    iconButton(symbol, `${titled(meaning)} ${spoken(action)}${person == null ? "" : ` for ${called(record, person)}`}`,
       () => verdicts.press(meaning, action, person), { class: `round ${style}`, "aria-pressed": verdict === meaning });
   return h("li", { key: action, class: tag ? "tagged" : verdict === "reject" ? "rejected" : null, style: { "--score": percent(score) } },
     h("a", { href: photosAddress({ action }) }, titled(action)),
@@ -65,13 +68,15 @@ function facts(record) {
   const place = record.latitude != null && `${record.latitude.toFixed(4)},${record.longitude.toFixed(4)}`;
   const rows = {
     Taken: record.taken && moment(record),
+    "Also in it": list(record.names.filter((name) => !record.people.some((person) => person.name === name)).map((who) => link({ who }, who))),
     Description: record.description,
     Rating: record.rating < 0 ? "Rejected" : record.rating > 0 && link({ rating: record.rating }, "★".repeat(record.rating).padEnd(5, "☆")),
     Labels: list(record.labels.map((label) => link({ label }, label))),
     Keywords: list(record.keywords.map((keyword) => link({ keyword }, keyword))),
     Camera: record.camera && link({ camera: record.camera }, record.camera),
     Size: `${record.width} × ${record.height}${record.duration ? `, ${clock(record.duration)}` : ""}`,
-    Place: place && link({ near: place, within: 1 }, place.replace(",", ", ")),
+    Place: record.place && link({ near: record.place }, record.place),
+    Position: place && link({ near: place, within: 1 }, place.replace(",", ", ")),
     Objects: list([...new Set(record.objects.map(({ name }) => name))].map((object) => link({ object }, spoken(object)))),
     [record.copies.length > 1 ? "Files" : "File"]: record.copies.map((path) => h("p", {}, path.split(/(?<=[\\/])/).map((part) => [part, h("wbr")]))),
   };
@@ -81,7 +86,7 @@ function facts(record) {
 export function Details(props) {
   const { record, library, verdicts, onHighlight, onSeek } = props;
   const everyone = [...record.people.keys()];
-  const isBusy = (index) => index === 0 || record.people[index].tags.length || record.verdicts.some(({ person }) => person === index);
+  const isBusy = (index) => index === 0 || record.people[index].name || record.people[index].tags.length || record.verdicts.some(({ person }) => person === index);
   // Chosen once: a verdict must not move its person to another part of the panel.
   const busy = useMemo(() => everyone.filter(isBusy), [everyone.length]);
   const others = everyone.filter((index) => !busy.includes(index));
@@ -94,16 +99,16 @@ export function Details(props) {
     return listed.length ? h("ul", { class: "scores" }, listed.map((action) => actionRow(props, person, action))) : h("p", { class: "hint" }, "No action");
   };
   const adder = (person) => h(Picker, {
-    class: "round", label: person == null ? "Add an action" : `Add an action for person ${person + 1}`,
+    class: "round", label: person == null ? "Add an action" : `Add an action for ${called(record, person)}`,
     options: namedOptions(library.actions), onPick: (action) => judge("confirm", action, [record], { person }),
   }, icon("plus"));
   const section = (index) => {
-    const { time, comparable } = record.people[index];
+    const { name, time, comparable } = record.people[index];
     return h("section", { key: index, style: { "--colour": colourOf(index) }, onPointerEnter: () => onHighlight(index), onPointerLeave: () => onHighlight(null) },
       h("header", {},
-        h("h3", { class: "person" }, `Person ${index + 1}`),
+        h("h3", { class: "person" }, name ? h("a", { href: photosAddress({ who: name }) }, name) : `Person ${index + 1}`),
         time != null && h("button", { class: "time", onClick: () => onSeek(time) }, `at ${clock(time)}`),
-        comparable && h("a", { class: "round", href: likeAddress(record, index), "aria-label": `More like person ${index + 1}`, title: "More like this person" }, icon("similar")),
+        comparable && h("a", { class: "round", href: likeAddress(record, index), "aria-label": `More like ${called(record, index)}`, title: "More like this person" }, icon("similar")),
         adder(index)),
       rows(index));
   };

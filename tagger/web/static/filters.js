@@ -12,7 +12,7 @@ import { Sheet, icon } from "./widgets.js";
 const FEW_CHOICES = 8;
 const SORTS = { taken: "Newest first", score: "Best match first", quality: "Best quality first", path: "By path" };
 // These mean nothing without the filter that they refine.
-const REFINEMENTS = { like: "person", near: "within" };
+const REFINEMENTS = { like: "person", near: "within", who: "undecided" };
 
 const folderName = (path) => path.split(/[\\/]/).at(-1) || path;
 
@@ -22,10 +22,30 @@ function change(parameters, edit) {
   navigate(photosAddress(edited));
 }
 
+/** The same filters with another search, or none. What was shown of the earlier one's omissions ends with it. */
+export function withLine(parameters, line) {
+  const edited = new URLSearchParams(parameters);
+  edited.delete("search");
+  edited.delete("undecided");
+  if (line) edited.append("search", line);
+  // Alone, a lowest score would ask for any action.
+  else if (parameters.has("search") && !["action", "without", "text"].some((name) => edited.has(name))) edited.delete("min-score");
+  return edited;
+}
+
+/** One part of the search, as it was read. */
+function partChip(parameters, { label, removed, literal }) {
+  const text = label.replace(/^./u, (first) => first.toUpperCase());
+  const button = (name, line, ...content) => h("button", { class: "chip", "aria-label": name, title: name, onClick: () => navigate(photosAddress(withLine(parameters, line))) }, content);
+  return h("span", { class: "part" },
+    button(`Remove filter ${text}`, removed, h("span", {}, text), icon("cross")),
+    literal && button(`Only look in the picture: ${literal}`, literal, "“ ”"));
+}
+
 function chip(parameters, fields, [name, value]) {
   const { label = titled(name), choices, isSwitch } = fields.find((field) => field.name === name) ?? {};
   const shown = name === "in" ? folderName(value) : choices ? spoken(value) : value;
-  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one person", stack: "One stack" }[name] ?? (isSwitch ? label : `${label}: ${shown}`);
+  const text = { action: titled(value).replaceAll(",", " or "), like: "Like one person", stack: "One stack", undecided: "Undecided" }[name] ?? (isSwitch ? label : `${label}: ${shown}`);
   const onClick = () => change(parameters, (edited) => {
     edited.delete(name, value);
     edited.delete(REFINEMENTS[name]);
@@ -66,12 +86,13 @@ function FilterSheet({ parameters, library, onClose }) {
       h("footer", {}, h("button", { class: "primary" }, "Apply"))));
 }
 
-export function FilterBar({ parameters, library, sort }) {
+export function FilterBar({ parameters, library, sort, reading }) {
   const [open, setOpen] = useState(false);
   const onPick = (action) => change(parameters, (edited) => edited.append("action", action));
   const onChange = ({ target }) => change(parameters, (edited) => edited.set("sort", target.value));
   return h("div", { class: "filters", role: "search" },
-    [...parameters].filter(([name]) => !["sort", "person"].includes(name)).map((entry) => chip(parameters, library.fields, entry)),
+    reading?.parts.map((part) => partChip(parameters, part)),
+    [...parameters].filter(([name]) => !["sort", "person", reading && "search"].includes(name)).map((entry) => chip(parameters, library.fields, entry)),
     h(Picker, { label: "Filter by action", options: namedOptions(library.actions), onPick }, parameters.has("action") ? "And…" : "Any action"),
     h("button", { onClick: () => setOpen(true) }, icon("filter"), "Filters"),
     sort && h("select", { class: "sort", "aria-label": "Order", value: sort, onChange },

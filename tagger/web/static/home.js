@@ -1,8 +1,9 @@
-// The home view: tiles for the commonest actions, and an index of all that were found.
+// The home view: tiles for the commonest actions and for named people, and an index of all actions that were found.
 
 import { photosAddress, pictureAddress } from "./api.js";
 import { counted, percent, titled } from "./format.js";
 import { usePlace } from "./navigation.js";
+import { People } from "./people.js";
 import { useApi } from "./store.js";
 import { h } from "./vendor/preact.js";
 import { Picture, emptyState, failure, icon } from "./widgets.js";
@@ -50,6 +51,7 @@ export function Home({ library: { taught } }) {
         icon("plus"),
         h("strong", {}, "Teach a new action"),
         h("span", {}, "Search for it and save the search, or select photos of it and press Teach"))),
+    h(People),
     data.actions.length > MOST_TILES && h(Index, { actions: data.actions, taught }),
   ];
 }

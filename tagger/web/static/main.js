@@ -1,13 +1,12 @@
 // The frame of the page, around the view that the address names.
 
-import { photosAddress } from "./api.js";
 import { undo } from "./edits.js";
 import { Home } from "./home.js";
 import { currentVisit, navigate, replaceAddress } from "./navigation.js";
 import { Photos } from "./photos.js";
-import { PickerSheet, namedOptions } from "./picker.js";
 import { followRenames, noteTaught } from "./renames.js";
 import { Review } from "./review.js";
+import { Search } from "./search.js";
 import { followCatalog, followDrives, store, toast, update, useApi, useStore } from "./store.js";
 import { followUnsaved } from "./unsaved.js";
 import { useLayoutEffect, useMemo, useState } from "./vendor/hooks.js";
@@ -64,15 +63,6 @@ const Shortcuts = ({ onClose }) =>
       h("dd", {}, meaning),
     ])));
 
-const Search = ({ library, onClose }) =>
-  h(PickerSheet, {
-    label: "Search",
-    options: namedOptions(library.actions).map((option) => ({ ...option, value: photosAddress({ action: option.value }) })),
-    typed: (text) => ({ value: photosAddress({ text }), label: `Search for “${text}”` }),
-    onPick: (address) => navigate(address),
-    onClose,
-  });
-
 function Content({ view, sheet, onClose }) {
   const { data, error, isCurrent } = useApi("library");
   useMemo(() => data && noteTaught(data), [data]);
@@ -90,7 +80,7 @@ function Content({ view, sheet, onClose }) {
   if (!library) return error && failure("That did not work", error);
   return [
     !followed && h(VIEWS[view][0], { key: visit + location.search, library, parameters }),
-    sheet && h(sheet, { library, onClose }),
+    sheet && h(sheet, { library, parameters: view === "photos" ? parameters : new URLSearchParams(), onClose }),
   ];
 }
 
@@ -99,8 +89,8 @@ function App() {
   const [sheet, setSheet] = useState();
   const opener = (component) => () => setSheet(() => component);
   const view = location.pathname.split("/").at(-1);
-  useKeys({ "?": opener(Shortcuts), "/": opener(Search) });
-  useKeys({ u: undo, "ctrl+z": undo }, true);
+  useKeys({ "?": opener(Shortcuts) });
+  useKeys({ "/": opener(Search), u: undo, "ctrl+z": undo }, true);
   return [
     h("header", { class: "masthead" },
       h("a", { class: "brand", href: "./", "aria-label": "tagger home" }, h("img", { src: "static/logo.svg", alt: "" }), h("span", {}, "tagger")),

@@ -20,9 +20,9 @@ const skeleton = ({ parts: { head, ...body } }, index, style) =>
     return [h("line", { x1, y1, x2, y2 }), h("circle", { cx: x1, cy: y1, r: 3 }), h("circle", { cx: x2, cy: y2, r: 3 })];
   }));
 
-const personBox = ({ box, tags }, index, style) =>
-  h("div", { class: tags.length ? "box person" : "box person idle", style: { ...placed(box), ...style } },
-    h("span", { class: box[1] > ROOM_FOR_LABEL ? "above" : null }, [index + 1, tags.map(({ action }) => spoken(action)).join(", ")].filter(Boolean).join(" · ")));
+const personBox = ({ box, tags, name }, index, style) =>
+  h("div", { class: tags.length || name ? "box person" : "box person idle", style: { ...placed(box), ...style } },
+    h("span", { class: box[1] > ROOM_FOR_LABEL ? "above" : null }, [name ?? index + 1, tags.map(({ action }) => spoken(action)).join(", ")].filter(Boolean).join(" · ")));
 
 /** In a video, `time` picks the frame whose people and objects are drawn. All but `highlight` are dimmed. */
 export function Overlay({ record: { people, objects }, time, highlight }) {

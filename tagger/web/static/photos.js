@@ -1,15 +1,17 @@
 // The photos view: filters over a grid, and the shot that is open over it.
 
-import { addressOf, pictureAddress } from "./api.js";
+import { addressOf, get, pictureAddress } from "./api.js";
 import { FilterBar } from "./filters.js";
-import { counted, titled } from "./format.js";
+import { titled } from "./format.js";
 import { Grid, focusShot } from "./grid.js";
 import { emptyLibrary } from "./home.js";
 import { currentVisit, navigate, usePlace } from "./navigation.js";
+import { Remarks, total } from "./remarks.js";
 import { awaitsNewName } from "./renames.js";
 import { useResults } from "./results.js";
+import { lineOf } from "./search.js";
 import { SelectionBar, selection } from "./selection.js";
-import { store, useApi } from "./store.js";
+import { store, useLive } from "./store.js";
 import { ExamplesButton, RemoveButton, RenameButton, SaveSearchButton } from "./teach.js";
 import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
@@ -18,6 +20,11 @@ import { Picture, emptyState, iconButton } from "./widgets.js";
 
 const nothingMatches = (hints = []) =>
   emptyState("Nothing matches", h("p", {}, hints.join(" ") || "Remove a filter, or set a lower score under Filters."), h("a", { class: "button", href: "photos" }, "Show all photos"));
+
+const onlyTheNearest = ({ foreign, hints }) =>
+  h("div", { class: "nearest" },
+    h("h2", {}, "Nothing matches. These are the nearest"),
+    h("p", {}, [...hints, foreign && "If the words are not English, try English: other languages work only in part."].filter(Boolean).join(" ")));
 
 function brokenFilters(error, parameters) {
   const lost = error.status === 404 && (parameters.has("like") ? "The shot to compare with has gone" : "The shot that led to this stack has gone");
@@ -33,11 +40,6 @@ function useWayBack(isStack) {
   };
 }
 
-function Total({ parameters }) {
-  const { count, undated } = useApi("count", parameters).data ?? {};
-  return count != null && `${counted(count, "shot")}${undated ? `, leaving out ${undated.toLocaleString()} with no date` : ""}`;
-}
-
 /** The person whom "More like this" compares with, cut out of their picture. */
 function portrait(like) {
   const [x1, y1, x2, y2] = like.box;
@@ -50,7 +52,11 @@ function portrait(like) {
 export function Photos({ parameters, library }) {
   const openId = location.hash.slice(1);
   const isKept = ({ id }) => id === location.hash.slice(1) || store.judged.has(id) || selection.shots.has(id);
-  const { data, error, shots, loadMore } = useResults(parameters, openId, isKept);
+  const { data, error, shots: matches, loadMore } = useResults(parameters, openId, isKept);
+  const showsNearest = matches?.length === 0 && data.nearest?.length > 0;
+  const shots = showsNearest ? data.nearest : matches;
+  // Counting may read every match, so it starts after the first shots have come.
+  const counts = useLive(Boolean(data), async () => data && get("count", parameters)).data;
   useLayoutEffect(() => store.judged.clear(), []);
   usePlace(data);
   const leaveStack = useWayBack(parameters.has("stack"));
@@ -62,7 +68,8 @@ export function Photos({ parameters, library }) {
 
   const wanted = data?.wanted ?? [];
   const action = wanted.length === 1 ? wanted[0] : null;
-  const title = parameters.has("like") ? "More like this" : parameters.has("stack") ? "Stack" : action ? titled(action) : parameters.get("text") || "Photos";
+  const title = parameters.has("like") ? "More like this" : parameters.has("stack") ? "Stack" : lineOf(parameters) || (action ? titled(action) : parameters.get("text") || parameters.getAll("who").join(" and ") || "Photos");
+  const phrase = parameters.get("text") || data?.reading?.phrase;
   document.title = `${title} · tagger`;
   // Filters that have stopped working, as when their example was deleted, must not show old results.
   const broken = error && (!data || [400, 404].includes(error.status)) && !awaitsNewName(parameters, library);
@@ -73,16 +80,17 @@ export function Photos({ parameters, library }) {
       parameters.has("stack") && iconButton("back", "Back to the list", leaveStack),
       data?.like && !broken && portrait(data.like),
       h("h1", {}, data || broken ? title : "\u00a0"),
-      // Counting may read every match, so it starts after the first shots have come.
-      h("p", {}, data && !broken && (data.like ? `Person ${data.like.person + 1} in ${data.like.name}` : h(Total, { parameters }))),
-      parameters.get("text") && !broken && h(SaveSearchButton, { text: parameters.get("text") }),
+      h("p", {}, data && !broken && (data.like ? `Person ${data.like.person + 1} in ${data.like.name}` : counts && total(counts))),
+      phrase && !broken && h(SaveSearchButton, { text: phrase }),
       library.taught.includes(action) && [h(ExamplesButton, { action }), h(RenameButton, { key: action, action }), h(RemoveButton, { action })],
       action && !broken && h("a", { class: "button", href: addressOf("review", { action }) }, "Review")),
-    h(FilterBar, { parameters, library, sort: data?.sort }),
+    h(FilterBar, { parameters, library, sort: data?.sort, reading: data?.reading }),
     broken ? brokenFilters(error, parameters) : data && [
-      shots.length ? h(Grid, { shots, wanted, byMonth: data.sort === "taken", selection, onOpen, onEnd: loadMore }) : nothingMatches(data.hints),
-      h(SelectionBar, { shots, library, action }),
-      openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted }),
+      counts && h(Remarks, { parameters, ...counts }),
+      showsNearest && onlyTheNearest(data),
+      shots.length ? h(Grid, { shots, wanted, byMonth: data.sort === "taken" && !showsNearest, selection, onOpen, onEnd: loadMore }) : nothingMatches(data.hints),
+      h(SelectionBar, { shots, library, action, actors: data.actors }),
+      openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted, actors: data.actors }),
     ],
   ];
 }

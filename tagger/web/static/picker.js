@@ -1,13 +1,13 @@
 // Choosing from a long list, such as the actions or the folders, by typing or by eye.
 
 import { titled } from "./format.js";
-import { useLayoutEffect, useState } from "./vendor/hooks.js";
+import { useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 import { Sheet } from "./widgets.js";
 
 const MOST_SHOWN = 400;
 
-/** An option has a `value` and a `label`. Its `group` heads it while nothing is typed. */
+/** An option has a `value` and a `label`. Its `group` heads it while nothing is typed, and its `count` stands beside it. */
 export const namedOptions = (names) => names.map((value) => ({ value, label: titled(value), group: titled(value)[0] }));
 
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase().trim();
@@ -25,11 +25,19 @@ function matching(options, text) {
   return [0, 1, 2].flatMap((place) => ranks.get(place) ?? []);
 }
 
-/** `typed` makes a last option out of whatever was typed. */
-export function PickerSheet({ label, options, typed, start = "", columns = true, onPick, onClose }) {
-  const [text, setText] = useState(start);
-  const [index, setIndex] = useState(start ? 0 : -1);
-  const found = text.trim() ? [...matching(options, text), ...(typed ? [typed(text.trim())] : [])] : options;
+/**
+ * `typed` makes the first options out of whatever was typed. `start` is the beginning of the text.
+ * `earlier` is a whole one: it is selected, and hides no option until it is edited.
+ */
+export function PickerSheet({ label, options, typed, start = "", earlier = "", placeholder = "Type to find", note, columns = true, onPick, onClose }) {
+  const [edited, setText] = useState(start || null);
+  const text = edited ?? earlier;
+  const [index, setIndex] = useState(text ? 0 : -1);
+  const listed = edited?.trim() ? matching(options, edited) : options;
+  const leading = typed && text.trim() ? typed(text.trim()) : [];
+  const found = [...leading, ...listed];
+  const input = useRef();
+  useLayoutEffect(() => void (earlier && input.current.select()), []);
   const shown = found.slice(0, MOST_SHOWN);
   const pick = (option) => (onClose(), onPick(option.value));
   const onKeyDown = (event) => {
@@ -43,16 +51,20 @@ export function PickerSheet({ label, options, typed, start = "", columns = true,
   useLayoutEffect(() => void document.getElementById(`option-${index}`)?.scrollIntoView({ block: "nearest" }), [index, text]);
 
   const item = (option, place = shown.indexOf(option)) =>
-    h("div", { key: option.value, id: `option-${place}`, role: "option", "aria-selected": place === index, onClick: () => pick(option) }, option.label);
-  const groups = Map.groupBy(shown, ({ group }) => (found === options && group) || "");
+    h("div", { key: place, id: `option-${place}`, role: "option", "aria-selected": place === index, onClick: () => pick(option) },
+      option.label, option.count != null && h("small", {}, option.count.toLocaleString()));
+  const groups = Map.groupBy(shown.slice(leading.length), ({ group }) => (listed === options && group) || "");
   return h(Sheet, { label, onClose, wide: true },
     h("input", {
       role: "combobox", "aria-label": "Type to find", "aria-controls": "options", "aria-expanded": true, "aria-activedescendant": `option-${index}`,
-      placeholder: "Type to find", autofocus: true, autocomplete: "off", value: text, onInput, onKeyDown,
+      ref: input, placeholder, autofocus: true, autocomplete: "off", value: text, onInput, onKeyDown,
     }),
     h("div", { class: "options" },
-      h("div", { id: "options", role: "listbox", class: columns && found === options ? "index" : null },
-        [...groups].map(([name, members]) => h("div", { role: "group" }, name && h("h3", { "aria-hidden": true }, name), members.map((option) => item(option))))),
+      h("div", { id: "options", role: "listbox" },
+        leading.map((option) => item(option)),
+        h("div", { class: columns && listed === options ? "index" : null },
+          [...groups].map(([name, members]) => h("div", { role: "group" }, name && h("h3", { "aria-hidden": true }, name), members.map((option) => item(option)))))),
+      note && listed.length > 0 && h("p", { class: "hint" }, note),
       !found.length && h("p", { class: "hint" }, "Nothing of that name"),
       found.length > shown.length && h("p", { class: "hint" }, "Type to find the others")));
 }

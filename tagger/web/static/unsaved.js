@@ -15,8 +15,8 @@ function list(key, verdict) {
 
 export function keep(verdict) {
   list(verdict.key, verdict);
-  // Without the files' names, which whoever next listens on this port could read.
-  const anonymous = { ...verdict, shots: verdict.shots.map(({ id }) => ({ id })) };
+  // Without the names of files and people, which whoever next listens on this port could read.
+  const anonymous = { ...verdict, who: undefined, shots: verdict.shots.map(({ id }) => ({ id })) };
   try {
     localStorage.setItem(verdict.key, JSON.stringify(anonymous));
   } catch {

@@ -1,7 +1,7 @@
 // The full-window view of one shot. Its id is the address's hash, so Back closes it.
 
 import { get, pictureAddress } from "./api.js";
-import { Details, likeAddress, useVerdicts } from "./details.js";
+import { Details, called, likeAddress, useVerdicts } from "./details.js";
 import { navigate, replaceAddress } from "./navigation.js";
 import { isFormerName } from "./renames.js";
 import { Stage, nearestFrame } from "./stage.js";
@@ -34,7 +34,7 @@ function subjectOnScreen({ people }, { segments, present }, wanted, implies) {
   return [nameOf(segment), isOneOfSeveral && actor ? people.indexOf(actor) : null];
 }
 
-export function Viewer({ id, shots, loadMore, library, action, wanted }) {
+export function Viewer({ id, shots, loadMore, library, action, wanted, actors }) {
   const position = shots.findIndex((shot) => shot.id === id);
   const { data: record, error, fresh } = useLive(id, () => get(`shots/${encodeURIComponent(id)}`, { file: shots[position]?.file }));
   const shot = shots[position] ?? record;
@@ -60,10 +60,14 @@ export function Viewer({ id, shots, loadMore, library, action, wanted }) {
   // In a photo, the keys judge the first tag that passes the filter, and keep to it after it is rejected.
   const tagged = record?.tags.map((tag) => tag.action).filter((name) => !wanted.length || wanted.includes(name)) ?? [];
   const first = verdicts.inOrder("keys", tagged).find((name) => !isFormerName(name, library));
-  const [subject, person = null] = !isVideo ? [action ?? first] : screen ? subjectOnScreen(record, screen, wanted, library.implies) : [];
+  // Where a person is filtered by, they judge that person, and not the others in the photo.
+  const isOneOfSeveral = actors && !isVideo && record?.people.length > 1;
+  const named = isOneOfSeveral ? [...record.people.keys()].filter((index) => actors.includes(record.people[index].name)) : [];
+  const [subject, person = null] = !isVideo ? [action ?? first, named[0]] : screen ? subjectOnScreen(record, screen, wanted, library.implies) : [];
   const decide = (verdict) => () => {
     if (!record) return toast("Not stored: this shot has not loaded");
     if (!screen) return toast("Not stored: the picture is not on the screen");
+    if (isOneOfSeveral && named.length !== 1) return toast("Not stored: it is unclear who is meant. Judge a person in the side panel");
     if (subject) verdicts.press(verdict, subject, person);
     else toast(isVideo ? "Not stored: this frame shows no tag. Click a segment of the timeline first" : "This shot has no action to judge");
   };
@@ -89,7 +93,7 @@ export function Viewer({ id, shots, loadMore, library, action, wanted }) {
       iconButton("left", "Previous", step(-1), { class: "round previous", disabled: position <= 0 }),
       iconButton("right", "Next", step(1), { class: "round next", disabled: !following }),
       h("button", { disabled: actor < 0, "aria-label": "More like this", onClick: moreLikeThis, onPointerEnter: pointAt(actor), onPointerLeave: pointAt(null) },
-        icon("similar"), h("span", { class: "wide-only" }, actor >= 0 && record.people.length > 1 ? `More like person ${actor + 1}` : "More like this")),
+        icon("similar"), h("span", { class: "wide-only" }, actor >= 0 && record.people.length > 1 ? `More like ${called(record, actor)}` : "More like this")),
       iconButton("person", "Show people and objects", switchOverlay, { "aria-pressed": overlay })),
     h("div", { class: "stage-slot" }, shot && h(Stage, { key: id, shot, record, highlight, player, onScreen: (screen) => setOnStage({ id, screen }) })),
     h("aside", { "aria-label": "Details" },
