@@ -27,8 +27,12 @@ def export_links(
     return _told(links.export_links(catalog, query, _path(out), copy=copy, flat=flat))
 
 
-def export_html(catalog: Catalog, out: Out, *, title: str = "Gallery", **filters: Any) -> Report:
-    return _told(gallery.export_gallery(catalog, _query(catalog, filters), _path(out), title))
+def export_html(
+    catalog: Catalog, out: Out, *, title: str = "Gallery", names: bool = False, **filters: Any
+) -> Report:
+    return _told(
+        gallery.export_gallery(catalog, _query(catalog, filters), _path(out), title, names=names)
+    )
 
 
 def export_clips(

@@ -155,12 +155,13 @@ def html(
     out: Out,
     query: Query,
     title: Annotated[str, typer.Option(metavar="TEXT", help="The page's heading.")] = "Gallery",
+    names: Names = False,
 ) -> None:
     """Make a gallery to share: a folder with index.html, or OUT.html as a single file."""
     from tagger.export.gallery import export_gallery
 
     with _working("Making pictures", query) as catalog:
-        report = export_gallery(catalog, query, out, title)
+        report = export_gallery(catalog, query, out, title, names=names)
     _summarise(report, "file", out)
 
 

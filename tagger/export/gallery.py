@@ -4,6 +4,7 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from html import escape
 from importlib.resources import files
@@ -16,7 +17,7 @@ from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog
 from tagger.catalog.poster import poster_of
 from tagger.catalog.query.filters import Query
-from tagger.catalog.records import Record, SegmentRecord
+from tagger.catalog.records import PersonRecord, Record, SegmentRecord
 from tagger.export.cuts import Cut
 from tagger.export.film import FRAME_RATE
 from tagger.export.folder import OutputFolder, output_folder
@@ -43,13 +44,17 @@ Videos = Callable[[Record], tuple[str, list[Cut]]]
 """Gives the address of a video that browsers play, and which parts of the original it has."""
 
 
-def export_gallery(catalog: Catalog, query: Query, out: Path, title: str) -> Report:
+def export_gallery(
+    catalog: Catalog, query: Query, out: Path, title: str, *, names: bool = False
+) -> Report:
     """A name that ends in .html gets one file. Any other is a folder with `index.html`."""
     selection = Selection(catalog, query)
     report = selection.report
 
     def tiles(page: Path, pictures: Pictures, videos: Videos) -> Iterator[tuple[list[str], str]]:
-        yield from selection.in_parallel(partial(_tile, selection, pictures, videos))
+        yield from selection.in_parallel(
+            lambda it: _tile(selection, pictures, videos, it if names else _nameless(it))
+        )
         _refuse_to_shrink(page, report)
 
     def write(page: Path, pictures: Pictures, videos: Videos) -> None:
@@ -65,6 +70,10 @@ def export_gallery(catalog: Catalog, query: Query, out: Path, title: str) -> Rep
             write(out / "index.html", partial(_placed, selection, folder), videos)
             folder.prune()
     return report
+
+
+def _nameless(record: Record) -> Record:
+    return replace(record, names=(), people=tuple(replace(it, name=None) for it in record.people))
 
 
 def _refuse_to_shrink(page: Path, report: Report) -> None:
@@ -152,6 +161,7 @@ def _tile(
     taken = f"{record.taken.day} {record.taken:%B %Y}" if record.taken else ""
     if record.taken_precision in ("year", "month"):
         taken = record.taken_text
+    names = f"<p>{escape(', '.join(record.names))}</p>" if record.names else ""
     badge = f'<span class="length">{clock(record.duration)}</span>' if record.duration else ""
     video, cuts = videos(record) if record.kind == "video" else ("", [])
     played, whole = sum(it.frames for it in cuts) / FRAME_RATE, record.duration or 0
@@ -162,7 +172,7 @@ def _tile(
         f'<img src="{small}" alt="{name}" loading="lazy"></a>{badge}'
         f"<figcaption>{escape(', '.join(keywords))}</figcaption><template>"
         f'<div class="people">{_people(record, time, settings)}</div>'
-        f"<h2>{name}</h2><p>{taken}</p>{excerpt}"
+        f"<h2>{name}</h2><p>{taken}</p>{names}{excerpt}"
         f"{_details(record, time, selection, pictures, cuts)}</template></figure>\n"
     )
 
@@ -170,10 +180,15 @@ def _tile(
 def _people(record: Record, time: float | None, settings: Settings) -> str:
     return "".join(
         f'<div style="inset:{box.y1:.1%} {1 - box.x2:.1%} {1 - box.y2:.1%} {box.x1:.1%}"><span>'
-        f"{escape(', '.join(settings.keyword(tag.action) for tag in person.tags))}</span></div>"
+        f"{escape(_label(person, settings))}</span></div>"
         for person in record.people
-        if person.tags and person.time == time and (box := person.box.clipped())
+        if (person.tags or person.name) and person.time == time and (box := person.box.clipped())
     )
+
+
+def _label(person: PersonRecord, settings: Settings) -> str:
+    doings = ", ".join(settings.keyword(tag.action) for tag in person.tags)
+    return " · ".join(filter(None, [person.name, doings]))
 
 
 def _details(
