@@ -68,6 +68,10 @@ def test_a_taught_actions_scene_is_one_clip(tmp_path):
         "mucking_out/farm 00m01s-00m05s.mp4",
         "mucking_out/farm 00m07s-00m09s.mp4",
     ]
+    export("clips", out := tmp_path / "typed", "--search", "mucking out")
+    assert listed(out) == [
+        f"mucking out/farm {it}.mp4" for it in ("00m01s-00m05s", "00m07s-00m09s")
+    ]
     segment = json_records()[0]["segments"][1]
     assert (segment["time"], segment["score"]) == (4, approx(0.9, abs=0.001))
 

@@ -58,8 +58,8 @@ def test_ordinary_words_are_no_places_or_dates(library, line):
 
 def test_it_says_how_it_read_the_line(library):
     assert said("videos of Emma swimming in Lisbon, Portugal march 2021 without dogs").startswith(
-        'Read as: videos; Emma Berg; shows "swimming"; taken in Lisbon, Lisboa, Portugal; '
-        'taken in March 2021; not (shows "dogs")\n'
+        'Read as: videos; Emma Berg; shows or is tagged "swimming"; '
+        'taken in Lisbon, Lisboa, Portugal; taken in March 2021; not (shows "dogs")\n'
     )
     assert "Read as" not in said("--text", "skiing 2022")
 
@@ -148,8 +148,8 @@ def test_near_misses_of_a_phrase_are_counted(library, monkeypatch):
         return odds
 
     monkeypatch.setattr(shown, "phrase_odds", doubting_later_pictures)
-    assert "3 more files come close. Add `--min-score 0.2` for them." in said("skiing")
-    assert [len(found("skiing", *it)) for it in ([], ["--min-score", 0.2])] == [2, 5]
+    assert "3 more files come close. Add `--min-score 0.2` for them." in said("a skier")
+    assert [len(found("a skier", *it)) for it in ([], ["--min-score", 0.2])] == [2, 5]
 
 
 def test_an_action_that_tags_nothing_says_what_comes_close():
@@ -162,6 +162,21 @@ def test_a_taught_action_is_found_by_its_name():
     catalog = make_catalog(photo("a.jpg", people=[{}]), photo("b.jpg", people=[{}]))
     add_taught(catalog, "milking_a_cow", {1: [0.9], 2: [0.1]})
     assert found("milking a cow") == ["a.jpg"]
+
+
+def test_the_name_of_an_action_finds_its_tags_and_honours_verdicts(data):
+    seen = family.embeddings(data)
+    make_catalog(
+        photo("seen.jpg", embedding=seen["skiing"]),
+        photo("tagged.jpg", embedding=seen["a train"], skiing=0.9),
+        photo("other.jpg", embedding=seen["a train"]),
+    )
+    assert sorted(found("skiing")) == ["seen.jpg", "tagged.jpg"]
+    assert "tagged.jpg" not in found("skiing", "--min-score", 0.95)
+    assert tagger("reject", "skiing", "/photos/seen.jpg").exit_code == 0
+    assert tagger("confirm", "skiing", "/photos/other.jpg").exit_code == 0
+    assert sorted(found("skiing")) == ["other.jpg", "tagged.jpg"]
+    assert found("not skiing") == found("--text", "skiing") == ["seen.jpg"]
 
 
 def test_folders_above_the_scanned_one_do_not_count():

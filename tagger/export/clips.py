@@ -62,7 +62,8 @@ def _stretches(selection: Selection, record: Record) -> list[tuple[str, float, f
         ]
     spans, length = record.match.spans if record.match else (), record.duration or math.inf
     widened = ((max(start - _MARGIN, 0), min(end + _MARGIN, length)) for start, end in spans)
-    return [(selection.search, *it) for it in joined_spans(widened)]
+    tagged = ((it.start, it.end) for it in record.segments if it.action in selection.typed_actions)
+    return [(selection.search, *it) for it in joined_spans([*widened, *tagged])]
 
 
 def _is_spare(catalog: Catalog, picture: str, clip: Path, *_: Path) -> bool:

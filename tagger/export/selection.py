@@ -42,6 +42,8 @@ class Selection:
         self.actions = {self.rules.resolve(name) for group in query.actions for name in group}
         """Those that the query names."""
         self.phrases = [text for it in self._query.alternatives() for text in it.phrases]
+        self.typed_actions = set(sum(self._query.actions_of_alternatives, ()))
+        """Those that its line spells."""
         self.search = (
             None
             if self.actions

@@ -426,6 +426,10 @@ class Query:
                 yield from one.alternatives()
 
     @property
+    def actions_of_alternatives(self) -> Groups:
+        return tuple(group for it in self.alternatives() if it is not self for group in it.actions)
+
+    @property
     def has_phrases(self) -> bool:
         return any(it.phrases for it in self.alternatives())
 

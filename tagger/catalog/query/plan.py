@@ -77,7 +77,8 @@ def make_plan(connection: Connection, query: Query, settings: Settings) -> Plan:
     if query.min_score is not None:
         if not (actions or without or query.has_phrases):
             actions = (tuple(rules.known),)
-        named = {source for name in sum(actions + without, ()) for source in rules.sources(name)}
+        groups = actions + without + query.actions_of_alternatives
+        named = {source for name in sum(groups, ()) for source in rules.sources(name)}
         rules = replace(rules, min_scores=dict.fromkeys(named, query.min_score))
     query = replace(query, actions=actions, without=without, sort=query.order, limit=query.most)
     if query.best:  # It folds shots too, and the two might each drop the other's choice.

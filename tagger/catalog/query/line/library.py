@@ -13,7 +13,7 @@ from tagger.catalog.query.filter_sql import is_in_any
 from tagger.catalog.query.line.written import Writings
 from tagger.catalog.query.predicates import IS_LISTED
 from tagger.catalog.storage.sql import unindexed
-from tagger.catalog.storage.tables import files
+from tagger.catalog.storage.tables import files, verdicts
 from tagger.faces.face import meant_names
 from tagger.places.gazetteer import Place
 
@@ -46,14 +46,19 @@ class Library:
         share = select(func.avg(files.c.latitude < 0)).where(files.c.latitude.is_not(None))
         return (self._connection.scalar(share) or 0) > 0.5
 
-    def taught_action(self, text: str) -> str | None:
-        name = canonical_name(text)
-        return name if name in self._taught else None
+    def action_spelt(self, text: str) -> str | None:
+        """The action whose name or phrase the text is."""
+        name, actions = canonical_name(text), vocabulary()
+        if name in actions or name in self._taught:
+            return name
+        return next((it.name for it in actions.values() if canonical_name(it.phrase) == name), None)
 
     def is_action(self, text: str) -> bool:
-        name, actions = canonical_name(text), vocabulary()
-        phrases = (canonical_name(it.phrase) for it in actions.values())
-        return name in actions or name in self._taught or name in phrases
+        return self.action_spelt(text) is not None
+
+    def judged_pictures(self, action: str) -> tuple[int, ...]:
+        judged = select(verdicts.c.picture_id).where(verdicts.c.action == action)
+        return tuple(self._connection.scalars(judged.distinct()))
 
     @cached_property
     def _taught(self) -> frozenset[str]:

@@ -108,7 +108,10 @@ class _Phrases:
         """It is seen, or written, or part of it is written and the rest is seen."""
         text, telling = text_of(run), [it for it in run if describes(it)]
         any_of = [Query(phrases=(text,))]
-        if action := self._library.taught_action(text):
+        if action := self._library.action_spelt(text):
+            # Where the user has confirmed or rejected the action, only its tag counts.
+            if judged := self._library.judged_pictures(action):
+                any_of = [Query(phrases=(text,), unless=(Query(picture_ids=judged),))]
             any_of.append(Query(actions=((action,),)))
         # A dog in a corner is missed by the phrase, but not by the detector.
         if is_unwanted and len(telling) == 1:
@@ -116,11 +119,11 @@ class _Phrases:
             any_of += [Query(objects=((it,),)) for it in things][:1]
         each = [self._finder.named(words_of([it])) for it in telling]
         written = [it.written[0] for it in each if it]
-        is_action = self._library.is_action(text)
         named = [Query(written=tuple(written))] if telling and all(each) else []
-        if not (is_unwanted or is_action):
+        if not (is_unwanted or action):
             named += self._partly_named(run)
-        label = f'shows or is named "{text}"' if named else f'shows "{text}"'
+        ways = ["shows", *["is tagged"] * bool(action), *["is named"] * bool(named)]
+        label = f'{" or ".join(ways)} "{text}"'
         is_literal = len(any_of) == 1 and not named
         return Term("words", (*any_of, *named), label, run[0].start, run[-1].end, is_literal)
 
