@@ -115,7 +115,7 @@ class Albums:
                 self._plan(name, verb, ids)
                 continue
             for batch in batches(ids, ASSETS_PER_WRITE):
-                ledger.intend(map(Link, batch), state, stamps)
+                ledger.intend(map(Link, batch), state)
                 body = {"ids": batch}
                 results = self._call(method, f"/albums/{id}/assets", list[answers.Result], body)
                 ledger.record(

@@ -18,6 +18,7 @@ Stamps = Mapping[str, str | None]
 """By asset, when Immich last changed it. None for albums, whose changes hold at once."""
 
 _MOST_LOSSES = 3
+_UNSETTLED = ("adding", "removing")
 
 
 class Link(NamedTuple):
@@ -29,13 +30,17 @@ class Link(NamedTuple):
 class Entry(NamedTuple):
     state: State
     stamp: str | None = None
-    """The asset's, when the change was sent."""
+    """The asset's, when the change was sent. None until Immich has answered the request."""
     losses: int = 0
     """How often Immich has accepted the change and then undone it."""
 
     @property
     def is_hopeless(self) -> bool:
         return self.losses >= _MOST_LOSSES
+
+    @property
+    def is_unanswered(self) -> bool:
+        return self.state in _UNSETTLED and self.stamp is None
 
 
 _ADDED, _USERS = Entry("added"), Entry("users")
@@ -45,17 +50,20 @@ _ADDED, _USERS = Entry("added"), Entry("users")
 class Difference:
     add: list[Link] = field(default_factory=list)
     remove: list[Link] = field(default_factory=list)
+    unanswered: list[Link] = field(default_factory=list)
+    """Changes of tags that show, though Immich may have died before it queued their storing."""
     unchanged: int = 0
     declined: int = 0
     """Wanted, but taken out by the user."""
 
     @property
     def assets(self) -> set[str]:
-        return {link.asset for link in (*self.add, *self.remove)}
+        return {link.asset for link in (*self.add, *self.remove, *self.unanswered)}
 
     def keep_only(self, assets: set[str]) -> None:
         self.add = [link for link in self.add if link.asset in assets]
         self.remove = [link for link in self.remove if link.asset in assets]
+        self.unanswered = [link for link in self.unanswered if link.asset in assets]
 
 
 class Ledger:
@@ -88,7 +96,9 @@ class Ledger:
                 continue
             is_wanted, is_present = link in wanted, link in present
             seen[link] = entry = _seen(entries.get(link), is_wanted, is_present, stamps[link.asset])
-            if is_wanted == is_present:
+            if is_wanted == is_present and entry and entry.is_unanswered:
+                difference.unanswered.append(link)
+            elif is_wanted == is_present:
                 difference.unchanged += is_wanted
             elif entry == _USERS:
                 difference.declined += is_wanted
@@ -97,16 +107,20 @@ class Ledger:
         self.record(seen)
         return difference
 
-    def intend(self, links: Iterable[Link], state: State, stamps: Stamps) -> None:
+    def intend(self, links: Iterable[Link], state: State) -> None:
         def losses(link: Link) -> int:
             return old.losses if (old := self.entries.get(link)) and old.state == state else 0
 
-        self.record({link: Entry(state, stamps[link.asset], losses(link)) for link in links})
+        self.record({link: Entry(state, None, losses(link)) for link in links})
+
+    def answered(self, links: Iterable[Link], stamps: Stamps) -> None:
+        self.record({it: self.entries[it]._replace(stamp=stamps[it.asset]) for it in links})
 
     def try_again(self) -> None:
-        """With the changes that were given up."""
-        hopeless = ((link, it) for link, it in self.entries.items() if it.is_hopeless)
-        self.record({link: entry._replace(losses=0) for link, entry in hopeless})
+        """With the changes that were given up, or that Immich never got round to."""
+        self.record(
+            {link: Entry(it.state) for link, it in self.entries.items() if it.state in _UNSETTLED}
+        )
 
     def record(self, changes: Mapping[Link, Entry | None]) -> None:
         changes = {link: it for link, it in changes.items() if it != self.entries.get(link)}
@@ -140,7 +154,7 @@ def _seen(
     is_adding = entry.state == "adding"
     if is_wanted == is_present != is_adding:  # It did not take effect, and now need not.
         return _ADDED if is_present else None
-    if stamp is not None and stamp == entry.stamp:  # Immich has yet to work through it.
+    if stamp is not None and entry.stamp in (None, stamp):  # Immich has yet to work through it.
         return entry
     if is_present != is_adding:
         return Entry(entry.state, stamp, entry.losses + 1) if stamp else entry

@@ -59,7 +59,7 @@ class TagSender:
                     self._report.plan(_TITLE, verb, link.tag, self._path(link.asset))
             return
         unsettled: set[str] = set()
-        while stamps := self._send_round(difference):
+        while stamps := self._undo(difference.unanswered) or self._send_round(difference):
             unsettled |= self._wait_for(stamps)
             self._report.on_step("Reading the tags back")
             difference = self._compare(difference.assets - unsettled, wanted)
@@ -101,6 +101,23 @@ class TagSender:
         if waiting := waiting - hopeless:
             self._report.notes[_UNCONFIRMED] += len(waiting)
 
+    def _undo(self, links: list[Link]) -> dict[str, str]:
+        """Immich ignores a change that already shows, so it is undone for the next round to repeat.
+
+        One tag of each asset is enough, since Immich stores all of them with any change.
+        """
+        groups = defaultdict(list)
+        for link in {it.asset: it for it in links}.values():
+            is_adding = self._ledger.entries[link].state == "adding"
+            groups["DELETE" if is_adding else "PUT", link.tag].append(link.asset)
+        ids = self._tag_ids(create={tag for _, tag in groups}) if groups else {}
+        for (method, tag), assets in groups.items():
+            for batch in batches(assets, ASSETS_PER_WRITE):
+                self._call(method, f"/tags/{ids[tag]}/assets", list[answers.Result], {"ids": batch})
+        self._ledger.answered(links, stamps := self._stamps(it.asset for it in links))
+        self._sent.update(links)
+        return stamps
+
     def _send_round(self, difference: Difference) -> dict[str, str]:
         """Returns the stamp of each asset that was changed, from before the change."""
         removing = {link.asset: link.tag for link in difference.remove}
@@ -125,15 +142,17 @@ class TagSender:
         for tags, assets in groups.items():
             for batch in batches(assets, ASSETS_PER_WRITE):
                 links = [Link(asset, tag) for asset in batch for tag in tags]
-                self._ledger.intend(links, "adding", stamps)
+                self._ledger.intend(links, "adding")
                 body = {"tagIds": [ids[tag] for tag in tags], "assetIds": batch}
                 self._call("PUT", "/tags/assets", answers.Count, body)
+                self._ledger.answered(links, stamps)
                 self._sent.update(links)
         return stamps
 
     def _remove(self, tag: str, id: str, assets: list[str], stamps: dict[str, str]) -> None:
-        self._ledger.intend((Link(it, tag) for it in assets), "removing", stamps)
+        self._ledger.intend(links := [Link(it, tag) for it in assets], "removing")
         results = self._call("DELETE", f"/tags/{id}/assets", list[answers.Result], {"ids": assets})
+        self._ledger.answered(links, stamps)
         self._sent.update(Link(it["id"], tag) for it in results if it["success"])
         # A search for a tag also finds the assets that have only a tag beneath it.
         absent = (it["id"] for it in results if it.get("error") == "not_found")

@@ -74,6 +74,8 @@ class FakeImmich:
         self.changes_to_lose = 0
         self.drops_answers = False
         """It does as asked, and then hangs up."""
+        self.drops_jobs = False
+        """A change of tags shows but is never stored, as when Immich dies in a request."""
         self._jobs, self._embedded, self._sidecars, self._on_disk = {}, {}, {}, {}
         self._listing = None, []
         self._lock, self._port = threading.RLock(), 0
@@ -126,6 +128,9 @@ class FakeImmich:
             self._find_sidecar(id)
             self._jobs[id] = 0, None
 
+    def read_metadata(self):
+        self._jobs |= dict.fromkeys(self.assets, (0, None))
+
     def wait_until_idle(self):
         while self._jobs and not self.is_paused:
             time.sleep(JOB_SECONDS / 3)
@@ -165,6 +170,8 @@ class FakeImmich:
     # Its jobs
 
     def _tags_changed(self, id):
+        if self.drops_jobs:
+            return
         due, listed = self._jobs.get(id, (time.monotonic() + JOB_SECONDS, None))
         if self.changes_to_lose:
             self.changes_to_lose -= 1
