@@ -69,7 +69,7 @@ class Difference:
 class Ledger:
     def __init__(self, catalog: Catalog, album: str = "", *, dry_run: bool) -> None:
         """Of the album with this id, or else of all tags."""
-        self._catalog, self._album, self.is_dry_run = catalog, album, dry_run
+        self.catalog, self._album, self.is_dry_run = catalog, album, dry_run
         rows = select(*immich_ledger.c[*Link._fields, *Entry._fields])
         with catalog.read() as connection:
             found = connection.execute(rows.where(immich_ledger.c.album == album))
@@ -133,7 +133,7 @@ class Ledger:
                 del self.entries[link]
                 gone.append({"album": self._album, **link._asdict()})
         if changes and not self.is_dry_run:
-            with self._catalog.write(durable=True) as connection:
+            with self.catalog.write(durable=True) as connection:
                 if gone:
                     this = (
                         column == bindparam(column.name) for column in immich_ledger.primary_key

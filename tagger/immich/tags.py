@@ -15,7 +15,7 @@ from tagger.catalog.storage.sql import batches
 from tagger.immich import answers
 from tagger.immich.account import Account
 from tagger.immich.client import ASSETS_PER_WRITE, GoneError
-from tagger.immich.keywords import plain_tag, sidecar_tags
+from tagger.immich.keywords import note_sent_tags, plain_tag, sidecar_tags
 from tagger.immich.ledger import Difference, Entry, Ledger, Link
 from tagger.immich.matching import File
 from tagger.immich.report import Report
@@ -58,12 +58,18 @@ class TagSender:
                 for link in links:
                     self._report.plan(_TITLE, verb, link.tag, self._path(link.asset))
             return
+        self._note_sent(assets, difference.add)  # first, since a watcher reads sidecars at once
         unsettled: set[str] = set()
         while stamps := self._undo(difference.unanswered) or self._send_round(difference):
             unsettled |= self._wait_for(stamps)
             self._report.on_step("Reading the tags back")
             difference = self._compare(difference.assets - unsettled, wanted)
+        self._note_sent(assets)
         self._conclude(assets, difference.assets, wanted)
+
+    def _note_sent(self, assets: Collection[str], coming: Iterable[Link] = ()) -> None:
+        ours = (link for link, entry in self._ledger.entries.items() if entry.state != "users")
+        note_sent_tags(self._ledger.catalog, self._files, assets, [*ours, *coming])
 
     def _compare(self, assets: Collection[str], wanted: set[Link]) -> Difference:
         read = partial(self._read, assets, self._our_tags(wanted))

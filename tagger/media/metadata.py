@@ -61,6 +61,8 @@ class SidecarMetadata:
     """Why it stays out: the user had deleted or hidden it in the service that it came from."""
     problems: dict[str, str] = field(default_factory=dict, compare=False)
     """By name, why each sidecar that is left out could not be read."""
+    only_in_tags: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    """The keywords that stand only in `digiKam:TagsList`, each with the paths that hold it."""
     copies: "SidecarMetadata | None" = field(default=None, compare=False)
     """What tagger copied from the file into its sidecars. It counts where the file has lost it."""
 

@@ -1,5 +1,6 @@
 """What a file's sidecars say of it: XMP files, Google Takeout's JSON and iCloud's tables."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -61,6 +62,7 @@ def read_sidecars(
         faces=found.faces,
         withheld=found.withheld,
         problems=problems,
+        only_in_tags=_only_in_tags(xmps, takeout.keywords),
         copies=None if copies == SidecarMetadata() else copies,
         **date_fields(None if best == date else best),
     )
@@ -75,6 +77,15 @@ def usual_sidecars(file: Path) -> list[Path]:
 def turning_sidecar(sidecars: Iterable[Path], name: str) -> UserMetadata | None:
     """The one, if any, that turns the photo called `name`."""
     return _turning(_read_xmps(sidecars, {}), name)
+
+
+def _only_in_tags(xmps: Sequence[UserMetadata], others: Iterable[str]) -> dict[str, list[str]]:
+    mentions = Counter([*others, *(word for it in xmps for word in it.keywords)])
+    paths = defaultdict(list)
+    for path in (path for it in xmps for path in it.tags_list):
+        for level in path.split("/"):
+            paths[level].append(path)
+    return {word: own for word, own in paths.items() if len(own) == mentions[word]}
 
 
 def _turning(xmps: Iterable[UserMetadata], name: str) -> UserMetadata | None:

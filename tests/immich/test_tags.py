@@ -3,15 +3,20 @@ import os
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
+from tagger.catalog.database import open_catalog
+from tagger.catalog.files.metadata import store_sidecar_metadata
 from tagger.immich import account, tags
+from tagger.media.sidecars import read_sidecars
 from tests.support.catalogs import photo
-from tests.support.cli import tagger, write_settings
+from tests.support.cli import json_records, tagger, write_settings
 from tests.support.fake_immich import tags_in, xmp
 from tests.support.immich import User, export
+from tests.support.library import sql
 
 RUNNING, WALKING, JUMPING = "Actions/running", "Actions/walking", "Actions/jumping"
 
@@ -107,6 +112,25 @@ def test_an_external_library_is_found_by_its_paths(user):
     export()
     assert user.tags() == {"a.jpg": {RUNNING}, "b.jpg": {WALKING}}
     assert b"Actions/walking" in b.with_name("b.jpg.xmp").read_bytes()
+
+
+def test_tags_that_immich_writes_into_a_sidecar_are_not_read_as_the_users_keywords(user):
+    entries = (photo(f"{name}.jpg", running=0.9) for name in ("sent", "own", "typed"))
+    paths = user.scanned("library", *entries, keywords=["Trip"])
+    user.add_library("library")
+    user.set_tag("own.jpg", RUNNING)
+    user.set_tag("typed.jpg", "Sport/running")
+    export()
+    with open_catalog() as catalog, catalog.write() as connection:
+        for path in paths:
+            assert RUNNING in tags_in(path.with_name(f"{path.name}.xmp").read_bytes())
+            ((id,),) = sql("SELECT id FROM files WHERE path = ?", bytes(path))
+            store_sidecar_metadata(connection, id, read_sidecars(path, [f"{path.name}.xmp"]))
+    assert {Path(it["path"]).name: set(it["keywords"]) for it in json_records()} == {
+        "sent.jpg": {"Trip"},
+        "own.jpg": {"Trip", "Actions", "running"},
+        "typed.jpg": {"Trip", "Sport", "running"},
+    }
 
 
 def test_a_copy_of_a_library_needs_its_path_and_a_namesake_is_no_match(user):

@@ -12,7 +12,14 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, literal, se
 from tagger.catalog.files.names import held_faces, replace_faces
 from tagger.catalog.pictures.naming import name_people
 from tagger.catalog.pictures.stacks import stack_picture
-from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
+from tagger.catalog.storage.tables import (
+    cameras,
+    file_keywords,
+    files,
+    folders,
+    immich_tags,
+    keywords,
+)
 from tagger.catalog.tags.verdicts import spread_verdicts
 
 if TYPE_CHECKING:
@@ -25,6 +32,7 @@ _REDATED = select(files.c.picture_id).where(
     files.c.id == bindparam("file_id"), files.c.sidecar_taken.is_distinct_from(bindparam("taken"))
 )
 _DROP_KEYWORDS = delete(file_keywords).where(file_keywords.c.file_id == bindparam("file_id"))
+_SENT_TAGS = select(immich_tags.c.tag).where(immich_tags.c.file_id == bindparam("file_id"))
 _ID_BY_NAME = {
     table: select(table.c.id).where(table.c.name == bindparam("name"))
     for table in (cameras, keywords)
@@ -38,7 +46,7 @@ def store_metadata(
     metadata: Metadata,
     sidecar: SidecarMetadata | None = None,
 ) -> None:
-    sidecar = _with_last_read(connection, file_id, sidecar)
+    sidecar = _with_last_read(connection, file_id, _without_sent_tags(connection, file_id, sidecar))
     old_picture, held = held_faces(connection, file_id)
     row = {
         "file_id": file_id,
@@ -73,7 +81,7 @@ def store_metadata(
 def store_sidecar_metadata(
     connection: Connection, file_id: int, sidecar: SidecarMetadata | None
 ) -> None:
-    sidecar = _with_last_read(connection, file_id, sidecar)
+    sidecar = _with_last_read(connection, file_id, _without_sent_tags(connection, file_id, sidecar))
     row = {"file_id": file_id} | _columns("sidecar", sidecar)
     redated = connection.scalar(_REDATED, {"file_id": file_id, "taken": row["sidecar_taken"]})
     connection.execute(_UPDATE_FILE, row)
@@ -109,6 +117,17 @@ def _add_last_copies(connection: Connection, file_id: int, sidecar: SidecarMetad
         if (value := getattr(copies, name)) is not None:
             lacking = update(files).where(files.c.id == file_id, files.c[name].is_(None))
             connection.execute(lacking.values({f"sidecar_{name}": value}))
+
+
+def _without_sent_tags(
+    connection: Connection, file_id: int, sidecar: SidecarMetadata | None
+) -> SidecarMetadata | None:
+    """Immich writes the tags that tagger sent it into the sidecar, among the user's own."""
+    if not sidecar or not sidecar.only_in_tags:
+        return sidecar
+    sent = set(connection.scalars(_SENT_TAGS, {"file_id": file_id}))
+    ours = {word for word, paths in sidecar.only_in_tags.items() if sent.issuperset(paths)}
+    return replace(sidecar, keywords=tuple(it for it in sidecar.keywords if it not in ours))
 
 
 def _with_last_read(

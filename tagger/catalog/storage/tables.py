@@ -487,6 +487,15 @@ immich_people = Table(
     "immich_people", metadata, _part_of_file(), Column("digest", Text, nullable=False)
 )
 
+# What tagger sent. Immich writes it into the sidecar, where it is no keyword of the user's.
+immich_tags = Table(
+    "immich_tags",
+    metadata,
+    _part_of_file(),
+    Column("tag", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
 immich_albums = Table(
     "immich_albums",
     metadata,

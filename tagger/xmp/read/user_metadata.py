@@ -13,6 +13,7 @@ from tagger.xmp.read.packet import (
     FLAT,
     MISSPELLED,
     SEPARATORS,
+    TAGS_LIST,
     Element,
     Packet,
     embedded_packet,
@@ -54,6 +55,8 @@ class UserMetadata:
     """The shape of the stored pixels to which `orientation` applies."""
     for_extension: str = ""
     """Of the file that a sidecar is meant for, where it says."""
+    tags_list: tuple[str, ...] = field(default=(), compare=False)
+    """The whole paths in `digiKam:TagsList`, the one list that Immich writes."""
     with_copies: UserMetadata | None = field(default=None, compare=False)
     """Of a sidecar: the same, with what tagger copied into it from the photo."""
 
@@ -100,6 +103,7 @@ def _read(packet: Packet, record: SidecarRecord) -> UserMetadata:
     orientation = own("tiff:Orientation")
     return UserMetadata(
         keywords=tuple(filter(None, keywords)),
+        tags_list=() if TAGS_LIST in copies else tuple(users_items(packet, record, TAGS_LIST)),
         faces=tuple(faces),
         rating=None if "rating" in ours else rating,
         labels=labels,
