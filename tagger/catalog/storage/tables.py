@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "worded"
+REVISION = "immich_tags"
 
 
 class FilePath(TypeDecorator[str]):
