@@ -24,7 +24,7 @@ PAIRS = {
     "skiing 2022": ["--text", "skiing", "--after", "2022", "--before", "2023"],
     "videos of horses": ["--text", "horses", "--kind", "video"],
     "Emma riding a bike": ["--text", "riding a bike", "--keyword", "Emma"],
-    "a train in Berlin": ["--text", "a train", "--near", "52.52,13.41", "--within", "19"],
+    "a train in Berlin": ["--text", "a train", "--near", "Berlin"],
 }
 
 

@@ -52,6 +52,15 @@ _HOLIDAYS: dict[str, Callable[[int], Period]] = {
     "halloween": lambda year: _days(date(year, 10, 31)),
     "thanksgiving": lambda year: _days(date(year, 11, 22 + (3 - date(year, 11, 22).weekday()) % 7)),
 }
+_HOLIDAY_STARTS = ("christmas", "xmas", "new", "val", "easter", "hallo", "thanks")
+_DATE_STARTS = (
+    *"0123456789'\u2018\u2019",
+    *_MONTHS,
+    *_SEASONS,
+    *_HOLIDAY_STARTS,
+    *"today yesterday night day week month year".split(),
+)
+"""Every date has a word that starts so. Other lines need not compile the patterns."""
 _YEAR, _ORDINAL = r"(1[89]\d\d|20\d\d)", r"(\d\d?)(?:st|nd|rd|th)?"
 _MONTH = f"({'|'.join(_MONTHS)})"
 _UNIT, _COUNT = "(day|weekend|week|month|year)s?", rf"(\d{{1,3}}|{'|'.join(NUMBERS)})"
@@ -82,6 +91,8 @@ class Found(NamedTuple):
 
 def read_date(keys: Sequence[str], today: date, south: bool) -> Found | None:
     """The date with which these words begin, as seen from one hemisphere."""
+    if not any(it.startswith(_DATE_STARTS) for it in keys):
+        return None
     with suppress(ValueError, OverflowError):  # such as 31 February
         return _Reader(today, south).stretch([_in_full(it, today) for it in keys])
     return None
@@ -218,7 +229,7 @@ class _Reader:
         if word in _SEASONS:
             first = (_SEASONS[word] + 6 * self._south - 1) % 12 + 1
             return len(word) + 1, lambda year: _months(year, first, 3), True
-        if word.startswith(("christmas", "xmas", "new", "val", "easter", "hallo", "thanks")):
+        if word.startswith(_HOLIDAY_STARTS):
             for pattern, in_year in _HOLIDAYS.items():
                 if match := re.match(f"{pattern} ", text):
                     return match.end(), in_year, True

@@ -2,7 +2,7 @@
 # ruff: noqa: SIM905
 
 import gzip
-from functools import cache
+from functools import cache, lru_cache
 
 from tagger.actions.vocabulary import vocabulary
 from tagger.base.paths import MODELS
@@ -15,6 +15,7 @@ GLUE = frozenset(
 """Words that say nothing of a picture at either end of a phrase."""
 
 
+@lru_cache(1024)
 def is_english(word: str) -> bool:
     """Of a bare word. Names count only where they are also written in lower case."""
     return f"\n{word}\n" in _listed() or word in action_words()

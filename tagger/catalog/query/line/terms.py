@@ -254,13 +254,11 @@ class TermFinder:
         if is_word and not (is_led and is_capital):
             # There is a Beach in North Dakota, and a Lake County in many states.
             places = tuple(it for it in places if it.is_well_known and not _is_district(it))
-        if not places or library.was_at(places):
-            return places
         # That no file was taken there is the answer, where a place is surely meant.
         is_famous = any(it.is_well_known and not _is_district(it) for it in places)
         is_country = any(it.kind == "country" for it in places)
         is_sure = is_country or (is_famous if is_word and is_capital else not is_word)
-        return places if is_led and is_sure else ()
+        return places if (is_led and is_sure) or library.was_at(places) else ()
 
     def _name(self, here: _Cursor) -> Term | None:
         """A word that no picture shows, such as `DSC_0412` or a pet's name."""

@@ -47,10 +47,13 @@ class Writings:
 
         Headings are folders and keywords. The others take a look at every file.
         """
-        holds = _pattern(words).search
         stem = _stem(words)
         kinds = self._folders, self._keywords, [] if headings_only else self._files
-        ids = [tuple(id_ for id_, text in it if stem in text and holds(text)) for it in kinds]
+        likely = [[(id_, text) for id_, text in it if stem in text] for it in kinds]
+        if not any(likely):  # The pattern takes milliseconds to compile.
+            return None
+        holds = _pattern(words).search
+        ids = [tuple(id_ for id_, text in it if holds(text)) for it in likely]
         return Written(*ids) if any(ids) else None
 
     def is_keyword(self, word: str) -> bool:
