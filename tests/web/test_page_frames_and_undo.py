@@ -160,6 +160,7 @@ def fail_on_a_flash_of(page, text):
 # A video shows the frame that is meant.
 
 
+@in_both_browsers
 def test_review_asks_over_the_frame_of_an_action_that_is_no_tag(scanned, page):
     page.goto("review?action=doing_yoga&kind=video")
     expect_question(page, "Not tagged so far · scenes.webm")
@@ -250,6 +251,8 @@ def test_with_the_drive_away_nothing_is_drawn_on_or_judged_by_a_missing_picture(
         tile(page, "scenes").focus()
         page.keyboard.press("x")
         expect(page.locator(".toast")).to_contain_text("the picture is not on the screen")
+        page.keyboard.type("sx")
+        expect(page.get_by_role("dialog")).to_contain_text("1 of them with no picture?")
         assert verdicts_on("scenes.webm") == []
 
         page.set_viewport_size(PHONE | {"height": 400})
@@ -286,6 +289,23 @@ def test_a_double_click_or_a_repeated_verdict_is_one_step(page, library):
     button(page, "Skip").dblclick()
     expect(total(page)).to_contain_text("1 skipped")
     expect_question(page, "run28")
+
+
+def test_on_a_phone_each_step_is_undone_without_a_key(page, library):
+    on_disk(library, *runners(2))
+    page.set_viewport_size(PHONE | {"width": 360})
+    page.goto("photos?action=running")
+    for stem in ("run00", "run01"):
+        select(page, stem)
+        button(page, "Reject").click()
+        expect(page.locator(".toast")).to_contain_text(f"Rejected “running” for {stem}")
+    filters, news = (page.locator(it).bounding_box() for it in (".filters", ".toast"))
+    assert news["y"] > filters["y"] + filters["height"]
+    for stem in ("run01", "run00"):
+        button(page, f"Take back: Rejected “running” for {stem}.jpg").click()
+    expect(button(page, "Nothing to take back")).to_be_disabled()
+    assert len(found("--action", "running")) == 2
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_a_tile_shows_its_verdicts_whoever_gave_them(page, library):
@@ -454,8 +474,9 @@ def test_after_random_steps_in_two_tabs_both_agree_with_the_catalog(polo, page):
         click(button(tab, chance.choice(["Confirm", "Reject"])))
 
     def undo(tab):
-        if button(tab, "Undo").count() and chance.random() < 0.5:
-            click(button(tab, "Undo"))
+        # Not the notice's button: whether that has faded would change the seeded steps.
+        if chance.random() < 0.5 and (arrow := tab.get_by_title("Take back:")).count():
+            click(arrow)
         else:
             tab.keyboard.press("u")
 

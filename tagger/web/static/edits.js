@@ -121,13 +121,16 @@ export const download = (shots) =>
     Object.assign(document.createElement("a"), { href: address, download: "" }).click();
   });
 
+/** The step that an undo would take back. An unsaved verdict that was stored or discarded since is none. */
+export const lastStep = () => undoSteps.findLast(({ unsaved }) => !unsaved || store.unsaved.some(({ key }) => key === unsaved));
+
 export const undo = () => undoStep();
 
 /** A second try is of the step that failed, whatever was done in between. */
 function undoStep(step, isRefused = false) {
   const forget = () => (undoSteps = undoSteps.filter((other) => other !== step));
   return inTurn({ label: "undo" }, async () => {
-    step ??= undoSteps.findLast(({ unsaved }) => !unsaved || store.unsaved.some(({ key }) => key === unsaved));
+    step ??= lastStep();
     if (!isRefused && !undoSteps.includes(step)) return toast("Nothing to undo");
     await step.revert();
     forget();

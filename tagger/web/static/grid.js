@@ -26,6 +26,9 @@ export function focusedShot(shots) {
 
 export const showsPicture = ({ id }) => elementOf(id).querySelector("img")?.naturalWidth > 0;
 
+/** A tile far down has no picture yet either, but will have. */
+export const lacksPicture = ({ id }) => Boolean(elementOf(id).querySelector(".unavailable"));
+
 /** Why a shot that stays on show no longer matches, if the catalog tells. */
 function leftBecause({ absent, gone, rejected, tags }, wanted) {
   if (!absent) return null;

@@ -1,6 +1,6 @@
 // The frame of the page, around the view that the address names.
 
-import { undo } from "./edits.js";
+import { lastStep, undo } from "./edits.js";
 import { Home } from "./home.js";
 import { currentVisit, navigate, replaceAddress } from "./navigation.js";
 import { Photos } from "./photos.js";
@@ -97,6 +97,8 @@ function App() {
       h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(([path, [, name]]) => h("a", { href: `./${path}`, "aria-current": path === view ? "page" : null }, name))),
       h("div", { class: "tools" },
         h("button", { class: "search", "aria-label": "Search", onClick: opener(Search) }, icon("search"), h("span", { class: "wide-only" }, "Search")),
+        // A phone has no U key, and a notice's own button soon fades.
+        iconButton("undo", lastStep() ? `Take back: ${lastStep().text}` : "Nothing to take back", undo, { disabled: !lastStep() }),
         iconButton("keys", "Keyboard shortcuts", opener(Shortcuts), { class: "round wide-only" }),
         iconButton("theme", "Switch between light and dark", switchTheme))),
     h(OfflineNotice, { offline: store.offline }),

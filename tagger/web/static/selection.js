@@ -3,7 +3,7 @@
 import { pictureAddress } from "./api.js";
 import { download, judge } from "./edits.js";
 import { counted, spoken, titled } from "./format.js";
-import { focusShot, focusedShot, showsPicture } from "./grid.js";
+import { focusShot, focusedShot, lacksPicture, showsPicture } from "./grid.js";
 import { Picker, namedOptions } from "./picker.js";
 import { store, toast, update } from "./store.js";
 import { TeachSheet } from "./teach.js";
@@ -48,6 +48,11 @@ export function SelectionBar({ shots, library, action: filteredBy, actors }) {
   const clear = () => selection.set(selected, false);
   const teach = () => (selected.length ? setSheet("teach") : toast("Select some photos of the action first"));
   const judgeSelected = (verdict) => selected.length && judge(verdict, action, selected, { onStored: clear });
+  /** Why some of the selected shots cannot be seen, if that is so. */
+  const unseen = () => {
+    const counts = { "from other views": elsewhere.length, "with no picture": here.filter(lacksPicture).length };
+    return Object.entries(counts).filter(([, count]) => count).map(([why, count]) => `, ${count.toLocaleString()} of them ${why}`).join("");
+  };
   const decide = (verdict) => () => {
     const focused = focusedShot(shots);
     if (!selected.length && !focused) return toast("Select some shots first");
@@ -55,7 +60,7 @@ export function SelectionBar({ shots, library, action: filteredBy, actors }) {
     // That it is not this person who does it says nothing of the others in the shot.
     if (actors && verdict === "reject" && (!selected.length || action === filteredBy)) return toast("Not stored: open the shot to reject it for this person, or remove the name to reject it for everyone");
     if (selected.length && store.pending.some(({ given }) => given?.onStored)) return; // They are being judged.
-    if (selected.length) return elsewhere.length ? setSheet(verdict) : judgeSelected(verdict);
+    if (selected.length) return unseen() ? setSheet(verdict) : judgeSelected(verdict);
     if (!showsPicture(focused)) return toast("Not stored: the picture is not on the screen");
     judge(verdict, filteredBy, [focused]);
     focusShot(shots[shots.indexOf(focused) + 1]);
@@ -66,7 +71,7 @@ export function SelectionBar({ shots, library, action: filteredBy, actors }) {
   const list = { listed: [...elsewhere, ...here], onClose };
   const asking = (verdict) => () => h(SelectionSheet, {
     ...list, verb: titled(verdict), onAgree: () => judgeSelected(verdict),
-    label: `${titled(verdict)} “${spoken(action)}” for ${counted(selected.length, "shot")}, ${elsewhere.length.toLocaleString()} of them from other views?`,
+    label: `${titled(verdict)} “${spoken(action)}” for ${counted(selected.length, "shot")}${unseen()}?`,
   });
   const sheets = {
     teach: () => h(TeachSheet, { shots: selected, library, onTaught: clear, onClose }),

@@ -12,7 +12,7 @@ import { Picture } from "./widgets.js";
 const AT_FRAME_SECONDS = 0.3;
 // Browsers round a time down, and would show the frame before the one that starts at it.
 const INTO_FRAME_SECONDS = 0.002;
-const DRIVE_AWAY = "This picture cannot be read. If its drive is away, connect it, and the picture appears.";
+const DRIVE_AWAY = "The file cannot be read. If its drive is away, connect it, and it appears in full.";
 
 /** The time of the kept frame that is nearest to `now`, among those with any of these people. */
 export const nearestFrame = (people, now) => people.map(({ time }) => time).sort((a, b) => Math.abs(a - now) - Math.abs(b - now))[0];

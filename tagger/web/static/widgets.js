@@ -15,6 +15,7 @@ const ICONS = {
   left: "M15 5l-7 7 7 7",
   right: "M9 5l7 7-7 7",
   back: "M11 5l-7 7 7 7M4 12h16",
+  undo: "M9 4L4 9l5 5M4 9h10.5a5.5 5.5 0 010 11H10",
   filter: "M4 7h16M7 12h10M10 17h4",
   play: "M8 5.5v13l10-6.5z",
   plus: "M12 5v14M5 12h14",
