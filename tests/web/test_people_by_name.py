@@ -36,7 +36,7 @@ def test_a_persons_tile_leads_to_what_they_do_and_their_name_is_on_them(page, li
     expect(page.get_by_role("complementary")).to_contain_text(re.compile("Emma.*Swimming90%"))
 
     # That Emma does not swim says nothing of the others.
-    press(page, "x", "Rejected “swimming” for person 1 in swims.jpg")
+    press(page, "x", "Rejected “swimming” for Emma in swims.jpg")
     page.keyboard.press("Escape")
     button(page, "Show undecided").click()
     expect_tiles(page, "unclear")

@@ -42,13 +42,13 @@ function done(text, step, { advice = "", onUndone } = {}) {
 const identified = (action) => ({ action, taught_at: taughtAt(action) });
 
 const named = (shots) => (shots.length > MOST_NAMED || !shots[0].name ? counted(shots.length, "shot") : shots.map(({ name }) => name).join(", "));
-const subjectOf = ({ action, person, shots }, some = shots) => `“${spoken(action)}” for ${person == null ? "" : `person ${person + 1} in `}${named(some)}`;
+const subjectOf = ({ action, person, who = `person ${person + 1}`, shots }, some = shots) => `“${spoken(action)}” for ${person == null ? "" : `${who} in `}${named(some)}`;
 export const labelOf = (given) => `${ASKED[given.verdict]} ${subjectOf(given)}`;
 
 /** Resolves to true once it is stored. `onStored` and `onUndone` are called also if that takes a later try. */
 export function judge(verdict, action, shots, { person = null, onStored, onUndone } = {}) {
-  const box = shots[0].people?.[person]?.box;
-  return give({ key: newKey(), verdict, ...identified(action), person, box, shots: shots.map(({ id, name }) => ({ id, name })), onStored, onUndone });
+  const { box, name } = shots[0].people?.[person] ?? {};
+  return give({ key: newKey(), verdict, ...identified(action), person, who: name ?? undefined, box, shots: shots.map(({ id, name }) => ({ id, name })), onStored, onUndone });
 }
 
 function give(given) {
