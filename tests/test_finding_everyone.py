@@ -41,6 +41,11 @@ def test_a_second_box_on_one_person_is_dropped_and_someone_turned_away_is_kept()
     assert people[1].box == turned_away
 
 
+def test_someone_turned_away_is_kept_though_a_smaller_person_lies_inside_their_box():
+    turned_away = Box(0.1, 0, 0.95, 1)
+    assert turned_away in [person.box for person in people_of([LEFT.body, turned_away], [LEFT])]
+
+
 def test_a_face_starts_nobody_in_a_picture_of_nobody():
     assert people_of([], [LEFT]) == people_of([LEFT.body], [LEFT], presence=-5) == []
 

@@ -38,9 +38,9 @@ class Floors(NamedTuple):
     body: float
     """For one with no face in sight."""
     covered_body: float
-    """For one that lies mostly on another person, and is often that person again."""
+    """For one that lies mostly on people already found, and is often one of them again."""
     covered: float
-    """The share of the smaller box from which it does."""
+    """The share of its box from which it does."""
 
 
 class Found(NamedTuple):
@@ -71,7 +71,7 @@ def choose_people(
             people.append(_joined(face, body))
             faceless = [each for each in faceless if each is not body]
     for body in faceless:
-        is_covered = any(body.box.touch(other.box) > floors.covered for other in people)
+        is_covered = sum(body.box.overlap(it.box) for it in people) > floors.covered * body.box.area
         if not people or body.score >= (floors.covered_body if is_covered else floors.body):
             people.append(Found(body.box, body.score))
     return sorted(people, key=_prominence, reverse=True)[:MOST_PEOPLE]
@@ -80,7 +80,7 @@ def choose_people(
 def _owners(faces: Sequence[Face], bodies: Sequence[Object]) -> dict[Face, Object]:
     """No body is given twice, so one box around a couple leaves a face to start a person."""
     pairs = [
-        (iou**2 * face.score * body.score, face, body)
+        ((iou * body.score) ** 2 * face.score, face, body)
         for face in faces
         for body in bodies
         if (iou := face.body.iou(body.box)) > SAME_BODY and face.box.touch(body.box) > 0.5

@@ -17,7 +17,7 @@ TRIED = {
     "support": (0.0, 0.3, 0.6),
     "body": (0.5, 0.55, 0.6, 0.65, 0.7),
     "covered_body": (0.7, 0.8, 0.9),
-    "covered": (0.3, 0.5, 0.7),
+    "covered": (0.4, 0.5, 0.6, 0.7),
 }
 TALL = 0.2
 """Of the picture. Smaller people count neither for nor against."""
