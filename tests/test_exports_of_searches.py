@@ -76,6 +76,16 @@ def test_a_taught_actions_scene_is_one_clip(tmp_path):
     assert (segment["time"], segment["score"]) == (4, approx(0.9, abs=0.001))
 
 
+def test_two_segments_within_a_second_are_one_clip(tmp_path):
+    (library := tmp_path / "library").mkdir()
+    paint(library / "a.mp4", 4)
+    jumps = ("jumping", 1.6, 1.8, 0.9), ("jumping", 2.2, 2.4, 0.9)
+    scanned(library, video("a.mp4", *jumps, duration=4.0))
+    assert len(json_records()[0]["segments"]) == 2
+    assert "1 clip" in export("clips", out := tmp_path / "out")
+    assert listed(out) == ["jumping/a 00m02s-00m02s.mp4"]
+
+
 @pytest.mark.parametrize("words", ["skiing", "a skier"])
 def test_what_a_search_finds_untagged_is_no_counter_example(seen, tmp_path, words):
     skier = {"embedding": seen["skiing"]}

@@ -18,6 +18,9 @@ from tagger.export.remux import can_cut_again, clip_suffix, cut
 from tagger.export.report import Report
 from tagger.export.selection import Selection
 
+Stretch = tuple[str, float, float]
+"""The folder, start and end of a clip."""
+
 _MARGIN = 1.0
 """In seconds. Frames are analysed about twice as far apart, and each stands for its share."""
 
@@ -40,7 +43,7 @@ def export_clips(
                 selection.open(record)
                 suffix = clip_suffix(record.path)
                 is_held_by = partial(_is_spare, catalog, record.identity.hex())
-                for group, start, end in stretches:
+                for group, start, end in _one_for_each_name(stretches):
                     name = f"{record.path.stem} {_moment(start)}-{_moment(end)}{suffix}"
                     make = partial(cut, record.path, start, end, keep_location=keep_location)
                     with report.attempt(record):
@@ -54,8 +57,7 @@ def export_clips(
     return report
 
 
-def _stretches(selection: Selection, record: Record) -> list[tuple[str, float, float]]:
-    """The folder, start and end of each clip."""
+def _stretches(selection: Selection, record: Record) -> list[Stretch]:
     if not (selection.search and selection.phrases):
         return [
             (it.action, it.start, it.end) for it in record.segments if selection.includes(it.action)
@@ -64,6 +66,15 @@ def _stretches(selection: Selection, record: Record) -> list[tuple[str, float, f
     widened = ((max(start - _MARGIN, 0), min(end + _MARGIN, length)) for start, end in spans)
     tagged = ((it.start, it.end) for it in record.segments if it.action in selection.typed_actions)
     return [(selection.search, *it) for it in joined_spans([*widened, *tagged])]
+
+
+def _one_for_each_name(stretches: list[Stretch]) -> list[Stretch]:
+    """A name gives times to the second, so two short stretches within one are joined."""
+    named: dict[tuple[str, str, str], Stretch] = {}
+    for group, start, end in stretches:
+        _, first, last = named.get(key := (group, _moment(start), _moment(end)), ("", start, end))
+        named[key] = group, min(first, start), max(last, end)
+    return list(named.values())
 
 
 def _is_spare(catalog: Catalog, picture: str, clip: Path, *_: Path) -> bool:
