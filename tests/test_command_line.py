@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from tagger.cli.main import COMMANDS, app
+from tagger.cli.app import COMMANDS, app
 from tests.support.catalogs import add_taught, make_catalog, photo
 from tests.support.cli import COMMAND, tagger
 
@@ -74,7 +74,7 @@ def test_version_and_a_mistyped_command():
 
 
 def test_a_fault_shows_no_traceback():
-    code = "from tagger.cli import main; main.COMMANDS['query'] = 'gone:x', ''; main.main()"
+    code = "from tagger.cli import app, main; app.COMMANDS['query'] = 'gone:x', ''; main.main()"
     run = subprocess.run([sys.executable, "-c", code, "query"], capture_output=True, text=True)
     assert run.returncode == 1
     assert "Traceback" not in run.stderr

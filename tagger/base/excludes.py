@@ -59,6 +59,10 @@ class Excluded:
     def excludes(self, path: str) -> bool:
         return any(patterns.match(path) for patterns in self._patterns)
 
+    def among(self, prefix: str, names: list[str]) -> set[str]:
+        """Those that are excluded, of the names in a folder. `prefix` ends with a separator."""
+        return {name for patterns in self._patterns for name in patterns.among(prefix, names)}
+
     def keeps_out(self, path: str) -> bool:
         """Whether the path is excluded, or any folder between it and the root."""
         steps = map(str, (Path(path), *Path(path).parents))
@@ -90,18 +94,27 @@ class _Patterns:
         self._above = len(unicodedata.normalize("NFC", str(Path(folder).parent)).rstrip(os.sep))
 
     def match(self, path: str) -> bool:
-        if not path.startswith(self._prefix):
-            return False
-        path = unicodedata.normalize("NFC", path).replace(os.sep, "/")
-        return bool(
-            self._names.match(path.rpartition("/")[2])
-            or self._absolute.match(path)
-            or self._relative.match(path, self._above)
-        )
+        folder, separator, name = path.rpartition(os.sep)
+        return bool(self.among(folder + separator, [name]))
+
+    def among(self, prefix: str, names: list[str]) -> list[str]:
+        """A folder at a time, since a rescan asks this of every file."""
+        if not prefix.startswith(self._prefix):
+            return []
+        whole = unicodedata.normalize("NFC", prefix).replace(os.sep, "/")
+        starts = (self._names, ""), (self._absolute, whole), (self._relative, whole[self._above :])
+        return [
+            name
+            for pattern, start in starts
+            if pattern
+            for name in names
+            if pattern.match(start + unicodedata.normalize("NFC", name))
+        ]
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str] | None:
+    either = "|".join(map(fnmatch.translate, patterns))
+    return re.compile(either, re.IGNORECASE) if either else None
 
 
 def _forms(pattern: str) -> set[str]:

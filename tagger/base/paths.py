@@ -35,3 +35,7 @@ def usual_settings_path() -> Path:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def topmost(folders: set[str]) -> tuple[str, ...]:
+    return tuple(sorted(it for it in folders if folders.isdisjoint(map(str, Path(it).parents))))

@@ -1,19 +1,13 @@
 """`scan` and `watch`."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tagger.cli.printing import say
-from tagger.cli.progress import Display, summary_lines
-from tagger.cli.signals import exit_now, until_stopped
+from tagger.cli.running import run_scan, run_watcher
 from tagger.library.options import ScanOptions
-from tagger.library.scan import scan as scan_paths
-from tagger.library.watch import watch as watch_folders
-from tagger.library.workers.capacity import lower_priority
 
 _BY_DEFAULT = "By default, every folder scanned before."
 
@@ -61,26 +55,6 @@ Cluster = Annotated[
 ]
 
 
-def _run_scan(paths: Sequence[Path], options: ScanOptions) -> None:
-    with Display(is_watching=False) as display:
-        summary, stopped_by = until_stopped(lambda stop: scan_paths(paths, options, display, stop))
-    for line in summary_lines(summary, is_stopped=bool(stopped_by)):
-        say(line)
-    if stopped_by:
-        exit_now(128 + stopped_by)
-
-
-def _run_watcher(folders: Sequence[Path], options: ScanOptions) -> None:
-    lower_priority()
-    with Display(is_watching=True) as display:
-        threading.excepthook = lambda failure: display.log(
-            f"A thread failed: {failure.exc_value!r}"
-        )
-        until_stopped(lambda stop: watch_folders(folders, options, display, stop))
-        display.log("Stopped.")
-    exit_now(0)
-
-
 def _command(is_watching: bool, summary: str) -> Callable[..., None]:
     """Builds `scan` or `watch`, which take the same options."""
     argument = typer.Argument(
@@ -100,7 +74,7 @@ def _command(is_watching: bool, summary: str) -> Callable[..., None]:
     ) -> None:
         patterns = tuple(excludes or ()), tuple(unexcludes or ())
         options = ScanOptions(workers, *patterns, model, xmp, weights, device, cluster)
-        (_run_watcher if is_watching else _run_scan)(paths or (), options)
+        (run_watcher if is_watching else run_scan)(paths or (), options)
 
     command.__doc__ = summary
     return command

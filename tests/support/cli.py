@@ -9,7 +9,7 @@ from unittest import mock
 
 from typer.testing import CliRunner
 
-from tagger.cli.main import app
+from tagger.cli.app import app
 
 COMMAND = [sys.executable, "-m", "tagger"]
 

@@ -1,5 +1,6 @@
 """Dropping files from the catalog. The files themselves are never touched."""
 
+import math
 import os
 import time
 from collections import Counter
@@ -7,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, or_, select, update
 
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
@@ -18,6 +19,7 @@ from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.pictures.store import delete_unused_pictures
 from tagger.catalog.storage.engines import connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
+from tagger.catalog.storage.outline import RECEIPT
 from tagger.catalog.storage.sql import any_row, at_or_beneath, batches, values_among
 from tagger.catalog.storage.tables import (
     cameras,
@@ -82,6 +84,7 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
             take_past(connection, past_pictures.c.identity.in_(identities))
         examples = _drop_examples(connection, purged, places) if purge else Counter()
         if purge:
+            connection.execute(delete(properties).filter_by(name=RECEIPT))  # It names folders.
             connection.execute(insert(properties).prefix_with("OR IGNORE"), _ERASING_DUE)
         relearnt = taught_names(connection) & {*examples, *(given - kept)}
         tops = [root.path for root in load_roots(connection)]
@@ -210,6 +213,12 @@ def prune(connection: Connection, has_changed: bool) -> None:
     is_shown = exists().where(files.c.picture_id == pictures.c.id)
     unused = connection.scalars(select(pictures.c.id).where(~is_shown)).all()
     delete_unused_pictures(connection, unused)
+
+
+def next_expiry(connection: Connection) -> float:
+    """When `prune` will next drop a file that has gone."""
+    first = select(func.min(files.c.missing_since)).where(files.c.missing_since > 0)
+    return (connection.scalar(first) or math.inf) + KEEP_MISSING
 
 
 def _has_moved_away(connection: Connection, root: str) -> bool:

@@ -1,9 +1,8 @@
 """The folders that the user has had scanned."""
 
-import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.sqlite import insert
 
 from tagger.catalog.storage.tables import roots
@@ -27,7 +26,3 @@ def add_root(connection: Connection, path: str) -> None:
 
 def drop_root(connection: Connection, path: str) -> None:
     connection.execute(delete(roots).where(roots.c.path == path))
-
-
-def mark_scanned(connection: Connection, path: str) -> None:
-    connection.execute(update(roots).where(roots.c.path == path).values(scanned_at=time.time()))

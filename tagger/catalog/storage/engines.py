@@ -1,5 +1,6 @@
 """SQLAlchemy's pools of connections to the catalog."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,3 +30,10 @@ def connected(path: Path) -> Iterator[Connection]:
             yield connection
     finally:
         engine.dispose()
+
+
+def plain(connection: Connection) -> sqlite3.Connection:
+    """The connection beneath, in the same transaction."""
+    beneath = connection.connection.driver_connection
+    assert isinstance(beneath, sqlite3.Connection)
+    return beneath

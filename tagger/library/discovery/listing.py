@@ -49,6 +49,10 @@ def digest_of(entries: Iterable[Entry]) -> int:
     return xxhash.xxh3_64_intdigest(marshal.dumps(sorted(entries), 2)) >> 1
 
 
+EMPTY = digest_of([])
+"""The digest of a folder without photos or videos."""
+
+
 def storable(nanoseconds: int) -> int:
     """Files do turn up dated 1601, which is past SQLite's integers."""
     return max(-(2**63), min(nanoseconds, 2**63 - 1))
@@ -103,8 +107,7 @@ def list_folder(path: str, rules: SkipRules, counts_blocks: bool) -> Listing:
             return Listing(is_empty=False)
         listing.is_empty = False
         listing.media = [entry for entry in listing.media if entry[0] not in exported]
-    if rules.has_excludes:
-        excluded = {entry[0] for entry in listing.media if rules.excludes(prefix + entry[0])}
+    if rules.has_excludes and (excluded := rules.among(prefix, [it[0] for it in listing.media])):
         listing.media = [entry for entry in listing.media if entry[0] not in excluded]
         listing.passed_by += (prefix + name for name in excluded)
     return listing

@@ -5,13 +5,12 @@ A folder that has gone is told apart from one whose drive is away.
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from tagger.base.clutter import holds_originals, reason_to_skip
 from tagger.base.paths import is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
@@ -19,13 +18,16 @@ from tagger.catalog.files.backlog import FRESH, due_by_age
 from tagger.catalog.files.excludes import load_excludes
 from tagger.catalog.files.inventory import FileState, Folder, KnownFile
 from tagger.catalog.files.metadata import store_sidecar_metadata
-from tagger.catalog.files.roots import load_roots, mark_scanned
+from tagger.catalog.files.roots import load_roots
+from tagger.catalog.storage.engines import plain
+from tagger.catalog.storage.outline import mark_scanned
 from tagger.library.context import ScanContext
 from tagger.library.discovery.excludes import MoveDetector
-from tagger.library.discovery.listing import Entry, Listing, digest_of, list_folder, storable
+from tagger.library.discovery.listing import EMPTY, Entry, Listing, digest_of, storable
 from tagger.library.discovery.renames import RenameDetector
 from tagger.library.discovery.skip_rules import SkipRules
-from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volume, Volumes, reason_of
+from tagger.library.discovery.volumes import EMPTY_ROOT, NOT_MOUNTED, Volumes, reason_of
+from tagger.library.discovery.walk import Listed, Walker
 from tagger.library.workers.protocol import FolderChanged
 from tagger.media.icloud import is_photo_details
 from tagger.media.metadata import SidecarMetadata
@@ -33,42 +35,32 @@ from tagger.media.sidecars import read_sidecars
 from tagger.media.takeout import TakeoutNames
 from tagger.xmp.naming import Sidecars
 
-_EMPTY = Listing().digest()
-
-
-@dataclass(frozen=True, slots=True)
-class _Listed:
-    path: str
-    volume: Volume
-    listing: Listing
-
 
 class Reconciler:
     """One pass. It writes only where a folder's listing differs from the last one."""
 
-    def __init__(self, context: ScanContext, catalog: Catalog, fresh: bool) -> None:
+    def __init__(
+        self, context: ScanContext, catalog: Catalog, fresh: bool, walker: Walker | None = None
+    ) -> None:
+        """`walker` has just listed some of the folders."""
         self._catalog, self._fresh = catalog, fresh
         self._inbox, self._stop = context.inbox, context.stop
         self.listed = 0
-        self.skipped: set[str] = set()
-        """The folders of which the user is to hear that they were skipped."""
         with catalog.read() as connection:
-            self._excludes = load_excludes(connection)
-            roots = load_roots(connection)
-        self._rules = {root.path: SkipRules(root.path, self._excludes) for root in roots}
+            excludes = load_excludes(connection)
+            roots = [root.path for root in load_roots(connection)]
+        if not walker or (walker.roots, walker.excludes) != (roots, excludes):
+            walker = Walker(roots, excludes, self._stop)
+        self.walker = walker
         self._moves = MoveDetector(catalog, self._inbox.put)
         self._renames = RenameDetector(catalog, self._inbox.put)
-        self._volumes = Volumes()
 
     def tree(self, top: str) -> None:
-        for start in {
-            top,
-            *(root for root in self._rules if root.startswith(top) and is_within(root, top)),
-        }:
+        for start in {top, *(root for root in self.walker.roots if is_within(root, top))}:
             self.folder(start, deep=True)
-            if start in self._rules and not self._stop.is_set():
+            if start in self.walker.rules and not self._stop.is_set():
                 with self._catalog.write() as connection:
-                    mark_scanned(connection, start)
+                    mark_scanned(plain(connection), [start])
 
     def folder(self, top: str, deep: bool, witnessed: bool = False) -> None:
         """If an event `witnessed` the change, an empty root was emptied and is not offline."""
@@ -78,11 +70,16 @@ class Reconciler:
         with self._catalog.read() as connection:
             known = inventory.load_folders(connection, top, deep or not is_reached)
         if not is_reached and rules.excludes(top):
-            self._pass_by([top], rules)
-        for path, seen in self._walk(top, rules, deep) if is_reached else ():
+            self._renames.note(self.walker.pass_by([top], rules))
+        for path, seen in self.walker.walk(top, rules, deep) if is_reached else ():
             if isinstance(seen, OSError):
-                if path in self._rules or not isinstance(seen, FileNotFoundError):
+                if path in self.walker.rules or not isinstance(seen, FileNotFoundError):
                     self._set_offline(path, known.pop(path, None), reason_of(seen))
+                continue
+            self._renames.note(self.walker.pass_by(seen.listing.passed_by, rules))
+            if seen.unchanged:
+                self.listed += seen.unchanged
+                known.pop(path, None)
             elif seen.listing.media:
                 last = known.get(path)
                 has_changed = not last or last.listing != seen.listing.digest()
@@ -93,17 +90,17 @@ class Reconciler:
                 self.listed += len(seen.listing.media)
                 self._update(seen, rules, known.pop(path, None))
         # The known folders that are left no longer show any photo.
-        listings: dict[str, _Listed | OSError] = {}
+        listings: dict[str, Listed | OSError] = {}
         for path, folder in known.items():
-            is_settled = folder.listing == _EMPTY and not folder.offline
+            is_settled = folder.listing == EMPTY and not folder.offline
             if not (is_settled or self._stop.is_set()) and self._rules_of(path) is rules:
                 self._check_vanished(path, rules, listings, witnessed)
 
     def files(self, folder: str, paths: Collection[str]) -> None:
         """Only these files of a folder."""
-        rules = SkipRules(folder, self._excludes)
+        rules = SkipRules(folder, self.walker.excludes)
         known = self._known(folder)
-        seen = self._list(folder, rules)
+        seen = self.walker.look(folder, rules)
         if isinstance(seen, OSError):
             self._set_offline(folder, known, reason_of(seen))
         elif known and known.volume != seen.volume.name and not seen.listing.media:
@@ -112,64 +109,30 @@ class Reconciler:
             self.listed += len(paths)
             self._update(seen, rules, known, only=paths)
 
-    def _renew_rules(self, seen: _Listed, rules: SkipRules, is_new: bool) -> bool:
+    def _renew_rules(self, seen: Listed, rules: SkipRules, is_new: bool) -> bool:
         """True if the excludes have changed: this folder, or another walk, may reveal a move."""
         if is_new:
             self._moves.check(seen.path, {name: size for name, size, *_ in seen.listing.media})
         self._renames.check(rules.root, seen.path, seen.listing.media)
         with self._catalog.read() as connection:
-            before, self._excludes = self._excludes, load_excludes(connection)
-        if self._excludes != before:
-            self._rules = {root: SkipRules(root, self._excludes) for root in self._rules}
-        return self._excludes != before
-
-    def _pass_by(self, paths: list[str], rules: SkipRules) -> None:
-        for path in paths:
-            is_store = holds_originals(path.rpartition(os.sep)[2]) and path not in self._rules
-            if (path == rules.root or is_store or reason_to_skip(path)) and not rules.excludes(
-                path
-            ):
-                self.skipped.add(path)
-        # A share may have been excluded because it does not answer.
-        self._renames.note(
-            it for it in paths if rules.may_lose(it) and not self._volumes.is_mount(it)
-        )
+            before, excludes = self.walker, load_excludes(connection)
+        if excludes != before.excludes:
+            self.walker = Walker(before.roots, excludes, self._stop)
+            self.walker.skipped = before.skipped
+        return self.walker is not before
 
     def _rules_of(self, path: str) -> SkipRules | None:
         above = (str(place) for place in (Path(path), *Path(path).parents))
-        return next((self._rules[place] for place in above if place in self._rules), None)
-
-    def _walk(
-        self, top: str, rules: SkipRules, deep: bool
-    ) -> Iterator[tuple[str, _Listed | OSError]]:
-        stack: list[tuple[str, Volume | None]] = [(top, None)]
-        while stack and not self._stop.is_set():
-            path, above = stack.pop()
-            seen = self._list(path, rules, above)
-            if isinstance(seen, _Listed) and seen.listing.passed_by:
-                self._pass_by(seen.listing.passed_by, rules)
-            yield path, seen
-            if deep and isinstance(seen, _Listed):
-                # The last name comes first, as folders are often named by date.
-                stack.extend(
-                    (inner, None if is_link else seen.volume)
-                    for inner, is_link in sorted(seen.listing.folders)
-                    if inner not in self._rules
-                )
-
-    def _list(self, path: str, rules: SkipRules, above: Volume | None = None) -> _Listed | OSError:
-        try:
-            volume = self._volumes.of(path, above)
-            return _Listed(path, volume, list_folder(path, rules, volume.counts_blocks))
-        except OSError as error:
-            return error
+        return next(
+            (self.walker.rules[place] for place in above if place in self.walker.rules), None
+        )
 
     def _known(self, path: str) -> Folder | None:
         with self._catalog.read() as connection:
             return inventory.load_folders(connection, path, deep=False).get(path)
 
     def _check_vanished(
-        self, path: str, rules: SkipRules, listings: dict[str, _Listed | OSError], witnessed: bool
+        self, path: str, rules: SkipRules, listings: dict[str, Listed | OSError], witnessed: bool
     ) -> None:
         """Files have gone only if a folder at or above theirs is listed on their own volume."""
         if not (known := self._known(path)):
@@ -178,7 +141,7 @@ class Reconciler:
         while not rules.reaches(anchor):
             anchor, step = str(Path(anchor).parent), anchor
         if anchor not in listings:
-            listings[anchor] = self._list(anchor, rules)
+            listings[anchor] = self.walker.look(anchor, rules)
         seen = listings[anchor]
         if isinstance(seen, OSError):
             return self._set_offline(path, known, reason_of(seen))
@@ -195,9 +158,9 @@ class Reconciler:
             reason = EMPTY_ROOT
         if has_files and reason:
             return self._set_offline(path, known, reason)
-        return self._update(_Listed(path, seen.volume, Listing()), rules, known)
+        return self._update(Listed(path, seen.volume, Listing()), rules, known)
 
-    def _is_still_mounted(self, seen: _Listed) -> bool:
+    def _is_still_mounted(self, seen: Listed) -> bool:
         """A drive can be pulled in the middle of a walk."""
         try:
             return Volumes().of(seen.path) == seen.volume
@@ -211,12 +174,12 @@ class Reconciler:
 
     def _update(
         self,
-        seen: _Listed,
+        seen: Listed,
         rules: SkipRules,
         known: Folder | None,
         only: Collection[str] | None = None,
     ) -> None:
-        digest = None if only else seen.listing.digest() if seen.listing.media else _EMPTY
+        digest = None if only else seen.listing.digest() if seen.listing.media else EMPTY
         if digest and known and known[1:] == (seen.volume.name, digest, None):
             return
         states = [s for s in _file_states(seen.path, seen.listing) if not only or s.path in only]
@@ -239,7 +202,9 @@ class Reconciler:
                 changed = None
         if changed:
             self._inbox.put(changed)
-        elif isinstance(again := self._list(seen.path, rules), _Listed) and again.listing.media:
+        elif (
+            isinstance(again := self.walker.look(seen.path, rules), Listed) and again.listing.media
+        ):
             # Another walk wrote meanwhile, and its listing may be the later one.
             self._update(again, rules, now, only)
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from tagger.base.clutter import reason_to_skip
 from tagger.base.errors import TaggerError, UsageError
 from tagger.base.excludes import Exclude, standard_form
-from tagger.base.paths import expanded, is_within
+from tagger.base.paths import expanded, is_within, topmost
 from tagger.catalog.database import Catalog
 from tagger.catalog.files import inventory
 from tagger.catalog.files.backlog import Scope
@@ -57,11 +57,7 @@ def register(context: ScanContext, catalog: Catalog, paths: Sequence[Path]) -> S
             raise TaggerError("there is nothing to scan")
     with catalog.write(durable=any(context.options.excludes)) as connection:
         _add_roots(connection, folders, context.options.excludes)
-    return Scope(_topmost(folders), tuple(sorted(files)))
-
-
-def _topmost(folders: set[str]) -> tuple[str, ...]:
-    return tuple(sorted(it for it in folders if folders.isdisjoint(map(str, Path(it).parents))))
+    return Scope(topmost(folders), tuple(sorted(files)))
 
 
 def _update_excludes(

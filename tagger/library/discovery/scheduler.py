@@ -1,13 +1,11 @@
 """When folders are listed: all in a *sweep*, and single ones after an event *hints* at a change."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tagger.base.clutter import holds_originals, reason_to_skip
 from tagger.base.paths import is_within
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.backlog import Scope
@@ -16,9 +14,9 @@ from tagger.library.background import TaskThread
 from tagger.library.context import ScanContext
 from tagger.library.discovery.reconcile import Reconciler
 from tagger.library.discovery.volumes import absence_of
+from tagger.library.discovery.walk import Walker, notices_of_skipped
 from tagger.library.reports import Notice
 from tagger.library.workers.protocol import FolderChanged
-from tagger.media.kinds import kind_of
 
 _HINT_DELAY = 0.2  # gathers the many events of one copy
 _HEAD_START = 1.0  # lets the first walk find the newest files before any is handed out
@@ -58,8 +56,8 @@ class WalkScheduler:
         reconciler = self._reconciler
         return reconciler.listed if reconciler else None
 
-    def sweep(self, first: Callable[[], None] | None = None) -> None:
-        self._sweeps.add(partial(self._sweep, first), "sweep")
+    def sweep(self, first: Callable[[], None] | None = None, walker: Walker | None = None) -> None:
+        self._sweeps.add(partial(self._sweep, first, walker), "sweep")
 
     def hint(self, folder: str, deep: bool, witnessed: bool = True, urgent: bool = True) -> None:
         def list_it() -> None:
@@ -89,13 +87,12 @@ class WalkScheduler:
     def _new_reconciler(self, fresh: bool) -> Reconciler:
         return Reconciler(self._context, self._catalog, fresh)
 
-    def _sweep(self, first: Callable[[], None] | None) -> None:
+    def _sweep(self, first: Callable[[], None] | None, walker: Walker | None) -> None:
         began = time.monotonic()
         if first:
             first()
-        reconciler = self._reconciler = self._new_reconciler(
-            fresh=self._context.is_watching and self.sweeps_done > 0
-        )
+        fresh = self._context.is_watching and self.sweeps_done > 0
+        reconciler = self._reconciler = Reconciler(self._context, self._catalog, fresh, walker)
         try:
             for top in self._scope.folders:
                 reconciler.tree(top)
@@ -103,10 +100,9 @@ class WalkScheduler:
         finally:
             self._reconciler = None
         self._report_offline()
-        for folder in sorted(reconciler.skipped - self._skipped):
-            if text := _of_skipped(folder):
-                self._context.inbox.put(Notice(text))
-        self._skipped = reconciler.skipped
+        for notice in notices_of_skipped(reconciler.walker.skipped - self._skipped):
+            self._context.inbox.put(notice)
+        self._skipped = reconciler.walker.skipped
         self.files_seen = reconciler.listed
         self.sweep_seconds = time.monotonic() - began
         self.sweeps_done += 1
@@ -127,13 +123,3 @@ class WalkScheduler:
                 text = f"{folder.path} is offline ({folder.reason}). Its files keep their tags."
                 self._context.inbox.put(Notice(text))
         self._offline = {folder.path for folder in offline}
-
-
-def _of_skipped(folder: str) -> str | None:
-    """A program's store is not counted: macOS would ask the user for leave to look into it."""
-    if holds_originals(Path(folder).name):
-        return f"Skipped {folder}: another program's library. Name it to have it scanned."
-    count = sum(bool(kind_of(name)) for _, _, names in os.walk(folder) for name in names)
-    files = "1 file" if count == 1 else f"{count:,} files"
-    reason = reason_to_skip(folder) or "the settings exclude it"
-    return f"Skipped {files} in {folder}: {reason}." if count else None
