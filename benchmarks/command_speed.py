@@ -9,13 +9,12 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 from large_catalog import generate
 from scan_speed import RIVALS, make_library
+from timing import run
 from watching import TAGGER, workspace
 
 from tagger.vision.published import DINOV2, SIGLIP
@@ -30,18 +29,12 @@ DUMP = (
 HASH = "import hashlib, sys; [hashlib.file_digest(open(it, 'rb'), 'sha256') for it in sys.argv[1:]]"
 
 
-def seconds(*command):
-    started = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - started
-
-
 def python(code, *arguments):
-    return seconds(sys.executable, "-c", code, *arguments)
+    return run(sys.executable, "-c", code, *arguments).seconds
 
 
 def tagger(*arguments):
-    return seconds(*TAGGER, *arguments)
+    return run(*TAGGER, *arguments).seconds
 
 
 def crowds(data):
@@ -67,7 +60,7 @@ def rows(library, data, count, large):
     start = python(START)
     for command in (["status"], ["actions"], ["show", photos[0]], ["backup", work / "copy"]):
         yield f"`{command[0]}`", tagger(*command), "imports", start
-    decoding = seconds(sys.executable, RIVALS / "decode.py", library)
+    decoding = run(sys.executable, RIVALS / "decode.py", library).seconds
     yield f"`export html`, {count}", tagger("export", "html", work / "html"), "decoding", decoding
     for kind, out in (("links", "links"), ("coco", "coco.json")):
         yield f"`export {kind}`, {count}", tagger("export", kind, work / out), "imports", start

@@ -12,12 +12,12 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import httpx
 from scan_speed import python_of
 from teach_speed import fill
+from timing import seconds
 from watching import TAGGER, tagger, workspace
 
 import tagger as api
@@ -29,12 +29,6 @@ FILL = (
     "teach_speed.fill(catalog, [*map(pathlib.Path, photos)], int(count))"
 )
 COPY = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.connect(sys.argv[2]))"
-
-
-def seconds(work, *arguments, **options):
-    started = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - started
 
 
 def commands():

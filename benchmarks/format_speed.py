@@ -10,7 +10,6 @@ import argparse
 import io
 import shutil
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import tifffile
 from PIL import Image, ImageChops, ImageOps
 from scanning import scan
 from threadpoolctl import threadpool_limits
+from timing import stopwatch
 
 from tagger.actions.model import load_model
 from tagger.analysis.analyser import Analyser
@@ -90,10 +90,10 @@ FORMATS = {
 
 def milliseconds(work: Callable, inputs: list) -> float:
     work(inputs[0])
-    start = time.process_time()
-    for each in inputs:
-        work(each)
-    return 1000 * (time.process_time() - start) / len(inputs)
+    with stopwatch() as taken:
+        for each in inputs:
+            work(each)
+    return 1000 * taken.cpu_seconds / len(inputs)
 
 
 def main() -> None:

@@ -8,13 +8,12 @@ which leaves the search at its quickest and the share at its largest.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from large_catalog import generate
+from timing import run
 
 from tagger.training.cache import analyse_photos
 
@@ -26,12 +25,6 @@ PAIRS = {
     "Emma riding a bike": ["--text", "riding a bike", "--keyword", "Emma"],
     "a train in Berlin": ["--text", "a train", "--near", "Berlin"],
 }
-
-
-def seconds(command):
-    started = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
 
 
 def main():
@@ -50,7 +43,8 @@ def main():
         print(f"{options.photos:,} photos{'as options':>22}{'as a line':>12}")
         for line, same in PAIRS.items():
             runs = [
-                (seconds(query + same), seconds([*query, line])) for _ in range(options.repeats)
+                (run(*query, *same).seconds, run(*query, line).seconds)
+                for _ in range(options.repeats)
             ]
             plain, typed = map(min, zip(*runs, strict=True))
             verdict = "  TOO SLOW" if typed / plain > ALLOWED else ""

@@ -9,10 +9,10 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from large_catalog import generate
+from timing import run
 
 CASES = """
 --sort taken
@@ -67,11 +67,8 @@ CASES = """
 
 
 def seconds(command, cpu):
-    """Until the process has ended."""
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - started
+    taken = run(*command)
+    return taken.cpu_seconds if cpu else taken.seconds
 
 
 def query_command(folder, photos):

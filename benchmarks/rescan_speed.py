@@ -1,25 +1,15 @@
-"""Times a rescan of unchanged files, as a whole process, beside `find`.
+"""Times a rescan with no change and with one, as whole processes beside `find`.
 
 python benchmarks/rescan_speed.py
 """
 
 import argparse
 import io
-import os
 import statistics
-import subprocess
-import time
 
 from PIL import Image
+from timing import run
 from watching import TAGGER, tagger, workspace
-
-
-def measure(command):
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
 
 
 def main():
@@ -37,22 +27,31 @@ def main():
             if not number % arguments.per_folder:
                 folder.mkdir(parents=True)
             (folder / f"IMG_{number:07}.JPG").write_bytes(photo.getvalue())
-        wall, cpu = measure([*TAGGER, "scan", library])
+        first = run(*TAGGER, "scan", library)
         assert int(tagger("query", "--count")) == arguments.files
-        print(f"First scan of {arguments.files:,} copies: {wall:.1f} s ({cpu:.1f} s of CPU)")
+        print(f"First scan of {arguments.files:,} copies: {first.seconds:.1f} s")
 
-        commands = {
-            "find": ["find", library, "-type", "f", "-printf", "%s %T@"],
-            "tagger scan": [*TAGGER, "scan", library],
-        }
-        runs = [list(map(measure, commands.values())) for _ in range(arguments.runs)]
-        for index, clock in enumerate(("Wall", "CPU")):
-            find, scan = (statistics.median(run[it][index] for run in runs) for it in (0, 1))
-            print(f"{clock}: find {find:.3f} s, tagger scan {scan:.3f} s, {scan / find:.1f} times")
+        find, scan = (
+            ("find", library, "-type", "f", "-printf", "%s %T@"),
+            (*TAGGER, "scan", library),
+        )
 
-        traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-        imports = subprocess.run(commands["tagger scan"], env=traced, capture_output=True).stderr
-        print("Loads a network:", b"onnxruntime" in imports)
+        def after_a_change():
+            """In the folder that is listed last."""
+            (library / "2000/event 0/IMG_0000000.JPG").rename(library / "2000/event 0/moved")
+            taken = run(*scan)
+            (library / "2000/event 0/moved").rename(library / "2000/event 0/IMG_0000000.JPG")
+            run(*scan)
+            return taken
+
+        runs = [(run(*find), run(*scan), after_a_change()) for _ in range(arguments.runs)]
+        for clock in ("seconds", "cpu_seconds"):
+            floor, same, changed = (
+                statistics.median(getattr(it, clock) for it in column)
+                for column in zip(*runs, strict=True)
+            )
+            print(f"{clock}: find {floor:.3f}, no change {same:.3f} ({same / floor:.1f} times)")
+            print(f"  one file gone {changed:.3f} ({changed / floor:.1f} times)")
 
 
 if __name__ == "__main__":

@@ -14,12 +14,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
+import timing
 from PIL import Image, ImageOps
 from watching import TAGGER, everyday_photos
 
@@ -93,12 +93,12 @@ def timed(*command, **variables):
         quiet = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
         environment = os.environ | fresh | quiet | variables
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Every contender keeps its bytecode.
-        started = time.perf_counter()
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        seconds = time.perf_counter() - started
-    if done.returncode or "unreadable" in done.stderr:
-        sys.exit(done.stderr)
-    return seconds, done.stdout
+        with Path(home, "printed").open("w+") as printed:
+            done = timing.run(*command, stdout=printed, env=environment)
+            if "unreadable" in done.stderr:
+                sys.exit(done.stderr)
+            printed.seek(0)
+            return done.seconds, printed.read()
 
 
 def rclip_indexer(work, library, real_weights):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from timing import stopwatch
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,21 @@ def scan(path: Path, *options: str) -> Scan:
             "TAGGER_SETTINGS": f"{home}/settings.toml",
         }
         tagger = [sys.executable, "-m", "tagger"]
-        cpu, start, peak = children_cpu(), time.perf_counter(), 0
-        process = subprocess.Popen([*tagger, "scan", *options, str(path)], env=environment)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.2)
-        seconds, cpu = time.perf_counter() - start, children_cpu() - cpu
+        peak, watching = 0, time.process_time()
+        with stopwatch() as taken:
+            process = subprocess.Popen([*tagger, "scan", *options, str(path)], env=environment)
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    family = [
+                        parent := psutil.Process(process.pid),
+                        *parent.children(recursive=True),
+                    ]
+                    peak = max(peak, sum(member.memory_info().rss for member in family))
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.2)
+        cpu = taken.cpu_seconds - (time.process_time() - watching)  # less this loop's own
         if process.returncode:
             sys.exit("The scan failed.")
         lines = subprocess.check_output([*tagger, "query", "--format", "jsonl"], env=environment)
     records = {Path(it["path"]).name: it for it in map(json.loads, lines.splitlines())}
-    return Scan(seconds, cpu, peak / 1e6, records)
-
-
-def children_cpu() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+    return Scan(taken.seconds, cpu, peak / 1e6, records)

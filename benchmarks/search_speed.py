@@ -9,14 +9,13 @@ same share of them at any size. Each search is of a phrase that is not yet cache
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from large_catalog import ORIGINALS, generate
+from timing import run
 
 from tagger.training.cache import analyse_photos
 from tagger.vision.prepare import prepare_text_network
@@ -25,14 +24,12 @@ ALLOWED = {100_000: 2, 1_000_000: 5}
 PHRASES = ("a red tent", "blowing out candles", "a giraffe", "serving a tennis ball")
 
 
-def run(command, cache):
+def uncached(command, cache):
     """Seconds, and the peak of memory in MB."""
     for folder in cache.glob("phrases-*"):
         shutil.rmtree(folder)
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    taken = run(*command)
+    return taken.seconds, taken.megabytes
 
 
 def main():
@@ -54,10 +51,12 @@ def main():
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(generate, catalog, size, embeddings).result()
             query = [sys.executable, "-m", "tagger", "--catalog", catalog, "query", "--limit", "50"]
-            plain, _ = min(run(query, cache) for _ in range(options.repeats))
+            plain, _ = min(uncached(query, cache) for _ in range(options.repeats))
             print(f"{size:,} photos: a plain query takes {plain * 1000:.0f} ms")
             for phrase in PHRASES:
-                taken, memory = min(run([*query, phrase], cache) for _ in range(options.repeats))
+                taken, memory = min(
+                    uncached([*query, phrase], cache) for _ in range(options.repeats)
+                )
                 verdict = "  TOO SLOW" if taken / plain > ALLOWED.get(size, 5) else ""
                 figures = f"{taken * 1000:6.0f} ms{taken / plain:6.2f}x{memory:6.0f} MB"
                 print(f"  {phrase:24}{figures}{verdict}", flush=True)

@@ -10,18 +10,18 @@ import argparse
 import json
 import os
 import random
-import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from timing import run
 
 from tests.support.catalogs import ACTIONS, make_catalog, photo
 from tests.support.sidecars import bag, exiftool_read, xmp
@@ -94,16 +94,13 @@ def timed(
         if existing:
             path.write_bytes(EDITED)
     os.sync()
-    start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, check=True, capture_output=True)
-    seconds = time.perf_counter() - start
-    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+    taken = run(*command)
     sample = list(sidecars)[:: max(len(sidecars) // 20, 1)]
     for path, seen in zip(sample, exiftool_read(*sample), strict=True):
         expected = sidecars[path] + ["Emma", "holiday"] * existing
         if sorted(seen["XMP-dc:Subject"]) != sorted(expected):
             sys.exit(f"{command[0]} wrote the wrong keywords to {path}")
-    return seconds, used
+    return taken.seconds, taken.cpu_seconds
 
 
 def main() -> None:

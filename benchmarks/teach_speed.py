@@ -10,14 +10,13 @@ scanned photos are everyday ones as they are, 512 px wide, which scan faster tha
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import timing
 from large_catalog import multiply
-from scanning import children_cpu, scan
+from scanning import scan
 
 from tagger.actions.model import load_model
 from tagger.analysis.results import Analysis, Moment
@@ -58,9 +57,8 @@ def run(data, work, photos, scanned):
     )
     teach = [sys.executable, "-m", "tagger", "--catalog", work / "catalog.sqlite", "teach"]
     for name, paths in examples.items():
-        cpu, start = children_cpu(), time.perf_counter()
-        subprocess.run([*teach, f"my {name}", *paths], check=True, capture_output=True)
-        seconds, cpu = time.perf_counter() - start, children_cpu() - cpu
+        taken = timing.run(*teach, f"my {name}", *paths)
+        seconds, cpu = taken.seconds, taken.cpu_seconds
         print(
             f"teach {name} in {photos:,} photos: {seconds:.2f} s, {cpu:.2f} s of CPU, "
             f"{seconds / baseline.seconds:.2f} times the scan"

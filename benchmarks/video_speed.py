@@ -8,7 +8,6 @@ frame can be skipped as a repeat.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -18,6 +17,7 @@ import numpy as np
 from filming import Shot, film, handheld, repeat
 from PIL import Image, ImageChops
 from scanning import scan
+from timing import stopwatch
 
 from tagger.training.datasets.read import read_dataset
 
@@ -51,13 +51,12 @@ def record(data: Path, path: Path, kind: tuple, seconds: int) -> Path:
 
 
 def decoding_seconds(path: Path, frames: str) -> float:
-    start = time.process_time()
-    with av.open(str(path)) as container:
+    with stopwatch() as taken, av.open(str(path)) as container:
         stream = container.streams.video[0]
         stream.codec_context.skip_frame, stream.codec_context.thread_count = frames, 1
         for _ in container.decode(stream):
             pass
-    return time.process_time() - start
+    return taken.cpu_seconds
 
 
 def main() -> None:
