@@ -64,7 +64,7 @@ def test_only_the_tiles_of_a_region_are_decoded(orientation, decoded):
         (0.05, 0.3, 0.2, 0.55),
     )
     first, sharp = photo.look(lambda pixels, sharpen: (pixels, sharpen(Box(*region))), print)
-    assert max(first.shape) == 320 and len(decoded) <= 1 + 6 + 6
+    assert max(first.shape) == 320 and len(decoded) <= 1 + 7 + 6
 
     whole = photo.pixels()
     left, top, right, bottom = (np.array(region) * (whole.shape[1::-1] * 2)).astype(int)
@@ -77,6 +77,13 @@ def test_no_picture_to_store_or_share_is_taken_from_a_thumbnail(side):
     redacted.paste("black", (0, 0, 120, 90))  # between the tiles that are always compared
     image = open_media(heic(redacted, thumbnail_of=astronaut())).image(side)
     assert max(image.getpixel((image.width // 9, image.height // 9))) < 9
+
+
+def test_no_embedding_comes_from_a_thumbnail_that_shows_what_was_blacked_out():
+    redacted = astronaut().copy()
+    redacted.paste("black", (0, 340, 130, 512))  # no tile there is always compared
+    photo = open_media(heic(redacted, thumbnail_of=astronaut()))
+    assert (photo.look(lambda pixels, sharpen: pixels, print) == photo.pixels()).all()
 
 
 @pytest.fixture

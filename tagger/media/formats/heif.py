@@ -48,6 +48,7 @@ def read_heif(data: bytes) -> EncodedImage:
         except Exception as error:  # The picture itself may be sound.
             raise StalePreviewError from error
         canvas = Canvas(picture, crop, ANALYSIS_SIDE, image)
+        canvas.draw_least_likely()
         for spot in _CHECKED:
             canvas.draw(spot)
         return Thumbnail(image, canvas.draw)

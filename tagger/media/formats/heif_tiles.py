@@ -6,6 +6,7 @@ That is several times faster than libheif, and a 200-megapixel photo needs the m
 import struct
 
 import av
+import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
@@ -55,6 +56,25 @@ class Canvas:
             ):
                 self._paste(self._waiting.pop((x, y)), x, y)
         return self._image
+
+    def draw_least_likely(self) -> None:
+        """Decodes the tile with the fewest bytes for the detail that the thumbnail shows there.
+
+        A tile that was blacked out has next to none.
+        """
+        edges = np.abs(np.diff(np.asarray(self._image.convert("L"), np.int16)))
+        across, down = self._tile_size
+
+        def detail_per_byte(place: tuple[int, int]) -> float:
+            x, y = place
+            left, top, right, bottom = (
+                max(it, 0) // self._factor for it in (x, y, x + across, y + down)
+            )
+            coded = sum(map(len, self._waiting[place].extents))
+            return float(edges[top:bottom, left:right].sum()) / max(coded, 1)
+
+        if place := max(self._waiting, key=detail_per_byte, default=None):
+            self._paste(self._waiting.pop(place), *place)
 
     def _paste(self, tile: Item, x: int, y: int) -> None:
         frame, factor = self._decoder.decode(tile), self._factor
