@@ -200,7 +200,7 @@ def _read(path: Path, problems: dict[str, str]) -> _Json | None:
         keywords=names,
         faces=tuple(map(Face, names)),
         description=_text(fields, "description").strip() or None,
-        withheld=next((why for flag, why in _WITHHELD.items() if fields.get(flag) is True), None),
+        withheld=next((why for it, why in _WITHHELD.items() if _field(fields, it) is True), None),
     )
     name, title = _Name.of(path.name), _composed(_text(fields, "title"))
     is_named_by_title = _plain(title).startswith(_plain(name.base[:-1]))  # the last may be halved
