@@ -15,7 +15,7 @@ from tagger.geometry import Box, Line
 from tagger.media.opening import open_media
 from tagger.media.sidecars import read_sidecars
 from tagger.scene import Object, Part, Person, Scene
-from tagger.xmp.read.user_metadata import embedded_metadata
+from tagger.xmp.user_metadata import embedded_metadata
 from tests.support.catalogs import make_catalog
 from tests.support.cli import json_records
 from tests.support.faces import LEFT, RIGHT, face_of, family_photo, regions_xmp

@@ -15,7 +15,7 @@ from tagger.media.opening import open_media
 from tagger.media.partial_metadata import combined, from_legacy_fields, from_xmp
 from tagger.media.sidecars import read_sidecars
 from tagger.media.video.tags import VideoTags
-from tagger.xmp.read.user_metadata import embedded_metadata
+from tagger.xmp.user_metadata import embedded_metadata
 from tests.support.catalogs import make_catalog, photo
 from tests.support.cli import found
 from tests.support.pictures import exiftool

@@ -5,9 +5,9 @@ from xml.sax.saxutils import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagger.xmp.merge.sidecar import FileTags, merge
-from tagger.xmp.merge.sources import Source
-from tagger.xmp.read.packet import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
+from tagger.sidecars.merge.sidecar import FileTags, merge
+from tagger.sidecars.merge.sources import Source
+from tagger.xmp.packet import FLAT, HIERARCHICAL, TAGS_LIST, Packet, digest
 from tests.support.sidecars import bag, xmp
 
 FILES = ("CR2", "JPG")

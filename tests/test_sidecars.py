@@ -8,10 +8,10 @@ import pytest
 
 from tagger.catalog.files.exported import count_vanished
 from tagger.media.sidecars import read_sidecars
-from tagger.xmp.read.packet import HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
-from tagger.xmp.sync import batch, storage
-from tagger.xmp.sync import export as sync
-from tagger.xmp.sync.export import keep_current, note_vanished
+from tagger.sidecars import batch, storage
+from tagger.sidecars import export as sync
+from tagger.sidecars.export import keep_current, note_vanished
+from tagger.xmp.packet import HIERARCHICAL, REGIONS, TAGS_LIST, Packet, items, qualified
 from tests.support.catalogs import photo
 from tests.support.cli import tagger, write_settings
 from tests.support.sidecars import (

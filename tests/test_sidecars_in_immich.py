@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from tagger.xmp.merge.sidecar import FileTags, merge
-from tagger.xmp.merge.sources import Source
-from tagger.xmp.read.packet import HIERARCHICAL, TAGS_LIST
+from tagger.sidecars.merge.sidecar import FileTags, merge
+from tagger.sidecars.merge.sources import Source
+from tagger.xmp.packet import HIERARCHICAL, TAGS_LIST
 from tests.support.catalogs import photo
 from tests.support.sidecars import (
     bag,

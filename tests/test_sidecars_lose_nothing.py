@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from tagger.catalog.files.roots import add_root
-from tagger.xmp.read.packet import HIERARCHICAL, REGIONS, WINDOWS_LISTS, Packet, items, qualified
-from tagger.xmp.sync.export import keep_current
+from tagger.sidecars.export import keep_current
+from tagger.xmp.packet import HIERARCHICAL, REGIONS, WINDOWS_LISTS, Packet, items, qualified
 from tests.support.catalogs import photo
 from tests.support.cli import tagger
 from tests.support.library import has_ended, in_namespace, run
@@ -339,7 +339,7 @@ def test_the_next_export_clears_what_a_killed_one_left(tmp_path):
 
 KILLED_WITH_WORKERS = """
 import os, time
-from tagger.xmp.sync.export import _run_batches
+from tagger.sidecars.export import _run_batches
 for worker in _run_batches(lambda _: os.getpid(), iter([[]]), 2):
     print(worker, flush=True)
     time.sleep(600)

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from tagger.geometry import Box
-from tagger.xmp.sync.export import keep_current
+from tagger.sidecars.export import keep_current
 from tests.support.catalogs import photo
 from tests.support.cli import tagger, write_settings
 from tests.support.sidecars import (

@@ -14,8 +14,8 @@ from tagger.catalog.query.filters import Query, parse_query
 from tagger.export import clips, coco, gallery, links
 from tagger.export.checks import checked_query
 from tagger.export.report import Report
-from tagger.xmp.sync import export as sidecars
-from tagger.xmp.sync.batch import Outcome
+from tagger.sidecars import export as sidecars
+from tagger.sidecars.batch import Outcome
 
 Out = str | os.PathLike[str]
 

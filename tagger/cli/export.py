@@ -22,7 +22,7 @@ from tagger.media.kinds import RAW_EXTENSIONS
 
 if TYPE_CHECKING:
     from tagger.export.report import Report
-    from tagger.xmp.sync.batch import Outcome
+    from tagger.sidecars.batch import Outcome
 
 app = typer.Typer(no_args_is_help=True, help="Take the tags to other apps and other people.")
 
@@ -68,7 +68,7 @@ def xmp(
 ) -> None:
     """Write the tags as keywords into XMP sidecars, for photo apps."""
     from tagger.library.workers.capacity import default_workers
-    from tagger.xmp.sync.export import export_xmp, remove_xmp, selects_whole_folders
+    from tagger.sidecars.export import export_xmp, remove_xmp, selects_whole_folders
 
     if any_catalog and not remove:
         raise UsageError("--any-catalog needs --remove")

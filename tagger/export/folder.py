@@ -29,7 +29,7 @@ from tagger.export.report import Report
 from tagger.export.sealed import make_folder
 from tagger.export.spare import file_digest
 from tagger.media.kinds import kind_of
-from tagger.xmp.naming import is_sidecar
+from tagger.media.sidecar_names import is_sidecar
 
 FLAT = ""
 """The group whose files lie in the output folder itself."""

@@ -20,7 +20,7 @@ from tagger.export.originals import (
 from tagger.export.report import Report
 from tagger.export.selection import Selection
 from tagger.export.spare import is_held_by, is_same_content
-from tagger.xmp.naming import is_sidecar
+from tagger.media.sidecar_names import is_sidecar
 
 UNTAGGED = "untagged"
 

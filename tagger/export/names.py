@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 import xxhash
 
 from tagger.media.kinds import kind_of
-from tagger.xmp.naming import bare_name, folded, is_sidecar
+from tagger.media.sidecar_names import bare_name, folded, is_sidecar
 
 
 class UniqueNames:

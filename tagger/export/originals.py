@@ -11,9 +11,9 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Original, originals_showing
 from tagger.media.errors import IN_CLOUD, UnreadableError, reading
 from tagger.media.opening import Media, open_media
+from tagger.media.sidecar_names import Sidecars
 from tagger.media.sidecars import usual_sidecars
-from tagger.xmp.naming import Sidecars
-from tagger.xmp.read.packet import Packet, XmpError, read_sidecar
+from tagger.xmp.packet import Packet, XmpError, read_sidecar
 
 _CHANGED = "it has changed since it was scanned. Run `tagger scan` on it first"
 

@@ -11,9 +11,9 @@ import xxhash
 
 from tagger.media.formats.jpeg_header import SIGNATURE, split_jpeg
 from tagger.media.limits import HUGE_FILE_BYTES
-from tagger.xmp.naming import is_sidecar
-from tagger.xmp.read.comparison import holds_more
-from tagger.xmp.read.packet import Packet, XmpError, read_sidecar
+from tagger.media.sidecar_names import is_sidecar
+from tagger.xmp.comparison import holds_more
+from tagger.xmp.packet import Packet, XmpError, read_sidecar
 
 
 def file_digest(path: Path) -> str:

@@ -15,7 +15,7 @@ from tagger.catalog.storage.tables import files, immich_tags
 from tagger.immich.account import Asset
 from tagger.immich.ledger import Link
 from tagger.immich.matching import File
-from tagger.xmp.read.packet import HIERARCHICAL, TAGS_LIST, Packet, XmpError, read_sidecar
+from tagger.xmp.packet import HIERARCHICAL, TAGS_LIST, Packet, XmpError, read_sidecar
 
 
 def sidecar_tags(asset: Asset, copies: list[File]) -> set[str]:

@@ -165,12 +165,12 @@ class Maintenance:
         with self._catalog.read() as connection:
             if not load_written(connection, file_ids):
                 return
-        from tagger.xmp.sync.export import note_vanished
+        from tagger.sidecars.export import note_vanished
 
         note_vanished(self._catalog, file_ids)
 
     def _write_sidecars(self, file_ids: Collection[int] | None) -> None:
-        from tagger.xmp.sync.export import keep_current
+        from tagger.sidecars.export import keep_current
 
         outcome = keep_current(
             self._catalog, self._context.settings, file_ids, where=self._scope.where

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tagger.media.directory import Directory
 from tagger.media.metadata import Embedded
-from tagger.xmp.read.user_metadata import embedded_metadata
+from tagger.xmp.user_metadata import embedded_metadata
 
 _IPTC = {
     5: "dc:title",

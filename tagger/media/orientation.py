@@ -5,7 +5,7 @@ from PIL.ExifTags import Base as Tag
 
 from tagger.media.directory import Directory
 from tagger.media.formats.encoded import EncodedImage
-from tagger.xmp.read.user_metadata import UserMetadata
+from tagger.xmp.user_metadata import UserMetadata
 
 _SHOT_INFO, _CAMERA_INFO, _FOCUS_INFO = 0x04, 0x0D, (0x12, 0x26)
 _AUTO_ROTATE = 27

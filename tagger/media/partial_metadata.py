@@ -11,8 +11,8 @@ from tagger.faces.face import Face
 from tagger.media.dates import Date, Position, Source, best_date, date_in_name, parse_date
 from tagger.media.iptc import iptc_dates, legacy_fields
 from tagger.media.metadata import Embedded, Metadata
-from tagger.xmp.read.marks import stars
-from tagger.xmp.read.user_metadata import UserMetadata
+from tagger.xmp.marks import stars
+from tagger.xmp.user_metadata import UserMetadata
 
 # What cameras write where the description belongs.
 _NO_DESCRIPTION = re.compile(r"DIGITAL CAMERA|^(SONY DSC|SAMSUNG|default)$|^(Exif_JPEG|DCIM\W)")

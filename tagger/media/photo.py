@@ -26,7 +26,7 @@ from tagger.media.metadata import Metadata
 from tagger.media.orientation import photo_orientation
 from tagger.media.partial_metadata import completed, from_legacy_fields, from_xmp
 from tagger.media.pixels import ANALYSIS_SIDE, Pixels, Sharpen, turned_size, upright
-from tagger.xmp.read.user_metadata import UserMetadata, embedded_metadata
+from tagger.xmp.user_metadata import UserMetadata, embedded_metadata
 
 Found = TypeVar("Found")
 

@@ -13,8 +13,8 @@ from tagger.media.kinds import LIVE_PHOTO_SECONDS, kind_of
 from tagger.media.metadata import SidecarMetadata
 from tagger.media.partial_metadata import combined, date_fields, from_xmp
 from tagger.media.takeout import is_json, read_takeout
-from tagger.xmp.read.packet import XmpError
-from tagger.xmp.read.user_metadata import UserMetadata, sidecar_metadata
+from tagger.xmp.packet import XmpError
+from tagger.xmp.user_metadata import UserMetadata, sidecar_metadata
 
 
 def read_sidecars(

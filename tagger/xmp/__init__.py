@@ -1,1 +1,1 @@
-"""XMP: reading what the user wrote, and keeping our keywords in sidecars."""
+"""Parses XMP, embedded or in a sidecar."""

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from tagger.xmp.read.packet import Packet, XmpError
+from tagger.xmp.packet import Packet, XmpError
 from tests.support.killing import run_until
 from tests.support.library import KNOWN_PHOTOS, jpeg, put
 from tests.support.sidecars import bag, xmp

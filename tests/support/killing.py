@@ -15,7 +15,7 @@ _CRASHED = 70
 
 _context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":  # A fork with all this loaded starts in milliseconds.
-    _LOADED = ["cli.export", "cli.scan", "library.full_scan", "xmp.sync.export", "export.links"]
+    _LOADED = ["cli.export", "cli.scan", "library.full_scan", "sidecars.export", "export.links"]
     _context.set_forkserver_preload([__name__, "pytest", *(f"tagger.{it}" for it in _LOADED)])
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tagger.xmp.read.packet import FLAT, Packet
+from tagger.xmp.packet import FLAT, Packet
 from tests.support.catalogs import make_catalog, photo
 from tests.support.cli import tagger
 

@@ -21,7 +21,7 @@ from tagger.catalog.records import Record
 from tagger.catalog.tags.thresholds import TagRules
 from tagger.places.gazetteer import Place, place_spelt_like, places_named
 from tagger.scene import OBJECTS
-from tagger.xmp.read.labels import LABEL_COLOURS, label_name
+from tagger.xmp.labels import LABEL_COLOURS, label_name
 
 Sort = Literal["score", "taken", "path", "quality", "doubt"]
 Kind = Literal["photo", "video"]

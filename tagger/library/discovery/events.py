@@ -19,8 +19,8 @@ from tagger.export.marks import IGNORE_MARKER
 from tagger.library.discovery.listing import affects_listing
 from tagger.library.discovery.scheduler import WalkScheduler
 from tagger.library.discovery.volumes import Volumes, absence_of
+from tagger.media.sidecar_names import is_sidecar
 from tagger.media.takeout import is_json
-from tagger.xmp.naming import is_sidecar
 
 # Not opening and closing: reading a photo must not look like a change.
 _KINDS: list[type[events.FileSystemEvent]] = [

@@ -31,9 +31,9 @@ from tagger.library.discovery.walk import Listed, Walker
 from tagger.library.workers.protocol import FolderChanged
 from tagger.media.icloud import is_photo_details
 from tagger.media.metadata import SidecarMetadata
+from tagger.media.sidecar_names import Sidecars
 from tagger.media.sidecars import read_sidecars
 from tagger.media.takeout import TakeoutNames
-from tagger.xmp.naming import Sidecars
 
 
 class Reconciler:

@@ -24,7 +24,7 @@ from tagger.library.discovery.renames import RenameDetector
 from tagger.library.discovery.skip_rules import SkipRules
 from tagger.library.reports import Notice, Report
 from tagger.media.kinds import kind_of
-from tagger.xmp.naming import folded
+from tagger.media.sidecar_names import folded
 
 
 def catalogued_path(path: Path) -> str:

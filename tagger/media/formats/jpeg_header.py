@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tagger.media.formats.encoded import exif_block
 from tagger.media.iptc import iptc_records
 from tagger.media.metadata import Embedded
-from tagger.xmp.read.packet import with_extension
+from tagger.xmp.packet import with_extension
 
 SIGNATURE = b"\xff\xd8\xff"
 START_OF_SCAN = 0xDA

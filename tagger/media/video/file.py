@@ -27,7 +27,7 @@ from tagger.media.video.demuxer import TOLERANCE, Demuxer, Packet, open_binary, 
 from tagger.media.video.fingerprint import read_fingerprint
 from tagger.media.video.sampling import Sampler
 from tagger.media.video.tags import VideoTags
-from tagger.xmp.read.user_metadata import embedded_metadata
+from tagger.xmp.user_metadata import embedded_metadata
 
 _PACKETS_TO_FIRST_FRAME = 1000
 _COVER_SECONDS = 2.5

@@ -11,7 +11,7 @@ from tagger.media.formats.encoded import exif_block
 from tagger.media.iptc import decode_text
 from tagger.media.partial_metadata import PartialMetadata, camera_name, combined, position
 from tagger.media.video.atoms import keywords_of_3gp, windows_properties
-from tagger.xmp.read.marks import stars, stars_of_percent
+from tagger.xmp.marks import stars, stars_of_percent
 
 _APPLE = "com.apple.quicktime."
 _ISO_6709 = re.compile(r"([+-])(\d{2,6}(?:\.\d+)?)([+-])(\d{3,7}(?:\.\d+)?)")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from tagger.base.atomic import clear_abandoned
 from tagger.base.clutter import is_clutter
 from tagger.catalog.files.exported import Written
-from tagger.xmp.merge.sources import Levels
-from tagger.xmp.naming import bare_name, is_sidecar
-from tagger.xmp.read.marks import NO_MARKS, Marks
+from tagger.media.sidecar_names import bare_name, is_sidecar
+from tagger.sidecars.merge.sources import Levels
+from tagger.xmp.marks import NO_MARKS, Marks
 
 
 class TaggedFile(NamedTuple):

@@ -10,11 +10,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from tagger.xmp.merge import editing
-from tagger.xmp.merge.marks import put_on, take_off
-from tagger.xmp.merge.sources import Items, Levels, Source, SourceValues
-from tagger.xmp.read.marks import NO_MARKS, MarkKind, Marks, marked_with
-from tagger.xmp.read.packet import (
+from tagger.sidecars.merge import editing
+from tagger.sidecars.merge.marks import put_on, take_off
+from tagger.sidecars.merge.sources import Items, Levels, Source, SourceValues
+from tagger.xmp.marks import NO_MARKS, MarkKind, Marks, marked_with
+from tagger.xmp.packet import (
     FLAT,
     HIERARCHICAL,
     REGIONS,
@@ -29,7 +29,7 @@ from tagger.xmp.read.packet import (
     qualified,
     region_id,
 )
-from tagger.xmp.read.record import (
+from tagger.xmp.record import (
     LISTS,
     OPTIONAL_LISTS,
     RECORD,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from tagger.faces.face import Face, clean_name
 from tagger.geometry import Box
-from tagger.xmp.read.packet import DESCRIPTION, Element, items, qualified, struct_fields, text_of
+from tagger.xmp.packet import DESCRIPTION, Element, items, qualified, struct_fields, text_of
 
 _MWG = qualified("mwg-rs:Regions")
 _WINDOWS = "{http://ns.microsoft.com/photo/1.2/}RegionInfo"

@@ -17,14 +17,14 @@ from tagger.base.errors import TaggerError
 from tagger.catalog.files.exported import Written
 from tagger.media.errors import IN_CLOUD, UnreadableError
 from tagger.media.opening import read_embedded
-from tagger.xmp.merge.sidecar import FileTags, Merged, merge, without_written_back
-from tagger.xmp.merge.sources import Source
-from tagger.xmp.naming import Sidecars, extension, is_sidecar
-from tagger.xmp.read.marks import MarkKind
-from tagger.xmp.read.packet import NAMESPACES, Element, Packet, XmpError, read_sidecar
-from tagger.xmp.read.record import read_record
-from tagger.xmp.sync import darktable, storage
-from tagger.xmp.sync.groups import FileGroup, TaggedFile
+from tagger.media.sidecar_names import Sidecars, extension, is_sidecar
+from tagger.sidecars import darktable, storage
+from tagger.sidecars.groups import FileGroup, TaggedFile
+from tagger.sidecars.merge.sidecar import FileTags, Merged, merge, without_written_back
+from tagger.sidecars.merge.sources import Source
+from tagger.xmp.marks import MarkKind
+from tagger.xmp.packet import NAMESPACES, Element, Packet, XmpError, read_sidecar
+from tagger.xmp.record import read_record
 
 Change = Literal["create", "update", "delete"]
 Mode = Literal["export", "watch", "remove", "sweep", "count"]

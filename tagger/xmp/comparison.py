@@ -1,7 +1,7 @@
 """Whether one XMP packet can take another's place without loss."""
 
-from tagger.xmp.read.packet import REGIONS, Packet, digest, is_blank, items, qualified
-from tagger.xmp.read.record import LISTS, RECORD, levels_of, read_record, users_items
+from tagger.xmp.packet import REGIONS, Packet, digest, is_blank, items, qualified
+from tagger.xmp.record import LISTS, RECORD, levels_of, read_record, users_items
 
 _PROSE = (qualified("dc:description"), qualified("dc:title"))
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from lxml import etree
 
-from tagger.xmp.read.packet import (
+from tagger.xmp.packet import (
     DESCRIPTION,
     ITEM,
     TAGS_LIST,

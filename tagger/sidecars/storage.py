@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagger.base.atomic import copy_owner, replacing
-from tagger.xmp.read.packet import XmpError, read_sidecar
+from tagger.xmp.packet import XmpError, read_sidecar
 
 
 class ChangedError(Exception):

@@ -8,8 +8,8 @@ from fractions import Fraction
 from pathlib import Path
 
 from tagger.faces.face import Face
-from tagger.xmp.read.marks import read_labels, read_rating
-from tagger.xmp.read.packet import (
+from tagger.xmp.marks import read_labels, read_rating
+from tagger.xmp.packet import (
     FLAT,
     MISSPELLED,
     SEPARATORS,
@@ -22,7 +22,7 @@ from tagger.xmp.read.packet import (
     read_sidecar,
     text_of,
 )
-from tagger.xmp.read.record import (
+from tagger.xmp.record import (
     SidecarRecord,
     held_marks,
     levels_of,
@@ -30,7 +30,7 @@ from tagger.xmp.read.record import (
     unedited_copies,
     users_items,
 )
-from tagger.xmp.read.regions import read_regions
+from tagger.xmp.regions import read_regions
 
 _DEGREES = re.compile(r"[-+]?\d{1,20}(?:[./]\d{1,20})?")
 

@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tagger.xmp.read.labels import DARKTABLE_COLOURS
-from tagger.xmp.read.packet import Packet, items, qualified
-from tagger.xmp.read.record import read_record
+from tagger.xmp.labels import DARKTABLE_COLOURS
+from tagger.xmp.packet import Packet, items, qualified
+from tagger.xmp.record import read_record
 
 _LABEL_NUMBERS = {name.title(): number for number, name in DARKTABLE_COLOURS.items()}
 _STARS, _REJECTED = 7, 8

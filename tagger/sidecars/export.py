@@ -32,12 +32,12 @@ from tagger.catalog.query.search import count
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.sql import batches
 from tagger.settings import Settings
-from tagger.xmp.merge.sources import xml_text
-from tagger.xmp.read.labels import DARKTABLE_COLOURS, label_name
-from tagger.xmp.read.marks import MarkKind, Marks
-from tagger.xmp.sync.batch import Done, Mode, Outcome, SyncOptions, sync_batch
-from tagger.xmp.sync.groups import FileGroup, TaggedFile, groups_of
-from tagger.xmp.sync.regions import Regions
+from tagger.sidecars.batch import Done, Mode, Outcome, SyncOptions, sync_batch
+from tagger.sidecars.groups import FileGroup, TaggedFile, groups_of
+from tagger.sidecars.merge.sources import xml_text
+from tagger.sidecars.regions import Regions
+from tagger.xmp.labels import DARKTABLE_COLOURS, label_name
+from tagger.xmp.marks import MarkKind, Marks
 
 _FILES_PER_QUERY = 1000
 _GROUPS_PER_BATCH = 200

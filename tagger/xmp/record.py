@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
-from tagger.xmp.read.marks import MEANINGS, MarkKind, marked_with
-from tagger.xmp.read.packet import (
+from tagger.xmp.marks import MEANINGS, MarkKind, marked_with
+from tagger.xmp.packet import (
     FLAT,
     HIERARCHICAL,
     REGIONS,

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from tagger.xmp.read.labels import DARKTABLE_COLOURS, DIGIKAM_COLOURS, label_name
-from tagger.xmp.read.packet import Element, items, qualified, text_of
+from tagger.xmp.labels import DARKTABLE_COLOURS, DIGIKAM_COLOURS, label_name
+from tagger.xmp.packet import Element, items, qualified, text_of
 
 MarkKind = Literal["rating", "label"]
 Marks = Mapping[MarkKind, str]

@@ -14,8 +14,8 @@ from tagger.media.dates import Position, parse_date
 from tagger.media.exif import read_exif
 from tagger.media.iptc import iptc_dates, legacy_fields
 from tagger.media.metadata import Embedded
-from tagger.xmp.merge.marks import take_off
-from tagger.xmp.read.packet import (
+from tagger.sidecars.merge.marks import take_off
+from tagger.xmp.packet import (
     FLAT,
     HIERARCHICAL,
     MISSPELLED,
@@ -31,7 +31,7 @@ from tagger.xmp.read.packet import (
     qualified,
     text_of,
 )
-from tagger.xmp.read.record import (
+from tagger.xmp.record import (
     LISTS,
     RECORD,
     SidecarRecord,

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from tagger.xmp.merge import editing
-from tagger.xmp.read.labels import DIGIKAM_COLOURS
-from tagger.xmp.read.marks import DIGIKAM_LABEL, LABEL, MEANINGS, RATING, MarkKind
-from tagger.xmp.read.packet import Packet, array_of, items, new_element, text_of
-from tagger.xmp.read.record import Mark
+from tagger.sidecars.merge import editing
+from tagger.xmp.labels import DIGIKAM_COLOURS
+from tagger.xmp.marks import DIGIKAM_LABEL, LABEL, MEANINGS, RATING, MarkKind
+from tagger.xmp.packet import Packet, array_of, items, new_element, text_of
+from tagger.xmp.record import Mark
 
 _DIGIKAM_NUMBERS = {colour: number for number, colour in DIGIKAM_COLOURS.items()}
 

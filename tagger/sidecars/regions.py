@@ -11,8 +11,8 @@ from tagger.catalog.query.results import record_of
 from tagger.catalog.records import Record
 from tagger.geometry import Box
 from tagger.settings import Settings
-from tagger.xmp.merge.sources import xml_text
-from tagger.xmp.read.packet import (
+from tagger.sidecars.merge.sources import xml_text
+from tagger.xmp.packet import (
     ITEM,
     NAMESPACES,
     REGION_ID,

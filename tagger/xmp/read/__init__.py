@@ -1,1 +1,0 @@
-"""Parses XMP, embedded or in a sidecar."""
