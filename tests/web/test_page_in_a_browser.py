@@ -212,4 +212,4 @@ def test_a_search_by_words_starts_from_any_view(library, page, data):
         page.get_by_label("Type to find").fill("sumo wrestlers")
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text("sumo wrestlers")
-        expect_tiles(page, "sumo")
+        expect(page.locator(".tile a").first).to_have_accessible_name(re.compile("^sumo"))
