@@ -175,6 +175,14 @@ def test_blur_and_bad_exposure_lower_the_quality_and_keep_the_fingerprint():
     assert (fingerprint(np.asarray(good)) ^ fingerprint(np.asarray(good.reduce(3)))).bit_count() < 6
 
 
+def test_motion_along_either_diagonal_lowers_the_quality_alike():
+    smeared = Image.open(EXAMPLE).convert("RGB")
+    for _ in range(3):
+        smeared = smeared.filter(ImageFilter.Kernel((5, 5), np.eye(5).ravel().tolist()))
+    mirrored = smeared.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    assert quality(mirrored) == pytest.approx(quality(smeared), rel=0.01)
+
+
 def test_quality_is_that_of_the_person_who_acts():
     image = Image.open(EXAMPLE).convert("RGB").resize((480, 360))
     image.paste(image.filter(ImageFilter.GaussianBlur(3)).crop((0, 0, 240, 360)))

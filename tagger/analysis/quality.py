@@ -37,12 +37,11 @@ def sharpness(pixels: Pixels) -> float:
     grey = _grey(pixels).astype(np.float32)
     smooth = np.asarray(cv2.GaussianBlur(grey, (3, 3), _NOISE_BLUR), np.float32)
     ratios = []
-    for values in (smooth, smooth.T):
-        for shift, step in ((0, 1.0), (1, math.sqrt(2))):
-            values = values[::-1]  # for the other diagonal
-            slope = _differences(values, shift)
-            steepness = cv2.norm(slope) + _FAINTEST_SLOPE * math.sqrt(slope.size)
-            ratios.append(cv2.norm(_differences(slope, shift)) / steepness / math.sqrt(step))
+    for down, right in ((1, 0), (0, 1), (1, 1), (1, -1)):
+        slope = np.asarray(cv2.subtract(*_neighbours(smooth, down, right)), np.float32)
+        steepness = cv2.norm(slope) + _FAINTEST_SLOPE * math.sqrt(slope.size)
+        change = cv2.norm(*_neighbours(slope, down, right))
+        ratios.append(change / steepness / math.sqrt(math.hypot(down, right)))
     return min(ratios)
 
 
@@ -72,6 +71,9 @@ def _grey(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
-def _differences(values: NDArray[np.float32], shift: int) -> NDArray[np.float32]:
-    """From each pixel to the one below it, and `shift` to the right."""
-    return values[1:, shift:] - values[:-1, : values.shape[1] - shift]
+def _neighbours(
+    values: NDArray[np.float32], down: int, right: int
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Two views. Each pixel of the first lies so far down and right of that of the second."""
+    (height, width), ahead, behind = values.shape, max(right, 0), max(-right, 0)
+    return values[down:, ahead : width - behind], values[: height - down, behind : width - ahead]
