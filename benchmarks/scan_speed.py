@@ -1,10 +1,11 @@
 """Times `tagger scan` beside its rivals, as whole processes.
 
-    TAGGER_TEST_DATA=DATA python benchmarks/scan_speed.py WORK [--kind heic]
+    TAGGER_TEST_DATA=DATA python benchmarks/scan_speed.py WORK [--kind heic] [--avx2-only]
 
 JPEGs are set beside rclip, a stock script and decoding alone, and HEICs beside tagger 0.1.0. The
 first run makes in the folder WORK the library and an environment for each rival, which needs `uv`
-and about 8 GB.
+and about 8 GB. `--avx2-only` hides newer instructions from every contender, which needs `cc`, Linux
+and a processor that lists `cpuid_fault`.
 """
 
 import argparse
@@ -86,6 +87,13 @@ def python_of(rival, work):
     return folder / "bin" / "python"
 
 
+def hide_newer_instructions(work):
+    """From every process that starts after this."""
+    source, library = Path(__file__).with_name("avx2_only.c"), work / "avx2_only.so"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
+    os.environ["LD_PRELOAD"] = str(library)
+
+
 def timed(*command, **variables):
     """Seconds from a fresh catalog or index, and what was printed."""
     with tempfile.TemporaryDirectory() as home:
@@ -124,6 +132,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--stock-photos", type=int, default=0, help="its time is scaled from these")
     parser.add_argument("--rclip-data", type=Path, help="a data folder with rclip's real weights")
+    parser.add_argument("--avx2-only", action="store_true", help="as without AVX-512 and VNNI")
     options = parser.parse_args()
     work = options.work.resolve()
     library = work / f"{options.kind}-{options.photos}"
@@ -147,6 +156,8 @@ def main():
         contenders["decoding alone"] = lambda: timed(sys.executable, RIVALS / "decode.py", library)[
             0
         ]
+    if options.avx2_only:
+        hide_newer_instructions(work)
     rounds = [[run() for run in contenders.values()] for _ in range(options.runs)]
     seconds = dict(zip(contenders, zip(*rounds, strict=True), strict=True))
     if options.stock_photos:
@@ -157,7 +168,7 @@ def main():
         ]
 
     megabytes = statistics.mean(path.stat().st_size for path in photos) / 1e6
-    title = KINDS[options.kind][0]
+    title = KINDS[options.kind][0] + (", with AVX2 alone" if options.avx2_only else "")
     print(f"{len(photos)} {title}, {megabytes:.1f} MB each, median of {options.runs} runs\n")
     print("| | photos/s (range) | tagger is |\n| --- | --- | --- |")
     ours = statistics.median(seconds["tagger scan"])
