@@ -10,11 +10,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
+from tagger.actions.matcher import matcher
 from tagger.training.examples import TrainingOptions, load_examples
 from tagger.training.fit import validate
 from tagger.training.fitting.bags import find_rivals, make_bags, named_actions
 from tagger.training.fitting.encoder import fit_encoder
-from tagger.training.fitting.picture_path import phrases
 from tagger.training.fitting.recipe import SHARES, Recipe
 from tagger.training.fitting.thresholds import fit_calibration
 from tools.datasets import TRAINING_SETS, photos_of
@@ -37,7 +37,7 @@ RECIPES = {
 def run(recipe, bags, actions, rivals):
     random = np.random.default_rng(0)
     encoder = fit_encoder(bags.features, recipe, random)
-    return validate(bags, encoder, phrases(actions), rivals, recipe, random)
+    return validate(bags, actions, encoder, rivals, recipe, random, lambda unseen: matcher())
 
 
 def main():

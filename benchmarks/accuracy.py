@@ -30,7 +30,7 @@ from tagger.training.figures import Figure, average_precisions, share
 from tagger.training.results import summarise
 from tagger.training.train import training_photos
 from tagger.vision.parts import LIMBS
-from tools.datasets import faces_of, is_guard, is_held_out, photos_of, pixels_of
+from tools.datasets import EVENTS, faces_of, is_guard, is_held_out, photos_of, pixels_of
 from tools.groups import count_group, is_group, is_held_out_group
 
 HELD_OBJECTS = Path(__file__).with_name("held_objects.tsv")
@@ -84,6 +84,20 @@ def everyday(bench):
     summary = of_actions(bench.results(bench.photos("everyday")), first_sixty())
     yield "Everyday precision", summary.precision, summary.photos
     yield "Everyday recall", summary.recall, summary.photos
+
+
+def captioned(bench):
+    results, names = bench.results(bench.photos("captioned")), list(vocabulary())
+    for title, actions in (("first 64", names[:64]), ("other", names[64:])):
+        summary = of_actions(results, frozenset(actions))
+        yield f"Captioned precision, the {title} actions", summary.precision, summary.photos
+        yield f"Captioned recall, the {title} actions", summary.recall, summary.photos
+
+
+def events(bench):
+    photos = [it for it in bench.photos("groups") if it.actions.intersection(EVENTS.values())]
+    tagged = [bool(it.tags & it.photo.actions) for it in bench.results(photos)]
+    yield "Picnics, handshakes, shoppers and dancers that are tagged so", share(tagged), len(tagged)
 
 
 def har(bench):
@@ -291,6 +305,8 @@ ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
         everyday,
+        captioned,
+        events,
         har,
         phantoms,
         people,

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import tagger as api
 from tagger.actions import manifest, phrases, vocabulary
+from tagger.actions.fitted import fitted
 from tagger.actions.model import load_model, load_trained_model
+from tagger.actions.wording import wording
 from tagger.catalog.query import text
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import matches
@@ -62,7 +64,7 @@ def test_a_search_ends_where_the_matches_end(catalog, sports):
     assert found("--text", "a penguin") == found("--text", "milking a cow") == []
 
 
-def test_a_phrase_does_not_compete_with_a_rival_of_the_same_meaning(catalog, sports):
+def test_other_wordings_of_a_phrase_find_the_same(catalog, sports):
     for phrase in (
         "playing lacrosse",
         "Playing_Lacrosse!",
@@ -77,6 +79,49 @@ def test_a_thing_is_found_where_someone_acts_with_it(data):
         photos = sorted(data.glob(f"stanford40/**/{action}_*.webp"))[:10]
         analysed_catalog(photos)
         assert len(names(photos).intersection(found("--text", thing))) >= 9
+
+
+def test_a_singular_a_plural_and_an_article_find_the_same(catalog):
+    for wordings in (("horse", "Horses", "a horse"), ("child on a swing", "children on swings")):
+        first, *others = (json_records("--text", it, "--min-score", 0) for it in wordings)
+        assert all(it == first for it in others)
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("the beaches", "beach"),
+        ("puppies and cookies", "puppy and cookie"),
+        ("wolves with knives", "wolf with knife"),
+        ("Christmas glasses", "christmas glasses"),
+        ("two dogs", "two dogs"),
+        ("tennis", "tennis"),
+        ("the", "the"),
+    ],
+)
+def test_only_a_true_plural_becomes_a_singular(typed, read):
+    assert wording(typed) == read
+
+
+def test_a_search_for_an_action_finds_all_that_is_tagged_with_it(catalog, sports):
+    croquet = sports["croquet"][0]
+    assert croquet.name not in found("--text", "swimming")
+    tagger("confirm", "swimming", croquet)
+    for words in ("swimming", "People swimming"):
+        [record] = json_records("--text", words)
+        assert (record["path"], record["match"]["score"] >= 0.5) == (str(croquet), True)
+
+
+def test_a_page_that_only_mentions_a_thing_comes_after_photos_of_it(data, tmp_path):
+    photos = sorted(data.glob("stanford40/**/riding_a_horse_*.webp"))[:10]
+    texts = ["Invoice\n\nHorse riding\n2 lessons  80.00", "Is the horse ok?\n\nYes, see you"]
+    for number, words in enumerate(texts):
+        page = Image.new("RGB", (480, 640), "white")
+        ImageDraw.Draw(page).text((30, 60), words, "black", font_size=48)
+        page.save(tmp_path / f"page{number}.png")
+    analysed_catalog([*photos, *tmp_path.glob("page*.png")])
+    assert set(found("--text", "horse")) == names(photos)
+    assert set(found("--text", "invoice", "--min-score", 0, "--limit", 1)) == {"page0.png"}
 
 
 def test_a_lower_score_reaches_further_in_the_same_order(catalog):
@@ -161,7 +206,8 @@ def test_the_table_names_only_actions_that_it_has():
 def test_neither_a_scan_nor_a_repeated_search_runs_the_text_network(sports, monkeypatch):
     first = phrases.embed_phrase("a purple wheelbarrow")
     monkeypatch.delattr(phrases, "encode_phrase")
-    assert phrases.rival_phrases().keys() <= phrases._shipped().keys(), "run tools.rebuild.words"
+    needed = (phrases.plain_phrase(phrases.action_phrase(it)) for it in vocabulary.vocabulary())
+    assert all(f"phrase.{it}" in fitted() for it in needed), "run words.embed_actions"
     assert phrases.embed_phrase("A purple  wheelbarrow").tolist() == first.tolist()
 
 
@@ -185,19 +231,16 @@ def test_a_new_line_in_the_table_is_a_new_action(sports, tmp_path, monkeypatch):
     table.write_bytes(
         vocabulary.ACTIONS_FILE.read_bytes() + b"sumo\twrestling\t\t\t\tsumo wrestling\t\n"
     )
-    cached = vocabulary.vocabulary, phrases.rival_phrases, phrases.rival_vectors
     try:
         for module in (vocabulary, manifest):
             monkeypatch.setattr(module, "ACTIONS_FILE", table)
-        for function in cached:
-            function.cache_clear()
+        vocabulary.vocabulary.cache_clear()
         assert manifest.read_manifest().version != before.version
         analysed_catalog([*sports["sumo_wrestling"], *sports["croquet"]])
         likely = set(found("--action", "sumo", "--min-score", "0.95"))
         assert set() < set(found("--action", "sumo")) <= likely == names(sports["sumo_wrestling"])
     finally:
-        for function in cached:
-            function.cache_clear()
+        vocabulary.vocabulary.cache_clear()
 
 
 def test_a_search_before_the_first_scan_prepares_no_network(tmp_path, monkeypatch):

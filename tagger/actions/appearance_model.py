@@ -9,11 +9,11 @@ import xxhash
 from safetensors.numpy import load_file, save
 
 from tagger.actions import format_1
+from tagger.actions.actors import who_acts
 from tagger.actions.features import BLOCKS, SIZE, Floats, person_features
 from tagger.actions.manifest import WEIGHTS_FILE, Manifest, write_model
-from tagger.actions.network import Network, PicturePath
+from tagger.actions.network import Familiarity, Network, PicturePath
 from tagger.actions.rbm import Array
-from tagger.base.logistic import sigmoid
 from tagger.scene import Scene
 from tagger.vision.version import VISION_VERSION
 
@@ -24,24 +24,25 @@ class AppearanceModel:
     network: Network
     picture_path: PicturePath
     calibration: Array
-    """The weights of the two's log odds, and an intercept, that make their sum true."""
+    """A weight for the network's log odds, one for the picture path's, and an intercept. With
+    these, their sum is the log odds that the picture shows the action."""
+    familiarity: Familiarity | None = None
+    """Only in a model that was shown too few ordinary photos to know them from its own."""
 
     def score(self, scene: Scene) -> Floats:
-        """The picture's embedding tells what is done, not by whom. So it adds to each action's
-        likeliest person, and the others stay at least as far behind as the DBN puts them."""
+        """The picture's embedding helps to tell what is done. Only the DBN tells by whom."""
         if not scene.people:
             return np.zeros((0, len(self.manifest.actions)), np.float32)
         features = person_features(scene)
-        odds = self.network.log_odds(features)
-        best = odds.max(axis=0)
-        picture = self.picture_path.log_odds(features[0, BLOCKS["picture"]], self.network.rivals)
-        shown = self.calibration[0] * best + self.calibration[1] * picture + self.calibration[2]
-        # Someone whom the DBN itself doubts must not rise on another's evidence.
-        behind = best - odds
-        return sigmoid(shown - behind - np.clip(-odds, 0, behind))
+        picture, odds = features[0, BLOCKS["picture"]], self.network.log_odds(features)
+        both = [odds.max(axis=0), self.picture_path.log_odds(picture, self.network.rivals)]
+        shown = self.calibration[:2] @ both + self.calibration[2]
+        if self.familiarity:
+            shown = np.minimum(shown, self.familiarity.log_odds(picture))
+        return who_acts(shown, odds)
 
     def save(self, folder: Path) -> None:
-        stored = _stored(self.network, self.picture_path, self.calibration)
+        stored = _stored(self.network, self.picture_path, self.calibration, self.familiarity)
         write_model(folder, self.manifest, save(stored))
 
     @classmethod
@@ -50,10 +51,11 @@ class AppearanceModel:
         network: Network,
         picture_path: PicturePath,
         calibration: Array,
+        familiarity: Familiarity | None,
         thresholds: Mapping[str, float],
     ) -> "AppearanceModel":
         """Rounded as it will be stored, so that it scores the same before and after."""
-        stored = _stored(network, picture_path, calibration)
+        stored = _stored(network, picture_path, calibration, familiarity)
         version = xxhash.xxh3_64_hexdigest(save(stored) + repr(thresholds).encode())
         return cls._from(Manifest("appearance", version, VISION_VERSION, thresholds), stored)
 
@@ -70,10 +72,18 @@ class AppearanceModel:
     def _from(cls, manifest: Manifest, stored: Mapping[str, Array]) -> "AppearanceModel":
         tensors = {name: each.astype(np.float32) for name, each in stored.items()}
         path = PicturePath(*(tensors[f"picture_path.{it.name}"] for it in fields(PicturePath)))
-        return cls(manifest, Network.from_tensors(tensors), path, tensors["calibration"])
+        names = [f"familiarity.{it.name}" for it in fields(Familiarity)]
+        familiarity = Familiarity(*(tensors[it] for it in names)) if names[0] in tensors else None
+        return cls(
+            manifest, Network.from_tensors(tensors), path, tensors["calibration"], familiarity
+        )
 
 
-def _stored(network: Network, picture_path: PicturePath, calibration: Array) -> dict[str, Array]:
+def _stored(
+    network: Network, picture_path: PicturePath, calibration: Array, familiarity: Familiarity | None
+) -> dict[str, Array]:
     tensors = network.tensors() | {"calibration": calibration}
     tensors |= {f"picture_path.{name}": each for name, each in vars(picture_path).items()}
+    if familiarity:
+        tensors |= {f"familiarity.{name}": each for name, each in vars(familiarity).items()}
     return {name: np.ascontiguousarray(each, np.float16) for name, each in tensors.items()}

@@ -1,13 +1,14 @@
 """What a model folder says of itself. Reading it loads no weights."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from tagger.actions.vocabulary import ACTIONS_FILE, RIVALS_FILE, vocabulary
+import xxhash
+
+from tagger.actions.vocabulary import ACTIONS_FILE, FITTED_FILE, vocabulary
 from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
 from tagger.base.paths import MODELS, expanded
@@ -17,21 +18,8 @@ FORMAT = 2
 MANIFEST_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 SHIPPED_MODELS = ("default", "paper")
-WORD_CALIBRATION_FILE = MODELS / "words" / "calibration.json"
-
-
-@dataclass(frozen=True, slots=True)
-class WordCalibration:
-    """From a phrase's leads over its rivals to a score. It is the same for every action."""
-
-    weights: list[float]
-    bias: float
-    threshold: float
-
-
-@cache
-def word_calibration() -> WordCalibration:
-    return WordCalibration(**json.loads(WORD_CALIBRATION_FILE.read_bytes()))
+WORD_THRESHOLD = 0.75
+"""Of every action that is scored from its phrase. The fit places those scores around it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +76,16 @@ def read_manifest(name_or_folder: str | Path = "default") -> Manifest:
     unlearnt = [name for name in vocabulary() if name not in manifest.thresholds]
     if not (unlearnt and (manifest.words or name_or_folder == "default")):
         return manifest
-    sources = b"".join(it.read_bytes() for it in (ACTIONS_FILE, RIVALS_FILE, WORD_CALIBRATION_FILE))
     # Split, since a checkout on Windows may have other line ends.
-    digest = hashlib.sha256(b" ".join([manifest.version.encode(), *sources.split()]))
-    thresholds = {**manifest.thresholds, **dict.fromkeys(unlearnt, word_calibration().threshold)}
-    return replace(manifest, version=digest.hexdigest()[:16], thresholds=thresholds, words=True)
+    sources = [manifest.version.encode(), fitted_digest(), *ACTIONS_FILE.read_bytes().split()]
+    thresholds = {**manifest.thresholds, **dict.fromkeys(unlearnt, WORD_THRESHOLD)}
+    version = xxhash.xxh3_64_hexdigest(b" ".join(sources))
+    return replace(manifest, version=version, thresholds=thresholds, words=True)
+
+
+@cache
+def fitted_digest() -> bytes:
+    return xxhash.xxh3_64_digest(FITTED_FILE.read_bytes())
 
 
 def read_trained_manifest(name_or_folder: str | Path) -> Manifest:

@@ -32,7 +32,9 @@ class ActionModel(Protocol):
 
 def load_model(name_or_folder: str | Path = "default") -> ActionModel:
     trained, manifest = load_trained_model(name_or_folder), read_manifest(name_or_folder)
-    return trained if manifest == trained.manifest else ModelWithWords(trained, manifest)
+    if isinstance(trained, AppearanceModel) and manifest != trained.manifest:
+        return ModelWithWords(trained, manifest)
+    return trained
 
 
 def load_trained_model(name_or_folder: str | Path) -> ActionModel:

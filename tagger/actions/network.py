@@ -9,6 +9,7 @@ from tagger.actions.dbn import DBN
 from tagger.actions.features import BLOCKS, HAS_CROP
 from tagger.actions.rbm import Array
 from tagger.base.logistic import sigmoid
+from tagger.vision.embeddings import unit
 
 SHARPNESS = 60.0
 """Turns differences of cosines into log odds."""
@@ -76,6 +77,19 @@ class PicturePath:
 
     def log_odds(self, embeddings: Array, rivals: Array) -> Array:
         return compete(self.centred(embeddings) @ self.weights + self.biases, rivals)[0]
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """A ceiling on each action's log odds, for pictures that are unlike all its training photos."""
+
+    centre: Array
+    weights: Array
+    biases: Array
+
+    def log_odds(self, embeddings: Array) -> Array:
+        odds: Array = unit(embeddings - self.centre) @ self.weights + self.biases
+        return odds
 
 
 def compete(logits: Array, rivals: Array) -> tuple[Array, Array, Array]:

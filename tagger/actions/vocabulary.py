@@ -1,20 +1,16 @@
-"""The built-in actions, and the ways people spell them."""
+"""The built-in actions."""
 
 import csv
-import difflib
 import re
-import shlex
 import unicodedata
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from tagger.base.errors import TaggerError, UsageError
 from tagger.base.paths import MODELS
 
 ACTIONS_FILE = MODELS / "actions.tsv"
-RIVALS_FILE = MODELS / "words" / "rivals.tsv"
+FITTED_FILE = MODELS / "words" / "fitted.safetensors"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,42 +64,16 @@ def canonical_name(text: str) -> str:
     return _benchmark_names().get(name, name)
 
 
-def resolve_action(text: str, known: Collection[str]) -> str:
-    """The known action that the user means."""
-    name = canonical_name(text)
-    if name in known:
-        return name
-    words = difflib.get_close_matches(
-        name, {word for it in known for word in it.split("_")}, 1, 0.85
-    )
-    # The table's order puts the trained actions first.
-    ordered = dict.fromkeys([*(it for it in vocabulary() if it in known), *sorted(known)])
-    with_word = [it for it in ordered if words and words[0] in it.split("_")][:3]
-    nearest = (
-        with_word
-        or difflib.get_close_matches(name, list(known), n=3, cutoff=0.85)
-        or _by_meaning(name, known)
-    )
-    if nearest:
-        raise UsageError(f"There is no action {text!r}. Did you mean {' or '.join(nearest)}?")
-    search = f"tagger query {shlex.quote(name.replace('_', ' '))}"
-    raise UsageError(
-        f"There is no action {text!r}. `tagger actions` lists them, and `{search}` searches for it."
-    )
-
-
-def _by_meaning(name: str, known: Collection[str]) -> list[str]:
-    """Before the first scan, by spelling: a hint is not worth a download."""
-    from tagger.actions.phrases import nearest_action  # NumPy, which a right name can do without
-    from tagger.vision.prepare import text_network
-
-    with suppress(TaggerError, OSError):
-        if text_network().is_ready:
-            return list(filter(None, [nearest_action(name, known)]))
-    return difflib.get_close_matches(name, list(known), n=3, cutoff=0.7)
-
-
 def with_implied(actions: Iterable[str]) -> frozenset[str]:
     named = frozenset(actions)
     implied = (vocabulary()[name].implies for name in named if name in vocabulary())
     return named | {name for name in implied if name}
+
+
+def go_together(one: str, other: str) -> bool:
+    """Whether one person can do both at once. All other actions are rivals."""
+    for first, second in ((one, other), (other, one)):
+        companions = vocabulary()[first].goes_with if first in vocabulary() else ()
+        if second in companions or second in with_implied([first]):
+            return True
+    return False

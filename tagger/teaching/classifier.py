@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.features import Floats
-from tagger.actions.phrases import match_odds
+from tagger.actions.matcher import matcher
 from tagger.base.logistic import sigmoid
 from tagger.vision.embeddings import unit, vectors
 
@@ -24,6 +24,10 @@ LEAST_LIKENESS, LEAST_WORD_ODDS = 0.2, -4.0
 """A picture that reaches neither cannot show the action, and is spared the kernel."""
 FELLOW_ACTOR = 3.0
 """Someone who is this much less like the actors than the likest person has half their score."""
+
+
+def match_odds(phrase: Floats, pictures: Floats) -> Floats:
+    return matcher().odds(phrase[None], pictures)[:, 0]
 
 
 def kernel(cosines: Floats) -> Floats:

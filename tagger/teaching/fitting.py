@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagger.actions.features import Floats
-from tagger.actions.phrases import LOGIT_SCALE, SCORE_SLOPE, match_odds
 from tagger.actions.similarity import mean_embedding
 from tagger.base.logistic import sigmoid
-from tagger.teaching.classifier import TEMPERATURE, Classifier, Prior, kernel
+from tagger.teaching.classifier import TEMPERATURE, Classifier, Prior, kernel, match_odds
 from tagger.vision.embeddings import unit, vectors
 
+LOGIT_SCALE, SCORE_SLOPE = 117.33, 1.0
 RIDGE = 0.015
 ROUNDS = 5
 THRESHOLD, ONE_EXAMPLE_THRESHOLD = 0.5, 0.41

@@ -1,5 +1,6 @@
 """Photos to scenes, by the same code as a scan, kept so that no photo is analysed twice."""
 
+import io
 import pickle
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -26,7 +27,7 @@ from tagger.vision.prepare import prepare_networks
 from tagger.vision.version import VISION_VERSION
 
 Variant = Literal["plain", "mirrored", "squashed"]
-SQUASHED_SIDE = 224
+SQUASHED_SIDE, SQUASHED_QUALITY = 224, 60
 _PHOTOS_PER_WORKER = 20
 """With fewer, starting a worker takes longer than it saves."""
 
@@ -71,7 +72,11 @@ def _varied(pixels: Pixels, variant: Variant) -> Pixels:
     if variant == "mirrored":
         return np.ascontiguousarray(pixels[:, ::-1])
     if variant == "squashed":
-        return np.asarray(Image.fromarray(pixels).resize((SQUASHED_SIDE, SQUASHED_SIDE)))
+        squashed = Image.fromarray(pixels).resize((SQUASHED_SIDE, SQUASHED_SIDE))
+        squashed.save(
+            saved := io.BytesIO(), "AVIF", quality=SQUASHED_QUALITY, speed=8, max_threads=1
+        )
+        return np.asarray(Image.open(saved))
     return pixels
 
 

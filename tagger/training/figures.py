@@ -27,11 +27,11 @@ class Figure(NamedTuple):
 
 def share(hits: ArrayLike, chances: ArrayLike = 1) -> Figure:
     """All hits over all chances. Both are counts for each photo."""
-    hits, chances = np.broadcast_arrays(np.asarray(hits, int), np.asarray(chances, int))
+    hits, chances = np.broadcast_arrays(np.asarray(hits, float), np.asarray(chances, float))
     return shares(hits[:, None], chances[:, None])[0]
 
 
-def shares(hits: NDArray[np.integer], chances: NDArray[np.integer]) -> list[Figure]:
+def shares(hits: NDArray[np.number], chances: NDArray[np.number]) -> list[Figure]:
     """The same for each column of (photos, actions)."""
     return _bootstrap(len(hits), lambda weights: _ratio(weights @ hits, weights @ chances))
 

@@ -10,7 +10,6 @@ from sentencepiece import SentencePieceProcessor
 from tagger.base.errors import UsageError
 from tagger.vision.embeddings import Floats, unit
 from tagger.vision.networks import TOKENIZER_FILE, TextNetwork
-from tagger.vision.session import open_session
 
 LENGTH = 64
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -18,6 +17,8 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 class TextEncoder:
     def __init__(self, network: TextNetwork) -> None:
+        from tagger.vision.session import open_session  # ONNX Runtime, which tokens do not need
+
         self._session = open_session(network.graph, brief=True)
 
     def embed(self, caption: str) -> Floats:
@@ -32,6 +33,10 @@ def tokens(caption: str) -> NDArray[np.int64]:
     if len(ids) >= LENGTH:
         raise UsageError("That phrase is too long. Say it in 40 words or fewer.")
     return np.array([ids + [tokenizer.eos_id()] * (LENGTH - len(ids))], np.int64)
+
+
+def count_pieces(word: str) -> int:
+    return len(_tokenizer().encode(word))
 
 
 @cache

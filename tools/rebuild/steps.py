@@ -17,17 +17,14 @@ import typer
 from safetensors.numpy import save_file
 
 from tagger.actions import format_1, similarity
-from tagger.actions.appearance_model import AppearanceModel
-from tagger.actions.paper import PaperModel
 from tagger.base.atomic import replacing
-from tagger.base.paths import MODELS, cache_folder
-from tagger.training.datasets.photo import LabelledPhoto
+from tagger.base.paths import cache_folder
 from tagger.training.examples import TrainingOptions, load_examples
-from tagger.training.train import fit, training_examples
 from tagger.vision import networks
 from tagger.vision.version import VISION_VERSION
-from tools.datasets import TRAINING_SETS, is_guard, is_held_out, photos_of
+from tools.datasets import is_guard, is_held_out, photos_of
 from tools.rebuild import finder, heads, linear, words
+from tools.rebuild.classifiers import fit_classifiers
 from tools.rebuild.targets import held_objects, make_targets
 from tools.rebuild.teacher import teach
 
@@ -38,11 +35,16 @@ Other = TypeVar("Other")
 def rebuild(
     data: Annotated[Path, typer.Argument(help="Holds the data sets that the model card lists.")],
     work: Annotated[Path, typer.Argument(help="Keeps the long steps, so that a run can go on.")],
+    keep_vision: Annotated[bool, typer.Option(help="Fit only what reads the features.")] = False,
 ) -> None:
-    """Train the detector, the finder, the pose head, the linear fits and both action models."""
+    """Train the detector, the finder, the pose head, the matcher and both action models."""
     _use_one_thread()
     work.mkdir(parents=True, exist_ok=True)
 
+    options = TrainingOptions(report=_report)
+    if keep_vision:
+        fit_classifiers(data, work, options)
+        return
     resuming = True
 
     def step(name: str, make: Callable[[], Result]) -> Result:
@@ -57,7 +59,7 @@ def rebuild(
                 scratch.write_bytes(made)
         return cast(Result, pickle.loads(path.read_bytes()))
 
-    sets = {name: photos_of(data, name) for name in (*TRAINING_SETS, "willow")}
+    sets = {name: photos_of(data, name) for name in ("everyday", "stanford40", "extra", "har")}
     held = held_objects(data)
     # The small photos teach the heads less, so half of them will do.
     boxed = sets["everyday"] + sets["stanford40"] + sets["extra"][::2] + sets["har"][::2]
@@ -91,20 +93,9 @@ def rebuild(
     networks.FLOORS_FILE.write_text(json.dumps(floors._asdict(), indent=2) + "\n", encoding="utf-8")
     step("caches", _clear_caches)
     step("text-ranges", words.measure_text_ranges)
-    words.embed_tables()
-
-    options = TrainingOptions(report=_report)
-    for name, kind, sources in (
-        ("default", "appearance", TRAINING_SETS),
-        ("paper", "paper", ("willow", "stanford40", "everyday")),
-    ):
-        photos = [photo for source in sources for photo in sets[source] if not is_guard(photo)]
-        step(name, partial(_fit_model, photos, kind, options)).save(MODELS / name)
-
+    step("classifiers", partial(fit_classifiers, data, work, options))
     examples = load_examples([it for it in boxed if not is_guard(it)][::2], options)
     save_file(dict(linear.fit_basis([scene for _, scene in examples])), similarity.BASIS_FILE)
-    words.measure_spread(examples)
-    words.fit_calibration(examples)
     mapping = step("format-1", lambda: linear.fit_format_1(examples, ranges))
     save_file(dict(mapping), format_1.MAPPING_FILE)
 
@@ -119,12 +110,6 @@ def _side_by_side(one: Callable[[], Result], other: Callable[[], Other]) -> tupl
     with ProcessPoolExecutor(2, get_context("spawn"), _use_one_thread) as pool:
         first, second = pool.submit(one), pool.submit(other)
         return first.result(), second.result()
-
-
-def _fit_model(
-    photos: list[LabelledPhoto], kind: str, options: TrainingOptions
-) -> AppearanceModel | PaperModel:
-    return fit(training_examples(photos, kind, options), kind, options)
 
 
 def _clear_caches() -> None:

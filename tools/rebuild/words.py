@@ -1,31 +1,56 @@
-"""Makes the files of `models/words`: all that search and the actions without photos need."""
+"""Makes `models/words`: the matcher, and every other number that rests on the embeddings."""
 
-import json
 import shutil
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
 from tagger.actions import phrases
-from tagger.actions.from_words import PhraseLeads
-from tagger.actions.manifest import WORD_CALIBRATION_FILE
-from tagger.actions.picture_codes import SPREAD_FILE
-from tagger.actions.vocabulary import vocabulary, with_implied
+from tagger.actions.fitted import fitted
+from tagger.actions.from_words import PhraseEvidence
+from tagger.actions.manifest import WORD_THRESHOLD
+from tagger.actions.matcher import Matcher, matcher
+from tagger.actions.vocabulary import FITTED_FILE, vocabulary
 from tagger.base.paths import cache_folder
 from tagger.training.fitting.bags import Example
-from tagger.vision.embeddings import vectors
+from tagger.vision.embeddings import Floats
 from tagger.vision.graphs import text
+from tagger.vision.graphs.builder import Array
 from tagger.vision.networks import TEXT_RANGES_FILE
 from tagger.vision.prepare import prepare_text_network
 from tagger.vision.published import SIGLIP, read_weights
 from tagger.vision.text import tokens
+from tagger.vision.version import EMBEDDING_VERSION
+from tools import searches
+from tools.captions import read_captions
+from tools.rebuild import pairs
 from tools.rebuild.calibration import calibrate
+from tools.rebuild.lessons import Lessons
+from tools.rebuild.matcher import fit_matcher
 
-THRESHOLD = 0.99
-"""High, since a library holds far more near misses of a rare action than the labelled sets do."""
+FOLDS = 4
+RECALL_WEIGHT = 0.8
+"""Beside 1 for precision, in the F score by which a search's cut is chosen."""
+TAG_RECALL_WEIGHT = 0.5
+"""The same for tags, which last and are exported."""
+
+
+def update_fitted(numbers: Mapping[str, Array]) -> None:
+    """Replaces all numbers whose names start as one of these does, as in `matcher.`."""
+    users = {name.partition(".")[0] for name in numbers}
+    earlier = load_file(FITTED_FILE) if FITTED_FILE.exists() else {}
+    kept = {name: each for name, each in earlier.items() if name.partition(".")[0] not in users}
+    for name, each in numbers.items():
+        kept[name] = np.ascontiguousarray(each, np.float16 if np.size(each) > 500 else np.float32)
+    save_file(kept, FITTED_FILE, {"embedding": EMBEDDING_VERSION})
+    fitted.cache_clear()
+    matcher.cache_clear()
 
 
 def measure_text_ranges() -> None:
@@ -38,30 +63,90 @@ def measure_text_ranges() -> None:
         shutil.rmtree(folder)
 
 
-def embed_tables() -> None:
+def embed_actions() -> None:
     network = prepare_text_network()
-    embedded = {it: phrases.encode_phrase(it, network) for it in phrases.rival_phrases()}
-    save_file({it: each.astype(np.float16) for it, each in embedded.items()}, phrases.PHRASES_FILE)
+    texts = [it.phrase for it in vocabulary().values()]
+    texts += map(phrases.action_phrase, vocabulary())
+    plain = map(phrases.plain_phrase, texts)
+    update_fitted({f"phrase.{it}": phrases.encode_phrase(it, network) for it in plain})
 
 
-def measure_spread(examples: Sequence[Example]) -> None:
-    pictures = vectors(scene.embedding for _, scene in examples)
-    save_file({"mean": pictures.mean(axis=0), "deviation": pictures.std(axis=0)}, SPREAD_FILE)
+class Folds:
+    """Matchers that have each been fitted without a quarter of the photos."""
+
+    def __init__(self, lessons: Lessons) -> None:
+        self.lessons = lessons
+        self._folds = np.array([fold_of(it) for it in lessons.paths])
+        unseen = (set(lessons.paths[self._folds == fold]) for fold in range(FOLDS))
+        self.matchers = [fit_matcher(lessons.without_photos(it)) for it in unseen]
+
+    def odds(self, texts: Sequence[str]) -> Floats:
+        """(pictures, texts), each from the matcher that has not seen the picture."""
+        embedded = np.stack([phrases.embed_phrase(it) for it in texts])
+        each = np.stack([it.odds(embedded, self.lessons.pictures) for it in self.matchers])
+        return each[self._folds, np.arange(len(self._folds))]
 
 
-def fit_calibration(examples: Sequence[Example]) -> None:
-    """One logistic regression for all actions, on those that have both a phrase and photos."""
-    labelled = {action for photo, _ in examples for action in photo.actions}
-    names = [name for name in vocabulary() if name in labelled]
-    leads, rows, truths = PhraseLeads(names), [], []
-    for photo, scene in examples:
-        if scene.people:
-            implied = with_implied(photo.actions)
-            for name, row in zip(names, leads.of(scene)[0], strict=True):
-                if (truth := name in implied or photo.shows(name)) is not None:
-                    rows.append(row)
-                    truths.append(truth)
-    fitted = LogisticRegression().fit(np.array(rows, np.float64), truths)
-    weights, bias = fitted.coef_[0].round(3).tolist(), fitted.intercept_.round(3).item()
-    fields = {"weights": weights, "bias": bias, "threshold": THRESHOLD}
-    WORD_CALIBRATION_FILE.write_text(json.dumps(fields) + "\n", encoding="utf-8")
+def fold_of(path: Path) -> int:
+    return zlib.crc32(path.name.encode()) % FOLDS
+
+
+def search_cut(data: Path, folds: Folds) -> float:
+    """The log odds at which the searches of `queries.tsv` end best, in the training photos."""
+    captions, lessons = read_captions(data, "train"), folds.lessons
+    answers = searches.answers([captions[it] for it in lessons.paths[lessons.is_captioned]])
+    odds = folds.odds(searches.queries())[lessons.is_captioned]
+
+    def merit(cut: float) -> float:
+        means = map(np.nanmean, (answers.precisions(odds > cut), answers.recalls(odds > cut)))
+        return _f_score(*means, RECALL_WEIGHT)
+
+    return float(max(np.arange(-3, 5, 0.05), key=merit))
+
+
+def fit_words(data: Path, folds: Folds) -> None:
+    lessons, whole = folds.lessons, fit_matcher(folds.lessons)
+    whole = replace(whole, cut_biases=whole.cut_biases - [0, search_cut(data, folds)])
+    numbers = {f"matcher.{name}": each for name, each in vars(whole).items()}
+    numbers["codes.mean"] = lessons.pictures.mean(axis=0)
+    numbers["codes.deviation"] = lessons.pictures.std(axis=0)
+
+    labels = pairs.about_people(lessons.texts.tolist(), read_captions(data, "train").values())
+    known = np.array([it is not None for it in labels])
+    people = _logistic(lessons.phrases[known], np.array(labels)[known].astype(bool), 100)
+    update_fitted(numbers | {"people.weights": people.coef_[0], "people.bias": people.intercept_})
+
+
+def word_signs(
+    examples: Sequence[Example], names: Sequence[str], matchers: Sequence[Matcher]
+) -> tuple[Array, Array]:
+    """For each pair of a photo and an action that its labels decide: the signs, and the truth."""
+    evidence = [PhraseEvidence(names, it) for it in matchers]
+    peopled = [(photo, scene) for photo, scene in examples if scene.people]
+    signs = np.stack([evidence[fold_of(photo.path)].of(scene)[0] for photo, scene in peopled])
+    truth = np.array([[photo.shows(it) for it in names] for photo, _ in peopled], float)
+    return signs[~np.isnan(truth)], truth[~np.isnan(truth)] == 1
+
+
+def fit_tags(examples: Sequence[Example], trained: Collection[str], folds: Folds) -> None:
+    """One logistic regression for all the actions that are scored from their phrases."""
+    names = [it for it in vocabulary() if it not in trained]
+    signs, truth = word_signs(examples, names, folds.matchers)
+    weights = _logistic(signs, truth, 1).coef_[0]
+    odds = signs @ weights
+    order = np.argsort(-odds)
+    right = truth[order].cumsum()
+    merit = _f_score(right / np.arange(1, len(right) + 1), right / right[-1], TAG_RECALL_WEIGHT)
+    bias = np.log(WORD_THRESHOLD / (1 - WORD_THRESHOLD)) - odds[order[merit.argmax()]]
+    update_fitted({"tags.weights": weights, "tags.bias": np.array([bias])})
+
+
+def _f_score(precision: Array, recall: Array, weight: float) -> Array:
+    return precision * recall / (weight**2 * precision + recall + 1e-9)
+
+
+def _logistic(rows: Array, labels: Array, weight: float) -> LogisticRegression:
+    """weight: of each row against the penalty, whose parameter differs between versions."""
+    return LogisticRegression(max_iter=500).fit(
+        np.float64(rows), labels, np.full(len(rows), weight)
+    )

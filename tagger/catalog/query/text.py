@@ -1,39 +1,75 @@
 """How well pictures match one phrase, and who matches and when."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, exists, select
 
-from tagger.actions import phrases
-from tagger.actions.picture_codes import CODE_SIZE, odds_estimator
+from tagger.actions.matcher import matcher
+from tagger.actions.naming import actions_named
+from tagger.actions.phrases import embed_phrase, is_about_people
+from tagger.actions.picture_codes import CODE_SIZE, highest_odds
+from tagger.base.logistic import sigmoid
 from tagger.catalog.pictures.load import embeddings_of
 from tagger.catalog.query.codes import best_of_each, rank_codes
 from tagger.catalog.query.predicates import Context, Ranking, bound_ids
 from tagger.catalog.records import TextMatch
-from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings
+from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings, pictures
+from tagger.catalog.tags.thresholds import TagCondition
 from tagger.vision.embeddings import Floats, vectors
 from tagger.vision.version import EMBEDDING_VERSION
 
-SLACK = 5.0
-"""A picture whose code falls short of a match by more than this is not read."""
 ALWAYS_READ = 2000
 ROWS_A_READ = 2048
+
+
+class _Phrase:
+    def __init__(self, context: Context, text: str) -> None:
+        [self.weights], [self.bias] = matcher().regressions(embed_phrase(text)[None])
+        self.tagged = _tagged(context, text)
+
+    def odds(self, embeddings: Iterable[bytes]) -> Floats:
+        return np.asarray(vectors(embeddings) @ self.weights + self.bias, np.float32)
+
+
+def _lifted(odds: Floats, is_tagged: NDArray[np.bool_] | bool) -> Floats:
+    """A tagged picture always matches. The order among those that are tagged stays the same."""
+    return np.where(is_tagged, np.logaddexp(0, odds), odds)
+
+
+def _phrase(context: Context, text: str) -> _Phrase:
+    return context.query.memo.once(("phrase", text), lambda: _Phrase(context, text))
+
+
+def _tagged(context: Context, text: str) -> NDArray[np.int64]:
+    """Where the words name an action, the pictures that carry its tag."""
+    if not (named := actions_named(text, context.rules.known)):
+        return np.empty(0, np.int64)
+    condition = TagCondition(context.rules, named)
+    ids = condition.pictures()
+    ids = select(pictures.c.id).where(condition.test(pictures.c.id)) if ids is None else ids
+    return np.fromiter(context.connection.scalars(ids), np.int64)
 
 
 def phrase_odds(context: Context, text: str, least: float) -> Ranking:
     """The log odds of each picture that reaches `least`, and of the nearest. From 0, a match."""
     if not context.connection.scalar(select(exists().select_from(picture_codes))):
         return best_of_each([])  # Before the first scan, the text network would be a download.
-    phrase = phrases.embed_phrase(text)
-    rough = rank_codes(context.connection, picture_codes, CODE_SIZE, odds_estimator(phrase))
-    close = int(np.count_nonzero(rough.scores >= least - SLACK))
+    phrase = _phrase(context, text)
+    bound = highest_odds(phrase.weights, phrase.bias)
+    rough = rank_codes(context.connection, picture_codes, CODE_SIZE, bound)
+    close = int(np.count_nonzero(rough.scores >= least))
     size = min(max(close, ALWAYS_READ), len(rough.scores))
     shortlist = rough.picture_ids[np.argpartition(-rough.scores, size - 1)[:size]]
-    return best_of_each(_exact_odds(context.connection, text, shortlist))
+    exact = best_of_each(
+        _exact_odds(context.connection, phrase, np.union1d(shortlist, phrase.tagged))
+    )
+    return Ranking(
+        exact.picture_ids, _lifted(exact.scores, np.isin(exact.picture_ids, phrase.tagged))
+    )
 
 
 def least_odds(min_score: float | None) -> float:
@@ -42,38 +78,34 @@ def least_odds(min_score: float | None) -> float:
         return 0.0
     if min_score in (0, 1):
         return math.inf if min_score else -math.inf
-    return math.log(min_score / (1 - min_score)) / phrases.SCORE_SLOPE
-
-
-def _matcher(text: str) -> Callable[[Iterable[bytes]], Floats]:
-    phrase, is_thing = phrases.embed_phrase(text), phrases.names_thing(text)
-    return lambda embeddings: phrases.match_odds(phrase, vectors(embeddings), is_thing)
+    return math.log(min_score / (1 - min_score))
 
 
 def _exact_odds(
-    connection: Connection, text: str, ids: NDArray[np.int64]
+    connection: Connection, phrase: _Phrase, ids: NDArray[np.int64]
 ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
-    stored, odds_of = picture_embeddings.c, _matcher(text)
+    stored = picture_embeddings.c
     wanted = select(stored.picture_id, stored.embedding).where(
-        stored.picture_id.in_(bound_ids(np.sort(ids).tolist())), stored.version == EMBEDDING_VERSION
+        stored.picture_id.in_(bound_ids(ids.tolist())), stored.version == EMBEDDING_VERSION
     )
     for rows in connection.execute(wanted.order_by(stored.picture_id)).partitions(ROWS_A_READ):
         owners, embeddings = zip(*rows, strict=True)
-        yield np.array(owners), odds_of(embeddings)
+        yield np.array(owners), phrase.odds(embeddings)
 
 
 def phrase_matches(
     context: Context, text: str, least: float, ids: Sequence[int]
 ) -> Iterator[TextMatch]:
     """One for each of the pictures, which are all among those of `phrase_odds`."""
-    connection, odds_of = context.connection, _matcher(text)
+    connection, phrase = context.connection, _phrase(context, text)
+    tagged, names_person = set(phrase.tagged.tolist()), is_about_people(text)
     stored = embeddings_of(connection, ids)
     timed = select(*people.c["picture_id", "person", "time"])
     rows = connection.execute(timed.where(people.c.picture_id.in_(bound_ids(ids))))
     seen_at = {(picture_id, person): time for picture_id, person, time in rows}
     for id_ in ids:
         own = stored[id_]
-        frames = dict(zip(own.frames, odds_of(own.frames.values()).tolist(), strict=True))
+        frames = dict(zip(own.frames, phrase.odds(own.frames.values()).tolist(), strict=True))
         best = max(frames, key=frames.__getitem__)
         matching = {time for time in frames if frames[time] >= least} | {best}
         present = {
@@ -82,9 +114,9 @@ def phrase_matches(
             if seen_at.get((id_, number)) in matching
         }
         person = None
-        if present and phrases.is_about_people(text):
-            person = list(present)[odds_of(present.values()).argmax()]
+        if present and names_person:
+            person = list(present)[phrase.odds(present.values()).argmax()]
         times = sorted(time for time in frames if time is not None)
         runs = [list(run) for passes, run in groupby(times, matching.__contains__) if passes]
-        score = round(phrases.match_score(frames[best]), 4)
+        score = round(float(sigmoid(_lifted(np.array(frames[best]), id_ in tagged))), 4)
         yield TextMatch(score, person, best, tuple((run[0], run[-1]) for run in runs))

@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "immich_tags"
+REVISION = "shorter_codes"
 
 
 class FilePath(TypeDecorator[str]):

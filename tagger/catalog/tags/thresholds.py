@@ -25,7 +25,8 @@ from sqlalchemy import (
     true,
 )
 
-from tagger.actions.vocabulary import resolve_action, vocabulary
+from tagger.actions.naming import resolve_action
+from tagger.actions.vocabulary import vocabulary
 from tagger.base.errors import TaggerError
 from tagger.base.paths import settings_path
 from tagger.catalog.pictures.load import taught_names

@@ -9,7 +9,7 @@ import numpy as np
 
 from tagger.actions.features import BLOCKS, person_features
 from tagger.actions.rbm import Array
-from tagger.actions.vocabulary import vocabulary, with_implied
+from tagger.actions.vocabulary import go_together, vocabulary, with_implied
 from tagger.scene import Scene
 from tagger.training.datasets.photo import LabelledPerson, LabelledPhoto
 
@@ -37,6 +37,8 @@ class Bags:
     """(bags,): equal for bags that must not be split between training and validation."""
     as_scanned: Array
     """(bags,): not a mirrored or squashed copy of an earlier bag."""
+    paths: Array
+    """(bags,): their photos."""
 
     @property
     def pictures(self) -> Array:
@@ -81,21 +83,20 @@ def make_bags(examples: Sequence[Example], actions: Sequence[str]) -> Bags:
         np.array([len(scene.people) for _, scene in examples]),
         np.array([_marked(_stated(photo), actions) for photo in photos]),
         np.array([_denied(photo, actions) for photo in photos], np.float32),
-        np.array([photo.covers is None for photo in photos]),
+        np.array([it.covers is None or it.covers >= vocabulary().keys() for it in photos]),
         np.unique_inverse(groups).inverse_indices,
         np.isin(np.arange(len(photos)), list(firsts.values())),
+        np.array([photo.path for photo in photos]),
     )
 
 
 def find_rivals(examples: Sequence[Example], actions: Sequence[str]) -> Array:
-    """Actions are rivals unless one implies the other, or the labels put them together."""
-    labels = {photo.path: with_implied(photo.actions | photo.arguable) for photo, _ in examples}
+    """Actions are rivals unless the vocabulary or the labels put them together."""
+    labels = {photo.path: with_implied(photo.actions) for photo, _ in examples}
     together = Counter(pair for each in labels.values() for pair in permutations(each, 2))
     friends = {pair for pair, count in together.items() if count >= 6}
-    friends |= {(action, other) for action in actions for other in with_implied([action])}
-    friends |= {(it.name, other) for it in vocabulary().values() for other in it.goes_with}
     return np.array(
-        [[(a, b) not in friends and (b, a) not in friends for b in actions] for a in actions],
+        [[(a, b) not in friends and not go_together(a, b) for b in actions] for a in actions],
         np.float32,
     )
 

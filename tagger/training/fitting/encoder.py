@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from tagger.actions.features import BLOCKS, HAS_CROP
+from tagger.actions.matcher import matcher, without
 from tagger.actions.network import Encoder, standardised
 from tagger.actions.rbm import Array
 from tagger.training.fitting.recipe import Recipe
@@ -26,6 +27,8 @@ def fit_encoder(features: Array, recipe: Recipe, random: np.random.Generator) ->
     axes = {}
     for name, share in recipe.shares.items():
         block = rows[:, BLOCKS[name]]
+        if name in ("picture", "person"):  # Some sources compress harder, which must be no clue.
+            block = without(block, matcher().compression)
         with np.errstate(invalid="ignore"):  # In a small set, a whole block may never vary.
             pca = PCA(min(share.units, *block.shape), svd_solver="covariance_eigh").fit(block)
         variance = pca.explained_variance_ + 1e-6

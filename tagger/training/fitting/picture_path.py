@@ -1,40 +1,45 @@
-"""Fits the picture path, starting from what SigLIP makes of each action in words."""
+"""Fits what reads the whole picture: the picture path, and the ceiling on unfamiliar pictures."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from tagger.actions.network import PicturePath, compete
-from tagger.actions.phrases import embed_phrase
+from tagger.actions.matcher import Matcher, without
+from tagger.actions.network import SHARPNESS, Familiarity, PicturePath, compete
+from tagger.actions.phrases import embed_actions
 from tagger.actions.rbm import Array
 from tagger.actions.vocabulary import vocabulary
 from tagger.base.logistic import sigmoid
-from tagger.scene import EMBEDDING_SIZE
 from tagger.training.fitting.bags import Bags
 from tagger.training.fitting.fine_tuning import Adam, through_rivalry
+from tagger.vision.embeddings import unit
 
 STEPS = 120
 RATE = 0.003
 PULL = 0.15
-"""Back towards the phrases."""
+"""Back towards the matcher."""
 COMPLETE_WEIGHT = 5.0
+CEILING_SLOPE, CEILING_AT_EDGE = 40.0, 3.0
+"""The ceiling's log odds: how they grow with the cosine, and what they are at the least familiar
+picture that is still let through."""
 
 
-def phrases(actions: Sequence[str]) -> Array:
-    """(EMBEDDING_SIZE, actions): each built-in action's text embedding, and zero for others."""
-    known, unknown = vocabulary(), np.zeros(EMBEDDING_SIZE, np.float32)
-    return np.stack(
-        [embed_phrase(known[it].phrase) if it in known else unknown for it in actions], 1
-    )
-
-
-def fit_picture_path(bags: Bags, start: Array, rivals: Array) -> PicturePath:
+def fit_picture_path(
+    bags: Bags, actions: Sequence[str], rivals: Array, matcher: Matcher
+) -> PicturePath:
+    """A built-in action starts from the matcher's regression for its phrase."""
     usable = bags.as_scanned
     pictures, shown, denied = bags.pictures[usable], bags.shown[usable], bags.denied[usable]
     mean = pictures.sum(axis=0) / max(len(pictures), 1)
-    path = PicturePath(mean, start, np.full(len(rivals), -4, np.float32))
-    rows, biases, change = path.centred(pictures), path.biases, np.zeros_like(start)
+    start = np.zeros((len(mean), len(actions)), np.float32)
+    biases = np.full(len(actions), -4, np.float32)
+    if built_in := [place for place, name in enumerate(actions) if name in vocabulary()]:
+        weights, own = matcher.regressions(embed_actions([actions[it] for it in built_in]))
+        start[:, built_in], biases[built_in] = weights.T / SHARPNESS, own + weights @ mean
+    rows = PicturePath(mean, start, biases).centred(pictures)
+    rows, change = without(rows, matcher.compression), np.zeros_like(start)
     weight = np.where(bags.complete[usable], COMPLETE_WEIGHT, 1)[:, None] / max(len(pictures), 1)
+    weight = weight.astype(np.float32)
     optimiser = Adam([change], decay=0.5)
     for step in range(STEPS):
         odds, strength, against = compete(rows @ (start + change) + biases, rivals)
@@ -43,4 +48,22 @@ def fit_picture_path(bags: Bags, start: Array, rivals: Array) -> PicturePath:
         error = through_rivalry(error, strength, against, rivals)
         optimiser.step([rows.T @ error + PULL * change], RATE * (1 - step / STEPS))
         biases = biases - min(5, len(rivals) / 4) * error.sum(axis=0)
-    return PicturePath(mean, start + change, biases)
+    return PicturePath(mean, start + without(change.T, matcher.compression).T, biases)
+
+
+def fit_familiarity(bags: Bags, matcher: Matcher) -> Familiarity:
+    """A model that has seen only riders knows one kind from another, and would take a wedding for
+    the likeliest kind. So a picture must also be somewhat like the photos of its action."""
+    pictures = unit(bags.pictures - matcher.centre)
+    directions, edges = [], []
+    for shown in bags.shown.T:
+        shown = shown if shown.any() else np.ones_like(shown)
+        own, groups = pictures[shown], bags.groups[shown]
+        # Each photo's cosine with the others, leaving out its own mirrored and squashed copies.
+        sums = np.zeros((groups.max() + 1, own.shape[1]), np.float32)
+        np.add.at(sums, groups, own)
+        cosines = (own * unit(own.sum(axis=0) - sums[groups])).sum(axis=1)
+        directions.append(unit(own.sum(axis=0)))
+        edges.append(min(np.median(cosines) * 0.6, np.percentile(cosines, 2)))
+    biases = CEILING_AT_EDGE - CEILING_SLOPE * np.array(edges)
+    return Familiarity(matcher.centre, CEILING_SLOPE * np.array(directions).T, biases)
