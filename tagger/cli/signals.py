@@ -4,7 +4,6 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from contextlib import suppress
 
 import psutil
@@ -18,29 +17,31 @@ def until_stopped(work: Callable[[threading.Event], ScanSummary]) -> tuple[ScanS
     """Works on a thread, so that a lock or a dead share cannot keep a signal waiting."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are the workers'
     stop = threading.Event()
-    outcome: Future[ScanSummary] = Future()
+    outcomes: list[ScanSummary | BaseException] = []
     signals: list[int] = []
 
     def run() -> None:
         try:
-            outcome.set_result(work(stop))
+            outcomes.append(work(stop))
         except BaseException as error:
-            outcome.set_exception(error)
+            outcomes.append(error)
 
     before = {
         number: signal.signal(number, lambda number, _: signals.append(number))
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        threading.Thread(target=run, daemon=True).start()
-        while not (signals or outcome.done()):
-            wait([outcome], 0.2)
+        (thread := threading.Thread(target=run, daemon=True)).start()
+        while not (signals or outcomes):
+            thread.join(0.2)
         stop.set()
-        wait([outcome], _STOP_SECONDS)
+        thread.join(_STOP_SECONDS)
     finally:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_IGN if signals else handler)
-    return outcome.result() if outcome.done() else None, signals[0] if signals else 0
+    if isinstance(outcome := outcomes[0] if outcomes else None, BaseException):
+        raise outcome
+    return outcome, signals[0] if signals else 0
 
 
 def exit_now(code: int) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from tagger.base.atomic import PRIVATE
-from tagger.catalog.storage.functions import FUNCTIONS
 
 APPLICATION_ID = 0x54616772  # "Tagr", in the file's header
 LOCK_TIMEOUT = 30.0
@@ -26,8 +25,6 @@ def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA temp_store = MEMORY")  # so that a sort needs no room on the disk
     connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
-    for function in FUNCTIONS:
-        connection.create_function(function.__name__, -1, function, deterministic=True)
     return connection
 
 
