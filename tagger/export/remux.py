@@ -89,18 +89,19 @@ def can_cut_again(source: Path, start: float, end: float, clip: Path) -> bool:
         cut(source, start, end, again := Path(scratch, f"clip{clip.suffix}"))
         (frames, sounds), (all_frames, all_sounds) = _content(clip), _content(again)
         has_sound = all(sound in all_sounds[index] for index, sound in sounds.items())
-        return has_sound and frames <= all_frames
+        rest = iter(all_frames)  # In order, or a frame that repeats would vouch for a damaged one.
+        return has_sound and all(frame in rest for frame in frames)
     return False
 
 
-def _content(clip: Path) -> tuple[set[bytes], dict[int, bytearray]]:
+def _content(clip: Path) -> tuple[list[bytes], dict[int, bytearray]]:
     """A digest of each frame, and each track of sound whole, since its packets may be regrouped."""
     sounds = defaultdict[int, bytearray](bytearray)
     with _video(clip).demuxer() as demuxer:
-        frames = {demuxer.stream.codec_context.extradata or b""}
+        frames = [demuxer.stream.codec_context.extradata or b""]
         for packet in demuxer.container.demux():
             if packet.stream_index == demuxer.stream.index:
-                frames.add(xxhash.xxh3_128_digest(bytes(_without_camcorder_message(packet))))
+                frames.append(xxhash.xxh3_128_digest(bytes(_without_camcorder_message(packet))))
             else:
                 sounds[packet.stream_index] += bytes(packet)
     return frames, sounds
