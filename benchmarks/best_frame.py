@@ -26,6 +26,7 @@ from tagger.catalog.database import open_catalog
 from tagger.catalog.files.inventory import save_folder
 from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.files.shots import shot_columns
+from tagger.catalog.pictures.moments import settle_moments
 from tagger.catalog.pictures.stacks import LATER_FRAME, NEXT_FRAME, likeness
 from tagger.catalog.pictures.store import store_picture
 from tagger.catalog.query.filters import Query
@@ -106,7 +107,7 @@ def write_bursts(paths, folder):
         yield path
 
 
-def store(catalog, paths):
+def store(catalog, paths, described=lambda path, metadata: metadata):
     """As a scan would, but in any order and with scenes from the feature cache."""
     model = load_model()
     analysed = list(zip(paths, analyse_photos(paths), strict=True))
@@ -121,7 +122,8 @@ def store(catalog, paths):
             analysis = Analysis(*found, fingerprint=fingerprint(pixels))
             picture_id = store_picture(connection, analysis, model.manifest)
             file_id = connection.execute(insert(files), row | shot_columns(path)).lastrowid
-            store_metadata(connection, file_id, picture_id, media.metadata)
+            store_metadata(connection, file_id, picture_id, described(path, media.metadata))
+        settle_moments(connection)
 
 
 def check_bursts(paths):
@@ -139,6 +141,7 @@ def check_bursts(paths):
     print(f"Of {len(paths)} bursts, the good frame is kept in {len(good)},")
     print(f"and nothing else in {sum(per_scene[it] == 1 for it in good)}.")
     print(f"Kept: {dict(Counter(kind for _, kind in kept))}. Stacks that mix scenes: {mixed}.")
+    print(f"In place of a good frame: {[kind for scene, kind in kept if scene not in good]}.")
 
 
 def check_scenes(paths):

@@ -46,7 +46,7 @@ UPDATE pictures SET quality = id * 7919 % 10007 / 2,
     original = iif(id % 100 >= 50 AND id % 10 = 1, id - 1, NULL),
     fingerprint_0 = abs(random()) % 2097152, fingerprint_1 = abs(random()) % 2097152,
     fingerprint_2 = abs(random()) % 2097152;
-INSERT INTO moments SELECT id, number, time, judged, scores, scene
+INSERT INTO moments SELECT id, number, time, judged, scores, scene, own_scores
     FROM copy CROSS JOIN moments ON picture_id = original;
 INSERT INTO picture_embeddings SELECT id, number, time, version, embedding
     FROM copy CROSS JOIN picture_embeddings ON picture_id = original;

@@ -20,6 +20,7 @@ _HOMES = {
     "export_coco": "tagger.api.exporting",
     "export_html": "tagger.api.exporting",
     "export_links": "tagger.api.exporting",
+    "export_reel": "tagger.api.exporting",
     "export_xmp": "tagger.api.exporting",
     "open_catalog": "tagger.catalog.database",
     "query": "tagger.api.reading",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         export_coco,
         export_html,
         export_links,
+        export_reel,
         export_xmp,
         remove_xmp,
     )
@@ -57,6 +59,7 @@ __all__ = [
     "export_coco",
     "export_html",
     "export_links",
+    "export_reel",
     "export_xmp",
     "open_catalog",
     "query",

@@ -72,6 +72,13 @@ class Person:
     crop: CropFeatures | None = None
     """Only prominent people get a crop."""
 
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the picture's side cuts them off, as it does an onlooker's shoulder."""
+        return (self.box.x1 < 0.02 and self.box.x2 < 0.5) or (
+            self.box.x2 > 0.98 and self.box.x1 > 0.5
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Scene:

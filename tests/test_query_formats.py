@@ -52,6 +52,8 @@ def test_the_json_record_has_the_documented_fields():
         "rating": None,
         "keywords": [],
         "names": [],
+        "quality": None,
+        "stack": None,
         "tags": tags,
         "people": [
             {

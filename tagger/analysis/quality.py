@@ -64,7 +64,9 @@ def fingerprint(pixels: Pixels) -> int:
 def _subject(scene: Scene, scores: NDArray[np.float32]) -> Box:
     # Not the highest score, which would pass from one player to another within a burst.
     acting = scores.max(axis=1, initial=0) >= ACTING
-    return scene.people[int(acting.argmax())].box if scene.people else WHOLE
+    # An onlooker at the picture's side may loom larger than the player, and share their score.
+    inside = np.array([not it.is_at_edge for it in scene.people], bool)
+    return scene.people[int((acting + 2 * inside).argmax())].box if scene.people else WHOLE
 
 
 def _grey(pixels: Pixels) -> Pixels:

@@ -11,7 +11,7 @@ from tagger.base.paths import expanded
 from tagger.catalog.database import Catalog
 from tagger.catalog.query import values
 from tagger.catalog.query.filters import Query, parse_query
-from tagger.export import clips, coco, gallery, links
+from tagger.export import clips, coco, gallery, links, reel
 from tagger.export.checks import checked_query
 from tagger.export.report import Report
 from tagger.sidecars import export as sidecars
@@ -40,6 +40,10 @@ def export_clips(
 ) -> Report:
     query = _query(catalog, filters)
     return _told(clips.export_clips(catalog, query, _path(out), keep_location=keep_location))
+
+
+def export_reel(catalog: Catalog, out: Out, *, length: float = 60, **filters: Any) -> Report:
+    return _told(reel.export_reel(catalog, _query(catalog, filters), _path(out), length))
 
 
 def export_coco(

@@ -125,6 +125,10 @@ class Record:
     verdicts: tuple[Verdict, ...]
     names: tuple[str, ...] = ()
     """Of everyone who is in it, also where it is unclear which of its people they are."""
+    quality: float | None = None
+    """Sharpness times exposure, from 0 to 1."""
+    stack: int | None = None
+    """A number that the frames of one burst share with their near-duplicates."""
     key: tuple[object, ...] = ()
     """Its place in the order of the query that gave it."""
     doubted: str | None = None
@@ -188,6 +192,8 @@ class Record:
             "description": self.description,
             "keywords": list(self.keywords),
             "names": list(self.names),
+            "quality": self.quality,
+            "stack": self.stack,
             "tags": _tags(self.tags),
             "scores": scores(self.scores),
             "people": [_person(person, scores) for person in self.people],

@@ -11,12 +11,13 @@ import typer
 
 from tagger.base.errors import UsageError
 from tagger.base.paths import expanded
+from tagger.base.timecode import clock
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
 from tagger.cli.filters import mention_left_out, mention_near_misses, read_aloud, with_filters
 from tagger.cli.immich import immich
-from tagger.cli.printing import console, for_terminal, plural, safe, say
+from tagger.cli.printing import console, for_terminal, plural, progress_bar, safe, say
 from tagger.export.checks import checked_query
 from tagger.media.kinds import RAW_EXTENSIONS
 
@@ -182,21 +183,44 @@ def clips(
     _summarise(report, "clip", out)
 
 
+@app.command()
+@with_filters
+def reel(
+    out: Annotated[Path, typer.Argument(metavar="OUT.mp4", readable=False, callback=expanded)],
+    query: Query,
+    length: Annotated[float, typer.Option(metavar="SECONDS", help="How long it is.")] = 60,
+) -> None:
+    """Make one video of the best segments and photos, in order of time."""
+    from tagger.export.reel import export_reel
+
+    with _checked(query) as catalog, progress_bar("Making the reel") as show:
+        report = export_reel(catalog, query, out, length, show)
+    if report.exported and report.seconds < length - 1:
+        say(f"What matches fills only {clock(report.seconds)} of the {clock(length)}.")
+    _summarise(report, "file", out)
+
+
 app.command()(immich)
 
 
 @contextmanager
 def _working(doing: str, query: Query) -> Iterator[Catalog]:
-    with open_catalog() as catalog:
-        query = checked_query(catalog, query, read_aloud)
-        mention_left_out(catalog, query)
-        if query.has_phrases or query.actions or query.reading:
-            mention_near_misses(catalog, query, count(catalog, query))
+    with _checked(query) as catalog:
         if sys.stderr.isatty():
             with console(stderr=True).status(doing):
                 yield catalog
         else:
             yield catalog
+
+
+@contextmanager
+def _checked(query: Query) -> Iterator[Catalog]:
+    with open_catalog() as catalog:
+        query = checked_query(catalog, query, read_aloud)
+        mention_left_out(catalog, query)
+        if query.has_phrases or query.actions or query.reading:
+            mention_near_misses(catalog, query, count(catalog, query))
+        yield catalog
 
 
 def _sidecar_notes(outcome: "Outcome", naming: str, remove: bool) -> Iterator[str]:

@@ -78,6 +78,11 @@ def mention_left_out(catalog: Catalog, query: Query) -> None:
         say(f"The date filter left out {plural(undated, 'file')} with no date.")
     if unplaced := omissions.count_unplaced(catalog, query):
         say(f"The place filter left out {plural(unplaced, 'file')} with no position.")
+    if passed := omissions.count_passed_over(catalog, query):
+        say(
+            f"There are fewer than {query.highlights:,} highlights. Left out as near-duplicates, "
+            f"screenshots, documents or rated rejected: {plural(passed, 'file')}."
+        )
     for sentence in omissions.other_people(catalog, query):
         say(sentence)
     if undecided := omissions.count_undecided(catalog, query):

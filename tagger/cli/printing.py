@@ -3,11 +3,15 @@
 import os
 import re
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+LOG_SECONDS = 10.0
 # Control codes, line and direction changes, and the stand-ins for bytes that are not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -36,6 +40,27 @@ def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
+    """Takes the share that is done. Where there is no terminal, says it now and then."""
+    if sys.stderr.isatty():
+        from rich.progress import Progress
+
+        with Progress(console=console(stderr=True), transient=True) as bar:
+            task = bar.add_task(doing, total=1)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    said_at = time.monotonic()
+
+    def log(share: float) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at > LOG_SECONDS:
+            said_at = time.monotonic()
+            say(f"{doing}: {share:.0%}")
+
+    yield log
 
 
 def plural(count: int, noun: str) -> str:

@@ -8,14 +8,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from tagger.cli.printing import console, plural, safe, say
+from tagger.cli.printing import LOG_SECONDS, console, plural, safe, say
 from tagger.library.reports import Finished, Notice, Progress, ScanSummary
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
-_LOG_SECONDS = 10.0
 _WATCHER_LOG_SECONDS = 60.0
 _RATE_SECONDS = 30.0
 
@@ -87,7 +86,7 @@ class Display:
                 self._history.popleft()
         if self._is_terminal:
             self._draw(self._bars(progress))
-        elif now - self._logged > (_WATCHER_LOG_SECONDS if self._is_watching else _LOG_SECONDS):
+        elif now - self._logged > (_WATCHER_LOG_SECONDS if self._is_watching else LOG_SECONDS):
             self._logged = now
             videos = (f"{path} at {part:.0%}" for path, part in progress.videos.items())
             self.log(", ".join((self._figures(progress), *videos)))

@@ -25,7 +25,7 @@ SCREENFUL = 50
 _FORMULA = re.compile(r"(^|[;\n])([\s\"]*[=+@-])")
 CSV_COLUMNS = (
     "path,kind,width,height,duration,taken,camera,latitude,longitude,rating,keywords,"
-    "actions,scores,sources,segments"
+    "actions,scores,sources,segments,quality,stack"
 )
 # `writerow` returns what `write` returns.
 _CSV = csv.writer(SimpleNamespace(write=str.encode))
@@ -96,6 +96,8 @@ def _csv_row(record: Record) -> bytes:
             "; ".join(f"{tag.score:.4f}" for tag in record.tags),
             "; ".join(tag.source for tag in record.tags),
             _cell("; ".join(f"{it.action} {it.start:.1f}-{it.end:.1f}" for it in record.segments)),
+            record.quality,
+            record.stack,
         ]
     )
     return line

@@ -17,6 +17,8 @@ class Report:
     removed: int = 0
     copies: bool = False
     """Whether `export links` made copies."""
+    seconds: float = 0.0
+    """The length of a reel."""
     notes: Counter[str] = field(default_factory=Counter)
     """How many files each remark is about."""
     problems: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Text exports that carry their own checksum, so that an edited one is never replaced."""
+"""Exports in one file that carry their own checksum, so that an edited one is never replaced."""
 
 import os
 import re
@@ -9,6 +9,7 @@ import xxhash
 
 from tagger.base.atomic import replacing
 from tagger.base.errors import TaggerError
+from tagger.export.marks import REEL_MARK, reel_seal
 
 _SEAL_TEXT = "Exported by tagger, checksum "
 SEAL = _SEAL_TEXT + "0" * 16
@@ -63,3 +64,30 @@ def write_sealed(path: Path, pieces: Iterable[str], mode: int = 0o666) -> None:
             file.write(data)
         file.seek(seal_at or 0)
         file.write(checksum.hexdigest().encode())
+
+
+def seal_video(path: Path, version: str) -> None:
+    """`version`, of 16 hexadecimal digits, says what it was made from."""
+    with path.open("ab") as file:
+        file.write(REEL_MARK + version.encode())
+    with path.open("ab") as file:
+        file.write(_checksum(path, path.stat().st_size))
+
+
+def check_sealed_video(path: Path) -> str | None:
+    """The version of the reel that is there, if any. Raises unless it may be replaced."""
+    if not os.path.lexists(path):
+        return None
+    if path.is_file() and (seal := reel_seal(path)):
+        version, checksum = seal[:16], seal[16:]
+        if checksum == _checksum(path, path.stat().st_size - len(checksum)):
+            return version.decode()
+    raise refuse_to_overwrite(path)
+
+
+def _checksum(path: Path, length: int) -> bytes:
+    checksum = xxhash.xxh3_64()
+    with path.open("rb") as file:
+        while block := file.read(min(2**20, length - file.tell())):
+            checksum.update(block)
+    return checksum.hexdigest().encode()

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from operator import and_
@@ -55,9 +55,13 @@ class Selection:
         rejected = 0
         for record in records(self._catalog, self._query, people=people):
             if record.rating == _REJECTED and self._query.rating != _REJECTED:
-                self.report.notes[_LEFT_OUT] = rejected = rejected + 1
+                self.note_rejected(rejected := rejected + 1)
             else:
                 yield record
+
+    def note_rejected(self, files: int) -> None:
+        if files:
+            self.report.notes[_LEFT_OUT] = files
 
     def is_empty(self) -> bool:
         return next(self.records(), None) is None
@@ -69,9 +73,9 @@ class Selection:
         """Whether this export fills and tidies that folder."""
         return group == self.search if self.search else self.includes(group)
 
-    def strictest_mode(self) -> int:
-        """The permissions for one file that shows all of the selection."""
-        modes = [mode_for(record.path) for record in self.records()]
+    def strictest_mode(self, shown: Iterable[Record] | None = None) -> int:
+        """The permissions for one file that shows these, or all of the selection."""
+        modes = [mode_for(record.path) for record in shown or self.records()]
         if private := sum(not mode & 0o004 for mode in modes):
             self.report.notes[_PRIVATE] = private
         return reduce(and_, modes, 0o666)

@@ -15,6 +15,7 @@ from tagger.catalog.files import backlog, inventory
 from tagger.catalog.files.backlog import Job, StoredPicture
 from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.files.past import remember_shown
+from tagger.catalog.pictures.moments import settle_moments
 from tagger.catalog.pictures.store import PictureRows, picture_rows, rescore_picture, store_pictures
 from tagger.catalog.storage.sql import present
 from tagger.catalog.storage.tables import files, pictures
@@ -98,6 +99,7 @@ class Recorder:
                 is_current = result.job.id in current
                 done = self._store_file(connection, result, problems) if is_current else None
                 finished[result.job] = done
+            settle_moments(connection)
             version = reader_version() if any(problems.values()) else None
             answers = (it.answer for it in self.batch)
             skipped = {it.file_id: it.reason for it in answers if isinstance(it, Skipped)}
@@ -111,6 +113,7 @@ class Recorder:
             existing = sorted(present(connection, pictures.c.id, picture_ids))
             for picture_id in existing:
                 rescore_picture(connection, picture_id, model)
+            settle_moments(connection)
             self._tag_taught_actions(connection, existing)
 
     @cached_property

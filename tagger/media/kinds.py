@@ -25,6 +25,13 @@ SOURCE_CODE_EXTENSIONS = _extensions("mod mts ts")
 """Of videos, and also of TypeScript and of Go's modules."""
 SIDECAR_EXTENSIONS = _extensions("xmp json csv")
 """Of XMP, of Google Takeout's metadata and of iCloud's tables."""
+EDITED = (
+    *("edited", "effects", "smile", "mix", "bearbeitet", "bewerkt", "edytowane", "modifié"),
+    *("modificato", "ha editado", "editado", "editada", "editat", "redigerad", "redigeret"),
+    *("redigert", "muokattu", "upraveno", "szerkesztett", "измененный"),
+    *("編集済み", "수정됨", "已修改"),
+)
+"""What Google Photos adds to the name of an edited photo, after a dash."""
 LIVE_PHOTO_SECONDS = 6.0
 """The longest that the clip of a Live Photo can be."""
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from tagger.faces.face import Face
 from tagger.media.dates import Date, Position, from_unix_time, may_be_one_moment
-from tagger.media.kinds import LIVE_PHOTO_SECONDS, PHOTO_EXTENSIONS, kind_of
+from tagger.media.kinds import EDITED, LIVE_PHOTO_SECONDS, PHOTO_EXTENSIONS, kind_of
 from tagger.media.partial_metadata import PartialMetadata, position
 
 SUFFIX = ".json"
@@ -23,12 +23,6 @@ _CUT = 46
 _LONGEST_NAME = _CUT + len(SUFFIX)  # to which it cuts a photo's name, keeping the extension
 _MARK = "supplemental-metadata"
 _NUMBERED = re.compile(r"(.*)\(([1-9][0-9]{0,8})\)", re.DOTALL)
-_EDITED = (
-    *("edited", "effects", "smile", "mix", "bearbeitet", "bewerkt", "edytowane", "modifié"),
-    *("modificato", "ha editado", "editado", "editada", "editat", "redigerad", "redigeret"),
-    *("redigert", "muokattu", "upraveno", "szerkesztett", "измененный"),
-    *("編集済み", "수정됨", "已修改"),
-)
 _MOST_ALIKE = 100
 """Up to this many JSON files with one cut name are all read for each of their photos."""
 _UPLOAD_SECONDS = 2
@@ -116,7 +110,7 @@ def _forms(name: str) -> list[_Form]:
     forms = [_Form(stem, 0), _Form(base, number)]
     original, dash, ending = base.rpartition("-")
     is_cut, ending = _may_be_cut(name), ending.lower()
-    if dash and any(it.startswith(ending) if is_cut else it == ending for it in _EDITED):
+    if dash and any(it.startswith(ending) if is_cut else it == ending for it in EDITED):
         forms.append(_Form(original, number, True))
         if not number:
             forms.append(_Form(*_split_number(original), True))

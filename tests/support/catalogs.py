@@ -20,6 +20,7 @@ from tagger.analysis.results import Analysis, Moment, Segment
 from tagger.catalog.database import open_catalog
 from tagger.catalog.files.metadata import store_metadata
 from tagger.catalog.files.shots import shot_columns
+from tagger.catalog.pictures.moments import settle_moments
 from tagger.catalog.pictures.store import store_picture
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import pack_code
@@ -101,6 +102,7 @@ def make_catalog(*entries, folder="/photos", path=None, manifest=MANIFEST):
                 connection.execute(insert(tables.like_codes), row)
             file_id = _file_id(connection, Path(folder, entry.name))
             store_metadata(connection, file_id, picture_id, entry.analysis.metadata)
+        settle_moments(connection)
     catalog.close()  # it reconnects when used
     return catalog
 

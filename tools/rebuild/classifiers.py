@@ -15,6 +15,7 @@ from tagger.training.fitting.bags import Example
 from tagger.training.train import fit, training_examples
 from tools.datasets import TRAINING_SETS, is_guard, photos_of
 from tools.rebuild import words
+from tools.rebuild.highlights import fit_impressions
 from tools.rebuild.lessons import gather_lessons
 from tools.rebuild.matcher import fit_matcher
 
@@ -48,6 +49,7 @@ def fit_classifiers(data: Path, work: Path, options: TrainingOptions) -> None:
     )
     model.save(MODELS / "default")
     words.fit_tags(examples, model.manifest.actions, folds)
+    fit_impressions([scene for _, scene in sets["everyday"] + sets["groups"]])
 
     options.report("paper")
     sources = ("willow", "stanford40", "everyday")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, Table, bindparam, delete, insert, literal, select, update
 
 from tagger.catalog.files.names import held_faces, replace_faces
+from tagger.catalog.pictures.moments import settle_moments
 from tagger.catalog.pictures.naming import name_people
 from tagger.catalog.pictures.stacks import stack_picture
 from tagger.catalog.storage.tables import (
@@ -87,6 +88,7 @@ def store_sidecar_metadata(
     connection.execute(_UPDATE_FILE, row)
     if redated:
         stack_picture(connection, redated)
+        settle_moments(connection)
     connection.execute(_DROP_KEYWORDS.where(file_keywords.c.in_sidecar), {"file_id": file_id})
     _add_keywords(connection, file_id, sidecar, in_sidecar=True)
     _add_last_copies(connection, file_id, sidecar)

@@ -24,8 +24,11 @@ def shot_columns(path: str | PurePath) -> dict[str, Any]:
     folder, name = os.path.split(path)
     name = _ROLE.sub("", unicodedata.normalize("NFC", name.lower()))
     stem, extension = os.path.splitext(name)  # noqa: PTH122
-    digest = xxhash.xxh3_64_intdigest(os.fsencode(f"{folder}/{stem}")) >> 1
-    return {"path": path, "stem": digest, "raw": extension in RAW_EXTENSIONS}
+    return {"path": path, "stem": stem_digest(folder, stem), "raw": extension in RAW_EXTENSIONS}
+
+
+def stem_digest(folder: str, stem: str) -> int:
+    return xxhash.xxh3_64_intdigest(os.fsencode(f"{folder}/{stem}")) >> 1
 
 
 def paired(one: FromClause, other: FromClause) -> ColumnElement[bool]:

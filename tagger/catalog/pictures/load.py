@@ -113,7 +113,7 @@ def _add_moments(
     actions: ActionOrder,
 ) -> None:
     first_person, size = {}, actions.layout.size
-    for _, _, time, judged, compressed, packed in moments:
+    for _, _, time, judged, compressed, packed, _ in moments:
         scene = unpack_scene(packed)
         scores = people_scores(compressed) if scene.people else b""
         first_person[time] = len(picture.people)

@@ -12,10 +12,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, case, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    bindparam,
+    case,
+    func,
+    insert,
+    select,
+    update,
+)
 
+from tagger.catalog.pictures.edits import original_stem, related_stems
 from tagger.catalog.storage.sql import GIVEN_IDS, given_ids, unindexed
-from tagger.catalog.storage.tables import files, picture_embeddings, pictures
+from tagger.catalog.storage.tables import files, picture_embeddings, pictures, unsettled
 from tagger.vision.version import EMBEDDING_VERSION
 
 if TYPE_CHECKING:
@@ -31,6 +43,8 @@ NEXT_FRAME, LATER_FRAME = 0.745, 0.83
 """Within a second, and within `BURST_GAP`, by when the next runner may stand in the same place."""
 RESIZED_COPY, SAME_SIZE_COPY = 0.85, 0.93
 SAME_SCENE = 0.6
+SPOILT = 0.6
+"""A frame with less than this share of its neighbour's quality lost likeness to blur or glare."""
 _BIT = 0.008
 """What each differing bit of two fingerprints takes from their embeddings' cosine."""
 _COPY_BITS = 6
@@ -57,12 +71,13 @@ _LATEST_COPIES = (
 )
 _PHOTOS = (
     select(
-        *pictures.c["id", "stack", "original"],
+        *pictures.c["id", "stack", "original", "quality"],
         size_of(files),
         files.c.camera_id,
         files.c.taken,
         func.coalesce(files.c.taken_precision, "second") == "second",
         files.c.taken_source.is_not_distinct_from("file_name"),
+        *files.c["path", "stem"],
         picture_embeddings.c.embedding,
         *_PARTS,
     )
@@ -76,8 +91,18 @@ _BY_ID = _PHOTOS.where(pictures.c.id.in_(GIVEN_IDS))
 _BY_STACK = _PHOTOS.where(pictures.c.stack == bindparam("stack"))
 _UPDATE = update(pictures).where(pictures.c.id == bindparam("picture_id"))
 _DISSOLVE = (
-    update(pictures).where(pictures.c.stack == bindparam("name")).values(stack=None, original=None)
+    update(pictures)
+    .where(pictures.c.stack == bindparam("name"))
+    .values(stack=None, original=None)
+    .returning(pictures.c.id)
 )
+_UNSETTLE = insert(unsettled).prefix_with("OR IGNORE")
+
+
+def _listed(name: str) -> Select[Any]:
+    return select(func.json_each(bindparam(name)).table_valued("value").c.value)
+
+
 _SEARCHES = [
     select(files.c.picture_id)
     .where(files.c.taken.between(bindparam("start"), bindparam("taken")))
@@ -85,12 +110,8 @@ _SEARCHES = [
     select(files.c.picture_id)
     .where(files.c.taken > bindparam("taken"), files.c.taken <= bindparam("end"))
     .order_by(files.c.taken),
-    *(
-        select(pictures.c.id).where(
-            part.in_(select(func.json_each(bindparam(part.name)).table_valued("value").c.value))
-        )
-        for part in _PARTS
-    ),
+    select(files.c.picture_id).where(files.c.stem.in_(_listed("stems"))),
+    *(select(pictures.c.id).where(part.in_(_listed(part.name))) for part in _PARTS),
 ]
 _FIRST, *_REST = (select(it.limit(_MOST_CANDIDATES).subquery()) for it in _SEARCHES)
 _CANDIDATES = _FIRST.union_all(*_REST)
@@ -101,6 +122,7 @@ class _Photo:
     id: int
     stack: int | None
     original: int | None
+    quality: int
     size: float
     camera: int | None
     taken: datetime | None
@@ -108,6 +130,10 @@ class _Photo:
     date: str
     """As the catalog has it, however exact. Empty if there is none."""
     is_dated_by_name: bool
+    stem: int
+    edit_of: int | None
+    """The `stem` that its name gives for its original."""
+    path: str
     embedding: bytes
     fingerprint: int
 
@@ -135,9 +161,15 @@ def stack_picture(connection: Connection, picture_id: int) -> None:
     if photo.stack:
         rest = _load(connection, _BY_STACK, {"stack": photo.stack})
         # Also from those that no file shows any more, since the name may be given out again.
-        connection.execute(_DISSOLVE, {"name": photo.stack})
+        unsettle(connection, connection.scalars(_DISSOLVE, {"name": photo.stack}).all())
         _store(connection, [_unstacked(it) for it in rest if it.id != photo.id])
     _store(connection, _joined(connection, _unstacked(photo)))
+
+
+def unsettle(connection: Connection, picture_ids: Collection[int]) -> None:
+    """Their moments must be worked out again, by `moments.settle_moments`."""
+    if picture_ids:
+        connection.execute(_UNSETTLE, [{"picture_id": it} for it in picture_ids])
 
 
 def stacks_of(connection: Connection, picture_ids: Collection[int]) -> dict[int, list[int]]:
@@ -167,9 +199,23 @@ def _joined(connection: Connection, photo: _Photo) -> list[_Photo]:
             tried |= {it.id for it in others}
             has_room = len(stack) + len(others) <= LARGEST_STACK
             may_join = has_room and not _are_of_several_days(stack + others)
-            if may_join and _likenesses(stack, others).min() >= SAME_SCENE:
+            if may_join and (_is_edit_pair(photo, neighbour) or _are_of_one_scene(stack, others)):
                 stack += others
     return stack
+
+
+def _are_of_one_scene(some: list[_Photo], others: list[_Photo]) -> bool:
+    """An edit may be cropped past all likeness, so its original speaks for it."""
+    stems = {it.stem for it in some + others}
+    some, others = ([it for it in own if it.edit_of not in stems] or own for own in (some, others))
+    return bool(_likenesses(some, others).min() >= SAME_SCENE)
+
+
+def _is_edit_pair(one: _Photo, other: _Photo) -> bool:
+    """A camera's numbers come round again, so the names alone do not prove it."""
+    days = [datetime.fromisoformat(it.date) for it in (one, other) if it.date]
+    is_named = one.edit_of == other.stem or other.edit_of == one.stem
+    return is_named and (not days or max(days) - min(days) <= _DAY)
 
 
 def _neighbours(connection: Connection, photo: _Photo) -> list[_Photo]:
@@ -183,7 +229,9 @@ def _neighbours(connection: Connection, photo: _Photo) -> list[_Photo]:
     return [
         other
         for alike, other in ranked
-        if _are_frames(photo, other, alike) or _are_copies(photo, other, alike)
+        if _are_frames(photo, other, alike)
+        or _are_copies(photo, other, alike)
+        or _is_edit_pair(photo, other)
     ]
 
 
@@ -193,6 +241,7 @@ def _search_values(photo: _Photo) -> dict[str, str | None]:
     if photo.taken and datetime.min + BURST_GAP < photo.taken < datetime.max - BURST_GAP:
         times = photo.taken - BURST_GAP, photo.taken, photo.taken + BURST_GAP
         values = {name: time.isoformat() for name, time in zip(values, times, strict=True)}
+    values["stems"] = json.dumps(related_stems(photo.path))
     for name, part in fingerprint_columns(photo.fingerprint).items():
         values[name] = json.dumps([part, *((part or 0) ^ 1 << bit for bit in range(_PART_BITS))])
     return values
@@ -205,6 +254,9 @@ def _are_frames(one: _Photo, other: _Photo, alike: float) -> bool:
     if one.camera and other.camera and one.camera != other.camera:
         return False
     gap = abs(one.taken - other.taken)
+    is_spoilt = min(one.quality, other.quality) < SPOILT * max(one.quality, other.quality)
+    if is_spoilt and gap <= _SECOND:
+        return alike >= SAME_SCENE
     return gap <= BURST_GAP and alike >= (NEXT_FRAME if gap <= _SECOND else LATER_FRAME)
 
 
@@ -245,8 +297,10 @@ def _store(connection: Connection, stack: list[_Photo]) -> None:
                 source = sources[int(_likenesses([photo], sources).argmax())]
                 originals[photo.id] = originals[source.id] or source.id
     changed = (it.id for it in stack if (it.stack, it.original) != (name, originals[it.id]))
-    if rows := [{"picture_id": it, "stack": name, "original": originals[it]} for it in changed]:
+    if ids := list(changed):
+        rows = [{"picture_id": it, "stack": name, "original": originals[it]} for it in ids]
         connection.execute(_UPDATE, rows)
+        unsettle(connection, ids)
 
 
 def _are_different_frames(one: _Photo, other: _Photo) -> bool:
@@ -270,10 +324,12 @@ def _likenesses(some: list[_Photo], others: list[_Photo]) -> NDArray[Any]:
 def _load(connection: Connection, statement: Any, values: dict[str, Any]) -> list[_Photo]:
     photos = {}
     for row in connection.execute(statement, values):
-        id_, stack, original, size, camera, date, is_exact, by_name, embedding, *parts = row
+        id_, stack, original, quality, size, camera, date, is_exact, by_name, *rest = row
+        path, stem, embedding, *parts = rest
         time = datetime.fromisoformat(date) if date and is_exact else None
         fingerprint = sum(part << place * _PART_BITS for place, part in enumerate(parts))
+        dating, naming = (time, date, by_name), (stem, original_stem(path), path)
         photos[id_] = _Photo(
-            id_, stack, original, size, camera, time, date, by_name, embedding, fingerprint
+            id_, stack, original, quality, size, camera, *dating, *naming, embedding, fingerprint
         )
     return list(photos.values())

@@ -17,7 +17,7 @@ from tagger.catalog.pictures.load import (
     taught_names,
 )
 from tagger.catalog.pictures.naming import name_people
-from tagger.catalog.pictures.stacks import fingerprint_columns
+from tagger.catalog.pictures.stacks import fingerprint_columns, unsettle
 from tagger.catalog.storage import tables
 from tagger.catalog.storage.packing import (
     pack_code,
@@ -25,6 +25,7 @@ from tagger.catalog.storage.packing import (
     pack_people_scores,
     pack_scene,
     pack_scores,
+    score_columns,
     unpack_scores,
 )
 from tagger.catalog.storage.scores import Scores, action_order
@@ -86,7 +87,7 @@ def picture_rows(analysis: Analysis, manifest: Manifest) -> PictureRows:
     scores = analysis.scores
     row = {
         "people": max((len(moment.scene.people) for moment in analysis.moments), default=0),
-        **_score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
+        **score_columns([scores.get(name, 0.0) for name in manifest.actions] if scores else []),
         "quality": round(analysis.quality * 10_000),
         **fingerprint_columns(analysis.fingerprint),
     }
@@ -161,10 +162,6 @@ def _first_index_rows(
         for person, scores in zip(moment.scene.people, moment.scores.tolist(), strict=True)
     ]
     return index_rows(picture, {}, ())
-
-
-def _score_columns(scores: list[float]) -> dict[str, Any]:
-    return {"scores": pack_scores(scores), "best": round(max(scores, default=0.0), 4)}
 
 
 def _judged(scene: Scene, manifest: Manifest) -> int:
@@ -255,16 +252,18 @@ def rescore_picture(connection: Connection, picture_id: int, model: ActionModel)
     vision = select(models.c.vision).join(pictures).where(pictures.c.id == picture_id)
     row = {
         "model_id": model_id(connection, model.manifest, connection.scalars(vision).one()),
-        **_score_columns(found.max(axis=0).tolist() if scene.people else []),
+        **score_columns(found.max(axis=0).tolist() if scene.people else []),
     }
     connection.execute(update(pictures).where(pictures.c.id == picture_id), row)
     connection.execute(
         update(tables.moments).where(tables.moments.c.picture_id == picture_id),
         {
             "scores": pack_people_scores(found.ravel().tolist()),
+            "own_scores": None,
             "judged": _judged(scene, model.manifest),
         },
     )
+    unsettle(connection, [picture_id])
     reindex(connection, [picture_id])
 
 

@@ -1,4 +1,4 @@
-"""Choosing one file of each burst or set of near-duplicates, among those that match."""
+"""Choosing one file for each moment of a burst, among those that match."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from sqlalchemy import (
 )
 
 from tagger.catalog.files.shots import paired
+from tagger.catalog.pictures.moments import EDITED
 from tagger.catalog.pictures.stacks import SMALLER, size_of
 from tagger.catalog.query.predicates import Passes
 from tagger.catalog.storage.sql import unindexed
@@ -21,9 +22,10 @@ from tagger.catalog.storage.tables import files, pictures
 
 
 def is_best(passes: Passes) -> ColumnElement[bool]:
-    """No other match of its stack or its shot comes before it."""
+    """No other match of its moment or its shot comes before it."""
     other, own, member = files.alias(), pictures.alias(), pictures.alias()
-    stacked = select(member.c.id).join_from(own, member, member.c.stack == own.c.stack)
+    together = (member.c.stack == own.c.stack) & member.c.moment.is_not_distinct_from(own.c.moment)
+    stacked = select(member.c.id).join_from(own, member, together)
     related = or_(
         other.c.picture_id == files.c.picture_id,
         other.c.picture_id.in_(stacked.where(own.c.id == files.c.picture_id).correlate(files)),
@@ -36,12 +38,18 @@ def is_best(passes: Passes) -> ColumnElement[bool]:
 def _rank(file: FromClause, passes: Passes) -> ColumnElement[Any]:
     """The lowest is the best. A Live Photo's clip never stands in for its still."""
     picture = pictures.alias()
-    quality = select(picture.c.quality).where(picture.c.id == file.c.picture_id).correlate(file)
+
+    def own(value: ColumnElement[Any]) -> ColumnElement[Any]:
+        row = select(value).where(picture.c.id == file.c.picture_id)
+        return row.correlate(file).scalar_subquery()
+
     return tuple_(
         file.c.kind,
         -func.coalesce(file.c.rating, 0),
+        own(case((picture.c.standing == EDITED, -size_of(file)), else_=0)),
         case((_is_smaller_copy(file, passes), 2), (_is_raw_of_a_pair(file, passes), 1), else_=0),
-        -quality.scalar_subquery(),
+        own(picture.c.standing),
+        -own(picture.c.quality),
         -size_of(file),
         unindexed(file.c.path),
     )

@@ -29,6 +29,7 @@ Groups = tuple[tuple[str, ...], ...]
 
 NEAR_KM = 1.0
 LIKE_LIMIT = 100
+MOST_HIGHLIGHTS = 5000
 NEAR_MISS = 0.2
 """The score from which a file that does not match is worth a mention."""
 _OBJECT_ALIASES = {
@@ -373,9 +374,18 @@ class Query:
     ).field()
     best: bool = Filter(
         flag="--best",
-        help="One file a burst or set of near-duplicates: the best that matches.",
+        help="One file for each moment of a burst, and no near-duplicates: the best that matches.",
         parse=values.switch,
     ).field()
+    highlights: int | None = Filter(
+        flag="--highlights",
+        metavar="N",
+        help="The N shots that tell the matches best, spread over days, people and actions.",
+        parse=values.whole(1, MOST_HIGHLIGHTS),
+        label="Highlights",
+        example="30",
+    ).field()
+    """It filters nothing itself: `search.planned` puts the files that it chooses in its place."""
     stack: Path | int | None = Filter(
         flag="--stack",
         metavar="FILE",

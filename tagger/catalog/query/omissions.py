@@ -9,7 +9,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import NEAR_MISS, Query
 from tagger.catalog.query.meant import namesakes
 from tagger.catalog.query.results import records
-from tagger.catalog.query.search import count, understood
+from tagger.catalog.query.search import count, highlights, understood
 from tagger.catalog.records import Record
 
 NEAREST = 5
@@ -41,10 +41,18 @@ def count_undecided(catalog: Catalog, query: Query) -> int:
     return _count_all(catalog, query, undecided=True) if asks and not query.undecided else 0
 
 
+def count_passed_over(catalog: Catalog, query: Query) -> int:
+    """Where there are fewer highlights than were asked for, the matches that could not be one."""
+    if (asked := query.highlights) is None:
+        return 0
+    chosen = len(highlights(catalog, understood(catalog, query), asked))
+    return max(_count_all(catalog, query) - chosen, 0) if chosen < asked else 0
+
+
 def count_near_misses(catalog: Catalog, query: Query, found: int) -> int:
     """How many more a `min_score` of NEAR_MISS finds. For actions alone, only if none matched."""
     query = understood(catalog, query)
-    is_cut_short = query.most is not None and found >= query.most
+    is_cut_short = query.highlights or (query.most is not None and found >= query.most)
     is_scored = query.has_phrases or (query.actions and not found)
     if not is_scored or is_cut_short or query.min_score is not None or query.sort == "doubt":
         return 0
@@ -56,7 +64,7 @@ def nearest(catalog: Catalog, query: Query) -> list[Record]:
     query = understood(catalog, query)
     if not query.has_phrases or query.limit == 0:
         return []
-    closest = replace(query, nearest=True, sort="score", limit=NEAREST)
+    closest = replace(query, nearest=True, sort="score", limit=NEAREST, highlights=None)
     return list(records(catalog, closest, people=False))
 
 
@@ -97,4 +105,4 @@ def _unknown(query: Query, unknown_for: Callable[[Query], Query | None]) -> Quer
 def _count_all(catalog: Catalog, query: Query, **changes: Any) -> int:
     # A limit that is never reached takes the place of that of `like`.
     limit = None if query.like is None else sys.maxsize
-    return count(catalog, replace(query, limit=limit, **changes))
+    return count(catalog, replace(query, limit=limit, highlights=None, **changes))

@@ -16,6 +16,8 @@ from tagger.catalog.query.filters import Query
 from tagger.catalog.query.plan import Plan
 from tagger.catalog.query.search import planned, run
 from tagger.catalog.records import ObjectRecord, PersonRecord, Record, SegmentRecord, Tag, Verdict
+from tagger.catalog.storage import tables
+from tagger.catalog.storage.packing import SCORE_STEPS
 from tagger.catalog.storage.scores import Scores
 from tagger.catalog.storage.sql import GIVEN_IDS, given_ids
 from tagger.catalog.storage.tables import cameras, file_keywords, file_names, files, keywords
@@ -36,8 +38,9 @@ _DETAILS = (
         *files.c["taken", "taken_source", "taken_precision", "latitude", "longitude"],
         *files.c["rating", "labels", "description"],
         cameras.c.name.label("camera"),
+        *tables.pictures.c["quality", "stack"],
     )
-    .outerjoin(cameras)
+    .select_from(files.join(tables.pictures).outerjoin(cameras))
     .where(files.c.id.in_(GIVEN_IDS))
 )
 _KEYWORDS = (
@@ -124,7 +127,8 @@ def _records(
         picture = pictures[match.picture_id]
         # By position, since reading a row by name takes a tenth of a dump's time.
         _, kind, width, height, orientation, duration, taken, *details = rows[match.file_id]
-        source, precision, latitude, longitude, rating, labels, description, camera = details
+        source, precision, latitude, longitude, rating, labels, description, *details = details
+        camera, quality, stack = details
         levels = apply_verdicts(picture, broader)
         tags = rules.tags(levels.file, picture.model_id)
         names = named.get(match.file_id, ())
@@ -158,6 +162,8 @@ def _records(
             _segments(levels.segments, tags, rules, picture, duration),
             _verdicts(picture, rules) if picture.verdicts else (),
             tuple(sorted({name for _, name in names})),
+            quality / SCORE_STEPS or None,
+            stack,
             match.key,
             match.doubted,
             candidates=tuple(it for it, _ in picture.segments) if picture.segments else (),

@@ -12,7 +12,7 @@ from sqlalchemy import func
 from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match
-from tagger.catalog.query.filters import Query
+from tagger.catalog.query.filters import LIKE_LIMIT, Query
 from tagger.catalog.query.names import UNKNOWN
 from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_quality, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
@@ -89,9 +89,26 @@ def understood(catalog: Catalog, query: Query) -> Query:
     return replace(query, **added, reading=said.reading)
 
 
+def highlights(catalog: Catalog, query: Query, most: int) -> list[int]:
+    """The ids of the files that tell the matches best, the best first."""
+    from tagger.catalog.query.highlights import choose_highlights  # NumPy, as above
+
+    limit = None if query.like is None else max(LIKE_LIMIT, most)
+    every = replace(query, highlights=None, best=False, unique=False, sort="taken", limit=limit)
+
+    def choose() -> list[int]:
+        with planned(catalog, every) as plan:
+            return choose_highlights(plan, most)
+
+    return query.memo.once(("highlights", most, repr(every)), choose)
+
+
 @contextmanager
 def planned(catalog: Catalog, query: Query) -> Iterator[Plan]:
     settings, query = catalog.settings, understood(catalog, query)
+    if query.highlights is not None:
+        chosen = highlights(catalog, query, query.highlights)
+        query = replace(query, file_ids=tuple(chosen), highlights=None)
     with catalog.read() as connection:
         if query.like is not None and query.order != "score":
             # Likeness chooses the files, and the order only arranges them.

@@ -35,6 +35,11 @@ def unpack_scores(packed: bytes) -> list[float]:
     return [steps / SCORE_STEPS for steps in struct.unpack(f"<{len(packed) // 2}H", packed)]
 
 
+def score_columns(scores: list[float]) -> dict[str, bytes | float]:
+    """Those of `pictures`."""
+    return {"scores": pack_scores(scores), "best": round(max(scores, default=0.0), 4)}
+
+
 def pack_people_scores(scores: Iterable[float]) -> bytes:
     """Person by person. Most are near zero, and uncompressed they would outweigh the scene."""
     return zlib.compress(pack_scores(scores), wbits=-15)

@@ -25,7 +25,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "shorter_codes"
+REVISION = "moments"
 
 
 class FilePath(TypeDecorator[str]):
@@ -87,6 +87,8 @@ pictures = Table(
     *(Column(f"fingerprint_{part}", Integer, index=True) for part in range(3)),
     Column("stack", Integer),
     Column("original", Integer),  # the picture of which it is a smaller copy
+    Column("moment", Integer),  # within its stack. See `pictures/moments.py`.
+    Column("standing", Integer, nullable=False, server_default=text("0")),  # the lowest is the best
     Index("pictures_stacked", "stack", sqlite_where=text("stack IS NOT NULL")),
     sqlite_autoincrement=True,
 )
@@ -101,7 +103,11 @@ moments = Table(
     Column("judged", Integer, nullable=False),  # the model judged only the first so many people
     Column("scores", LargeBinary, nullable=False),  # person by person, compressed
     Column("scene", LargeBinary, nullable=False),  # without its features
+    Column("own_scores", LargeBinary),  # the model's, where `scores` are shared within a stack
 )
+
+# Pictures whose stack has changed, until its moments have been worked out again.
+unsettled = Table("unsettled", metadata, _part_of_picture())
 
 # Features lie apart from the scenes, so that a record is read without them. Each row has the
 # version of the network that made it, and rows of other versions are never read.

@@ -10,11 +10,11 @@ from pathlib import Path
 import xxhash
 
 from tagger.base.errors import TaggerError, program_fault
-from tagger.export.marks import DRAWING_MARK
+from tagger.export.marks import DRAWING_MARK, reel_seal
 from tagger.library.discovery.listing import storable
 from tagger.library.workers.protocol import Changed, Failed, Open, Opened, Skipped
 from tagger.media.errors import UnreadableError, reading
-from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS, SOURCE_CODE_EXTENSIONS
+from tagger.media.kinds import PHOTO_EXTENSIONS, RAW_EXTENSIONS, SOURCE_CODE_EXTENSIONS, kind_of
 from tagger.media.limits import HUGE_FILE_BYTES
 from tagger.media.opening import Media, open_media
 from tagger.media.photo import Photo
@@ -46,6 +46,13 @@ def open_file(
             on_fetched()
             if isinstance(source, bytes) and DRAWING_MARK in source[:1024] and not order.analyse:
                 return Skipped(order.file_id, "drawn by tagger")
+            if (
+                source is path
+                and kind_of(path) == "video"
+                and not order.analyse
+                and reel_seal(path)
+            ):
+                return Skipped(order.file_id, "a reel that tagger made")
             if _is_source_code(path) and not order.analyse:
                 return Skipped(order.file_id, "source code with the extension of a video")
             media = open_media(source, order.path, [path.with_name(it) for it in order.sidecars])
