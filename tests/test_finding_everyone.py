@@ -83,5 +83,5 @@ def test_nearly_everyone_is_found_in_groups_that_the_finder_never_saw(vision, da
         for photo, faces in faces_of(data).items()
         if is_held_out_group(photo) and is_group(faces)
     ]
-    assert sum(it.owned for it in counts) >= 0.89 * sum(it.faces for it in counts)
-    assert np.mean([it.is_exact for it in counts if it.is_exact is not None]) >= 0.68
+    assert sum(it.owned for it in counts) >= 0.93 * sum(it.faces for it in counts)
+    assert np.mean([it.is_exact for it in counts if it.is_exact is not None]) >= 0.73

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tagger.scene import Object
 from tagger.vision.crops import FACE, Crop
 from tagger.vision.networks import FLOORS_FILE
 from tagger.vision.predictions import Face
+from tagger.vision.views import PICTURE_GRID
 
 FAINTEST_BODY, FAINTEST_FACE = 0.25, 0.1
 """Fainter ones are not even weighed."""
@@ -21,6 +22,8 @@ FINDERS_SHARE = 0.3
 """Of the box of a person whom both have found. The detector's boxes are the better."""
 FACE_TO_BODY_SCORE = 0.55
 """A person's score is the detector's. One who has only a sure face scores this much."""
+SMALLEST_GROUP, SURE_FACE = 4, 0.8
+"""So many faces, each with this score, make a group."""
 MOST_PEOPLE = 20
 MOST_PROMINENT = 4
 PROMINENT_SHARE = 0.55
@@ -50,8 +53,8 @@ class Found(NamedTuple):
 
 
 @cache
-def fitted_floors() -> Floors:
-    return Floors(**json.loads(FLOORS_FILE.read_text(encoding="utf-8")))
+def fitted_floors(look: Literal["first", "close"] = "first") -> Floors:
+    return Floors(**json.loads(FLOORS_FILE.read_text(encoding="utf-8"))[look])
 
 
 def choose_people(
@@ -98,6 +101,12 @@ def _joined(face: Face, body: Object | None) -> Found:
         return Found(face.body, score, face)
     corners = np.average([face.body, body.box], 0, [FINDERS_SHARE, 1 - FINDERS_SHARE])
     return Found(Box(*corners.tolist()), max(score, body.score), face)
+
+
+def needs_a_closer_look(people: Sequence[Found]) -> bool:
+    """In a group whose faces are narrower than a token, some have usually been missed."""
+    widths = [it.face.box.width for it in people if it.face and it.face.score >= SURE_FACE]
+    return len(widths) >= SMALLEST_GROUP and bool(np.median(widths) < 1 / PICTURE_GRID[1])
 
 
 def count_prominent(people: Sequence[Found]) -> int:

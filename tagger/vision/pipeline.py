@@ -6,6 +6,7 @@ from threading import Lock
 
 import cv2
 import numpy as np
+from onnxruntime import InferenceSession
 
 from tagger.geometry import WHOLE, Box
 from tagger.media.pixels import Sharpen
@@ -23,13 +24,14 @@ from tagger.vision.people import (
     count_prominent,
     fitted_floors,
     is_same_person,
+    needs_a_closer_look,
     shows_a_neighbour,
 )
 from tagger.vision.predictions import Face
 from tagger.vision.probes import orientation, presence
 from tagger.vision.session import open_session
 from tagger.vision.tiles import Tile, analyse_tile, embed
-from tagger.vision.views import Floats, Pixels, person_view, tile_views
+from tagger.vision.views import CLOSE_WIDTH, Floats, Pixels, close_views, person_view, tile_views
 
 REACH = 1.5
 """A person's box, grown by this, touches the objects that they may be using."""
@@ -98,7 +100,12 @@ class Vision:
     def _people(
         self, pixels: Pixels, tiles: Sequence[Tile], anybody: float, sharpen: Sharpen | None
     ) -> list[tuple[Found, Crop | None]]:
-        people = choose_people(*candidates(tiles), anybody, fitted_floors())
+        bodies, faces = candidates(tiles)
+        people = choose_people(bodies, faces, anybody, fitted_floors())
+        if len(tiles) == 1 and needs_a_closer_look(people):
+            source = sharpen(WHOLE) if sharpen else pixels
+            closer = close_candidates(self._picture, source, people, bodies)
+            people = choose_people(*closer, anybody, fitted_floors("close")) or people
         aspect, prominent = pixels.shape[1] / pixels.shape[0], count_prominent(people)
         if sharpen:  # It raises for someone who is only in a stale thumbnail.
             for person in people:
@@ -125,6 +132,17 @@ def candidates(tiles: Sequence[Tile]) -> tuple[list[Object], list[Face]]:
         bodies += (each for each in detected if _nearest(tiles, each.box) is tile)
         faces += (each for each in found if _nearest(tiles, each.box) is tile)
     return bodies, faces
+
+
+def close_candidates(
+    session: InferenceSession, pixels: Pixels, people: Sequence[Found], bodies: Sequence[Object]
+) -> tuple[list[Object], list[Face]]:
+    """From two enlarged halves. A body too wide for their overlap is kept from the first look."""
+    views = close_views([person.box for person in people])
+    closer, faces = candidates([analyse_tile(session, pixels, view) for view in views])
+    overlap = 2 * CLOSE_WIDTH - 1
+    narrow = [each for each in closer if each.box.width <= overlap]
+    return narrow + [each for each in bodies if each.box.width > overlap], faces
 
 
 def _orientation(tiles: Sequence[Tile]) -> Floats:

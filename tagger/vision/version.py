@@ -3,7 +3,7 @@
 EMBEDDING_VERSION = "1"
 """SigLIP's embeddings of pictures and people. Searches and taught actions rest on these alone.
 It stays as long as old and new embeddings can be compared."""
-DETECTOR_VERSION = "4"
+DETECTOR_VERSION = "5"
 """Which people and objects are found."""
 CROP_VERSION = "2"
 """Body parts, and DINOv2's features of a person's crop."""

@@ -1,6 +1,7 @@
 """What the networks are shown: the whole picture or its tiles, and one person's crop."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -24,6 +25,8 @@ PANORAMA = 2.0
 """The aspect from which a picture is cut into tiles, or its people would be a few tokens wide."""
 MOST_TILES = 4
 TILE_OVERLAP = 1.2
+CLOSE_WIDTH = 0.6
+"""Of the picture, for each half of a closer look at a group."""
 MARGIN = 1.25
 NARROWEST_CROP = 0.5
 CUES = 14
@@ -98,6 +101,16 @@ def tile_views(aspect: float) -> list[View]:
     width = TILE_OVERLAP / count
     starts = np.linspace(0, 1 - width, count).tolist()
     return [picture_view(Box(start, 0, start + width, 1)) for start in starts]
+
+
+def close_views(people: Sequence[Box]) -> list[View]:
+    """The left and right of the band that these people fill."""
+    top = max(min(box.y1 for box in people) - 0.1, 0)
+    bottom = min(max(box.y2 for box in people) + 0.1, 1)
+    if bottom - top < CLOSE_WIDTH:  # A lower band would stretch them too much.
+        top = min(max((top + bottom - CLOSE_WIDTH) / 2, 0), 1 - CLOSE_WIDTH)
+        bottom = top + CLOSE_WIDTH
+    return [picture_view(Box(x, top, x + CLOSE_WIDTH, bottom)) for x in (0, 1 - CLOSE_WIDTH)]
 
 
 def person_view(aspect: float, person: Box, is_main: bool = False, margin: float = MARGIN) -> View:

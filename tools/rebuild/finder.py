@@ -1,6 +1,6 @@
 """Trains the finder on the tokens of SigLIP and of the finished detector, and fits the floors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,8 +12,8 @@ from tagger.vision import predictions
 from tagger.vision.graphs import siglip
 from tagger.vision.graphs.build import detector_graph, picture_graph
 from tagger.vision.graphs.builder import Graph, Weights
-from tagger.vision.people import Floors
-from tagger.vision.pipeline import candidates
+from tagger.vision.people import choose_people, needs_a_closer_look
+from tagger.vision.pipeline import candidates, close_candidates
 from tagger.vision.probes import presence
 from tagger.vision.published import SIGLIP, read_weights
 from tagger.vision.session import open_session
@@ -72,25 +72,44 @@ def with_finders_ranges(data: Path, detector: Weights, finder: Weights, ranges: 
     return {**calibrate(build, typical_pictures(faces_of(data))), **ranges}
 
 
-def fit_floors(data: Path, detector: Weights, finder: Weights, ranges: Weights) -> Floors:
+def fit_floors(
+    data: Path, detector: Weights, finder: Weights, ranges: Weights
+) -> dict[str, dict[str, float]]:
+    """For the first look at a picture, and then for the closer one at a group."""
     published, graphs = read_weights(SIGLIP, prefix=siglip.PREFIX), (Graph(ranges), Graph(ranges))
     picture_graph(graphs[0], published, detector, finder)
     siglip.siglip_pooling(graphs[1], published)
     picture, pooling = (open_session(it.model().SerializeToString()) for it in graphs)
 
-    def seen(pixels: Pixels, labelled: Sequence[Box]) -> Seen:
+    def look(pixels: Pixels, labelled: Sequence[Box]) -> Seen:
         tile = analyse_tile(picture, pixels, picture_view())
         odds = presence(embed(pooling, tile, tile.region))
         return Seen(*candidates([tile]), odds["person"], labelled)
 
-    groups = []
+    def look_closer(pixels: Pixels, seen: Seen) -> Seen:
+        people = choose_people(seen.bodies, seen.faces, seen.presence, first)
+        if not needs_a_closer_look(people):
+            return seen._replace(settled=first)
+        bodies, faces = close_candidates(picture, pixels, people, seen.bodies)
+        return seen._replace(bodies=bodies, faces=faces)
+
+    groups, ordinary = (
+        [(pixels, look(pixels, labelled)) for pixels, labelled in photos]
+        for photos in (_held_out_groups(data), _held_out_ordinary(data))
+    )
+    first = best_floors([seen for _, seen in groups], [seen for _, seen in ordinary])
+    close = best_floors([look_closer(*it) for it in groups], [look_closer(*it) for it in ordinary])
+    return {"first": first._asdict(), "close": close._asdict()}
+
+
+def _held_out_groups(data: Path) -> Iterator[tuple[Pixels, list[Box]]]:
     for photo, faces in faces_of(data).items():
         if is_held_out_group(photo) and is_group(faces):
-            pixels, mirrored = pixels_of(photo), [face.mirrored() for face in faces]
-            groups += seen(pixels, faces), seen(pixels[:, ::-1].copy(), mirrored)
-    ordinary = [
-        seen(pixels_of(photo), [person.box for person in photo.people or ()])
-        for photo in photos_of(data, "everyday")
-        if photo.everyone and is_held_out(photo)
-    ]
-    return best_floors(groups, ordinary)
+            yield (pixels := pixels_of(photo)), faces
+            yield pixels[:, ::-1].copy(), [face.mirrored() for face in faces]
+
+
+def _held_out_ordinary(data: Path) -> Iterator[tuple[Pixels, list[Box]]]:
+    for photo in photos_of(data, "everyday"):
+        if photo.everyone and is_held_out(photo):
+            yield pixels_of(photo), [person.box for person in photo.people or ()]

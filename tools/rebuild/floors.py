@@ -13,7 +13,7 @@ from tagger.vision.predictions import Face
 from tools.groups import count_group
 
 TRIED = {
-    "face": (0.3, 0.4, 0.5, 0.6, 0.7),
+    "face": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
     "support": (0.0, 0.3, 0.6),
     "body": (0.5, 0.55, 0.6, 0.65, 0.7),
     "covered_body": (0.7, 0.8, 0.9),
@@ -29,9 +29,12 @@ class Seen(NamedTuple):
     presence: float
     labelled: Sequence[Box]
     """Faces in a group's photo, and people in an ordinary one."""
+    settled: Floors | None = None
+    """They hold for this photo, whichever are being tried."""
 
     def people(self, floors: Floors) -> list[Box]:
-        return [it.box for it in choose_people(self.bodies, self.faces, self.presence, floors)]
+        found = choose_people(self.bodies, self.faces, self.presence, self.settled or floors)
+        return [it.box for it in found]
 
 
 def best_floors(groups: Sequence[Seen], ordinary: Sequence[Seen]) -> Floors:

@@ -90,7 +90,7 @@ def rebuild(
     orientation = step("orientation", lambda: linear.fit_orientation(targets, ranges))
     save_file({**orientation, **linear.fit_presence(embedded)}, networks.PROBES_FILE)
     floors = step("floors", lambda: finder.fit_floors(data, detector, found, ranges))
-    networks.FLOORS_FILE.write_text(json.dumps(floors._asdict(), indent=2) + "\n", encoding="utf-8")
+    networks.FLOORS_FILE.write_text(json.dumps(floors, indent=2) + "\n", encoding="utf-8")
     step("caches", _clear_caches)
     step("text-ranges", words.measure_text_ranges)
     step("classifiers", partial(fit_classifiers, data, work, options))
