@@ -27,8 +27,8 @@ from tools.datasets import photos_of
 PHOTOS = {"everyday": 170, "stanford40": 70, "groups": 45}
 DAYS, SHOWN, CELL = 25, 30, (300, 240)
 WAYS = {
-    "highlights": Query(highlights=SHOWN),
-    "sharpest": Query(best=True, sort="quality", limit=SHOWN),
+    "highlights": {"highlights": SHOWN},
+    "sharpest": {"best": True, "sort": "quality", "limit": SHOWN},
 }
 WORDS = (Path(__file__).parents[1] / "docs" / "queries.md").read_text("utf-8").split()
 
@@ -108,7 +108,8 @@ def compare(data, number, out):
         dates = summer(data, number, Path(folder))
         store(catalog, list(dates), lambda path, it: replace(it, taken=dates[path]))
         for letter, way in zip("AB", random.SystemRandom().sample(list(WAYS), 2), strict=True):
-            paths = sorted((Path(it.path) for it in matches(catalog, WAYS[way])), key=dates.get)
+            chosen = matches(catalog, Query(**WAYS[way]))
+            paths = sorted((Path(it.path) for it in chosen), key=dates.get)
             contact_sheet(paths).save(out / f"set{number}-{letter}.png")
             paperwork = sum(it.name.startswith(("document", "screenshot")) for it in paths)
             days = len({dates[it].date() for it in paths})
