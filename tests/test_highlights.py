@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.highlights import document, screenshot
 from tagger.actions.matcher import matcher
+from tagger.faces.face import Face
 from tagger.vision.embeddings import quantised
 from tests.support.catalogs import analysed_catalog, frame, make_catalog, photo
 from tests.support.cli import found, tagger
@@ -94,3 +95,9 @@ def test_people_who_act_come_before_things_and_paperwork_never(tmp_path, data):
     analysed_catalog([*people, *things, *tmp_path.glob("*.jpg")])
     assert set(found("--highlights", "4")) == {it.name for it in people}
     assert set(found("--highlights", "20")) == {it.name for it in people + things}
+
+
+def test_someone_who_is_seldom_in_the_picture_gets_a_place():
+    many = (shot(n, 0, n, running=0.9, faces=(Face("Emma"),)) for n in range(20))
+    make_catalog(*many, shot("noah", 0, 30, 0.4, running=0.9, faces=(Face("Noah"),)))
+    assert "noah.jpg" in found("--highlights", "4")

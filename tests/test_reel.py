@@ -176,3 +176,12 @@ def test_it_is_no_more_public_than_its_originals(photos, tmp_path):
 )
 def test_a_bad_name_or_length_is_refused(photos, tmp_path, arguments):
     assert tagger("export", "reel", tmp_path / arguments[0], *arguments[1:]).exit_code == 2
+
+
+def test_a_gallery_plays_the_best_of_a_long_video_and_says_so(photos, tmp_path):
+    paint(photos / "long.mp4", 200, (150, 156), blue=[(0, 150)], rate=1, moving=False)
+    scanned(photos, video("long.mp4", ("riding_horse", 150, 156, 0.9), duration=200))
+    export("html", tmp_path / "site")
+    (played,) = (tmp_path / "site" / "pictures").glob("*.mp4")
+    assert colours(seen(played)[0]) == "r" * 180
+    assert "Plays the best 0:06 of 3:20" in (tmp_path / "site" / "index.html").read_text("utf-8")
