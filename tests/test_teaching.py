@@ -13,10 +13,12 @@ from skimage import data as samples
 from benchmarks.filming import film
 from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.backup import back_up
+from tagger.catalog.tags.index import store_taught_scores
 from tagger.catalog.tags.verdicts import give_verdicts, restore_verdicts
 from tagger.teaching import commands
 from tagger.teaching.editing import remove_action, remove_examples, rename_action, undo_change
-from tests.support.catalogs import analysed_catalog, make_catalog, photo
+from tagger.teaching.relearning import learn_from_verdicts, upgrade_actions
+from tests.support.catalogs import add_taught, analysed_catalog, make_catalog, photo
 from tests.support.cli import found, json_records, tagger, write_settings
 from tests.support.library import Running, jpeg, put, scan, sql
 
@@ -82,10 +84,10 @@ def test_a_few_examples_tag_the_rest_of_the_library_without_reading_it(examples,
     ceremonies = {f"sumo_wrestling_{number:02}.webp" for number in (8, 10, 14)}
     assert set(sumo_photos()) - set(found("--action", "sumo-bout")) <= ceremonies
     assert len(records) >= 13
-    # They are near enough to be asked about, and no other sport is.
-    assert {name for name, it in scores("sumo_bout").items() if it >= 0.05} == {
-        it.name for it in library.glob("sumo*")
-    }
+    # They are near enough to be asked about, and no sport is but wrestling.
+    asked = {name for name, it in scores("sumo_bout").items() if it >= 0.05}
+    assert {it.name for it in library.glob("sumo*")} <= asked
+    assert all("wrestling" in name for name in asked)
     for record in records:
         assert Path(record["path"]).name.startswith("sumo")
         assert {"action": "sumo_bout", "score": mock.ANY, "source": "taught"} in record["tags"]
@@ -127,7 +129,7 @@ def test_each_change_is_undone_under_any_name_and_leaves_what_others_added(examp
         assert restore_verdicts(catalog, withdrawal) == "bout"
         assert sql("SELECT action FROM verdicts") == [("bout",)]
 
-        commands.learn_from_verdicts(catalog, "bout")
+        learn_from_verdicts(catalog, "bout")
         before = stored(), found("--action", "bout")
         fewer = remove_examples(catalog, "bout", [stored()[0][1]])
         assert stored() == before[0][1:]
@@ -143,7 +145,7 @@ def test_each_change_is_undone_under_any_name_and_leaves_what_others_added(examp
 
 
 def test_verdicts_sharpen_it_for_photos_that_got_none(examples, library):
-    teach("grappling", examples)
+    teach("grappling", examples, "--text", "club night")
     olympic = sorted(library.glob("olympic*"))
     judged, others = olympic[:5], [path.name for path in olympic[5:]]
 
@@ -223,24 +225,80 @@ def test_words_alone_make_a_tag_and_more_words_or_photos_change_it(library):
     assert sports_of("lawn")["croquet"] >= 4
 
 
-def test_words_alone_tag_the_best_of_a_search_even_with_nobody_in_it(library, tmp_path):
+def test_words_alone_tag_what_a_search_shows_even_with_nobody_in_it(library, tmp_path):
     Image.fromarray(samples.chelsea()).save(tmp_path / "cat.jpg")
     analysed_catalog([tmp_path / "cat.jpg"])
-    for name, text in (("Tom", "a tabby cat"), ("bout", "sumo wrestlers")):
+    for name, text in (("Tom", "a tabby cat"), ("bout", "sumo wrestlers"), ("mat", "wrestling")):
         teach(name, "--text", text)
-        tagged = found("--action", name)
-        assert set(tagged) == set(found("--text", text)[: len(tagged)])
+        assert set(found("--action", name)) == set(found("--text", text)) != set()
     assert found("--action", "tom", "--people", 0) == ["cat.jpg"]
     assert sql("SELECT * FROM library_person_scores WHERE action = 'tom'") == []
 
 
-def test_teaching_a_newer_built_in_name_takes_its_place_until_it_is_removed():
-    make_catalog(photo("canoe.jpg", kayaking=0.9))
-    assert found("--action", "kayaking") == ["canoe.jpg"]
-    teach("kayaking", "--text", "a tabby cat")
-    assert found("--action", "kayaking") == []
-    assert tagger("teach", "kayaking", "--undo").exit_code == 0
-    assert found("--action", "kayaking") == ["canoe.jpg"]
+def test_photos_under_a_built_in_name_sharpen_that_action_until_they_are_removed(examples):
+    before = json_records()
+    assert "Sharpened the built-in building_snowman" in teach("building a snowman", examples)
+    records = json_records("--action", "building_snowman")
+    assert len(records) >= 13 and sports_of("building_snowman").keys() == {"sumo_wrestling"}
+    assert {tag["source"] for it in records for tag in it["tags"]} == {"model"}
+    assert "keeps its name" in tagger("teach", "building_snowman", "--rename", "x").stderr
+    assert "Removed your 8 examples" in teach("building_snowman", "--undo")
+    assert json_records() == before
+    assert sql("SELECT * FROM taught_actions") == []
+
+
+@pytest.mark.parametrize("then", [("--rename", "horses"), ("--undo",)])
+def test_verdicts_stay_with_their_action_where_an_earlier_version_let_it_take_a_name(then):
+    with make_catalog(photo("baby.jpg"), photo("horse.jpg")) as catalog:
+        tagger("confirm", "holding_baby", "/photos/baby.jpg")
+        add_taught(catalog, "holding_baby", {})
+    tagger("confirm", "holding_baby", "/photos/horse.jpg")
+    said = teach("holding_baby", *then)
+    if then == ("--undo",):
+        assert "count again if you teach old_holding_baby" in said
+        add_taught(catalog, "old_holding_baby", {})
+    assert found("--action", "holding_baby") == ["baby.jpg"]
+    assert found("--action", "horses" if then[1:] else "old_holding_baby") == ["horse.jpg"]
+
+
+def test_a_rename_takes_neither_a_built_in_name_nor_a_removed_actions_verdicts():
+    with make_catalog(photo("a.jpg")) as catalog:
+        add_taught(catalog, "polo", {})
+        tagger("confirm", "polo", "/photos/a.jpg")
+        teach("polo", "--undo")
+        add_taught(catalog, "mine", {})
+        for name in ("holding_baby", "Building a Snowman"):
+            assert "taken by a built-in" in tagger("teach", "mine", "--rename", name).stderr
+        renaming = rename_action(catalog, "mine", "polo")
+        assert found("--action", "polo") == []
+        undo_change(catalog, renaming, set())
+    assert sql("SELECT action FROM verdicts") == [("polo",)]
+
+
+def test_a_name_that_says_nothing_and_the_clearest_photos_find_the_rest(library):
+    clearest = found("--text", "sumo wrestlers in a bout")[:6]
+    teach("club night", *(library / it for it in clearest))
+    tagged = sports_of("club_night")
+    assert tagged.pop("sumo_wrestling") >= 13
+    assert tagged <= Counter(olympic_wrestling=2)
+
+
+@pytest.mark.parametrize("version", ["", "1"], ids=["0.1.0", "the release after it"])
+def test_an_upgrade_keeps_what_an_action_found_until_it_is_rejected(examples, library, version):
+    teach("sumo", examples)
+    odd = library / next(it for it in found("--people", 1) if it.startswith("croquet"))
+    [(picture_id,)] = sql("SELECT picture_id FROM files WHERE path = ?", os.fsencode(odd))
+    with open_catalog() as catalog, catalog.write() as connection:
+        store_taught_scores(connection, "sumo", {picture_id: [0.9]})
+    before = set(found("--action", "sumo"))
+    sql("UPDATE taught_actions SET version = ?, classifier = x''", version)
+
+    with open_catalog() as catalog:
+        upgrade_actions(catalog, print, None)
+    tagger("confirm", "sumo", library / sumo_photos()[-1])
+    assert set(found("--action", "sumo")) >= before >= {odd.name}
+    tagger("reject", "sumo", odd)
+    assert odd.name not in found("--action", "sumo")
 
 
 def test_rejections_alone_sharpen_an_action_of_words(library):
@@ -267,9 +325,9 @@ def test_a_baby_at_the_zoo_does_not_make_giraffes_babies(data, tmp_path):
     babies = [data / f"everyday/{number}.webp" for number in (87144, 463618, 482319, 546475)]
     analysed_catalog([*giraffes, *babies, at_the_zoo], Path(os.environ["TAGGER_CATALOG"]))
 
-    teach("holding a baby", *babies, at_the_zoo)
+    teach("cuddles", "--text", "holding a baby", *babies, at_the_zoo)
 
-    levels = scores("holding_a_baby")
+    levels = scores("cuddles")
     assert len(giraffes) == 9 and max(levels[it.name] for it in giraffes) < 0.5
     assert min(levels[it.name] for it in babies) > 0.5
 
@@ -392,7 +450,9 @@ def test_copies_count_once_and_useless_photos_alone_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["Riding a Horse", "."], "taken by a built-in action"),
+        (["Riding a Horse", ".", "--text", "a horse"], "taken by a built-in action"),
+        (["holding_baby", "--text", "a horse"], "holding_baby is taken by a built-in action"),
+        (["building a snowman"], "building_snowman is taken by a built-in action"),
         (["a,b", "."], "will not do as a name"),
         (["../up", "."], "will not do as a name"),
         (["", "."], "will not do as a name"),

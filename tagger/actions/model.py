@@ -45,7 +45,7 @@ def load_trained_model(name_or_folder: str | Path) -> ActionModel:
             return PaperModel.load(folder, manifest)
         if manifest.kind == "corrected":
             tensors = load_file(folder / WEIGHTS_FILE)
-            return CorrectedModel(read_manifest(folder), load_model("default"), tensors)
+            return CorrectedModel.from_tensors(read_manifest(folder), load_model().score, tensors)
         return AppearanceModel.load(folder, manifest)
     except (OSError, LookupError, ValueError, SafetensorError) as error:
         raise TaggerError(f"{folder}: cannot read the model's weights: {error}") from error

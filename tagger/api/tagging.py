@@ -92,8 +92,8 @@ def _judge(
     catalog: Catalog, action: str, files: Files, confirmed: bool | None, person: int | str | None
 ) -> int:
     change = give_verdicts(catalog, action, _paths(files), confirmed, person)
-    if change.changed and change.any_taught:
-        from tagger.teaching.commands import learn_from_verdicts
+    if change.changed:
+        from tagger.teaching.relearning import learn_from_verdicts
 
         learn_from_verdicts(catalog, change.action)
     return change.changed

@@ -30,7 +30,7 @@ def forget(
             _report(forgotten)
             remove_thumbnails(forgotten.purged)
             for action in forgotten.to_relearn:
-                from tagger.teaching.commands import learn_from_verdicts  # loads NumPy
+                from tagger.teaching.relearning import learn_from_verdicts  # loads NumPy
 
                 learn_from_verdicts(catalog, action)
         finally:

@@ -46,11 +46,14 @@ def teach(
     rename: Annotated[
         str | None, typer.Option(metavar="NAME", help="Give a taught action this name.")
     ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Remove a taught action.")] = False,
+    undo: Annotated[
+        bool,
+        typer.Option("--undo", help="Remove a taught action, or your photos of a built-in one."),
+    ] = False,
 ) -> None:
     """Learn an action from its name, from photos or from both, and tag the library with it.
 
-    Give a taught action's name again to add photos to it.
+    Give the name of a taught or built-in action to add photos to it.
     """
     if (
         sum(map(bool, (undo, rename is not None, examples or text or counter_examples or within)))
@@ -69,15 +72,27 @@ def teach(
 
 def _remove(catalog: Catalog, action: str) -> None:
     removal = editing.remove_action(catalog, action)
-    say(f"Removed {removal.action.name} and its tags.")
-    if judged := removal.judged:
-        say(f"Your verdicts on {plural(judged, 'file')} count again if you teach it again.")
+    name, aside = removal.action.name, removal.aside
+    if removal.action.built_in:
+        say(f"Removed your {plural(len(removal.examples), 'example')} from the built-in {name}.")
+        return
+    say(f"Removed {name} and its tags.")
+    if aside.times:
+        again = "it again" if aside.name == name else aside.name
+        say(
+            f"Your verdicts on {plural(len(aside.times), 'file')} count again if you teach {again}."
+        )
 
 
 def _rename(catalog: Catalog, action: str, new_name: str) -> None:
     renaming = editing.rename_action(catalog, action, new_name)
     old, new = renaming.action.name, renaming.name
     say(f"Renamed {old} to {new}.")
+    if aside := renaming.aside.times:
+        say(
+            f"Your {plural(len(aside), 'verdict')} on the {new} that you removed do not count "
+            f"for it. They count again if you teach {renaming.aside.name}."
+        )
     if old in catalog.settings.actions:
         say(f"Your settings still name {old}. Rename it there too.")
 
@@ -86,11 +101,15 @@ def _report(catalog: Catalog, taught: commands.Taught) -> None:
     for reason in taught.left_out:
         say(f"Left out {reason}")
     counts = (taught.examples, "example"), (taught.counter_examples, "counter-example")
-    sources = " and ".join(
-        [f"the words {taught.phrase!r}", *(plural(*it) for it in counts if it[0])]
-    )
-    tagged = count(catalog, Query(actions=((taught.action,),)))
-    say(f"Learnt {taught.action} from {sources}, and tagged {plural(tagged, 'file')}.")
+    photos = [plural(*it) for it in counts if it[0]]
+    tagged = plural(count(catalog, Query(actions=((taught.action,),))), "file")
+    if taught.change.action.built_in:
+        say(
+            f"Sharpened the built-in {taught.action} with {' and '.join(photos)}. It tags {tagged}."
+        )
+    else:
+        sources = " and ".join([f"the words {taught.phrase!r}", *photos])
+        say(f"Learnt {taught.action} from {sources}, and tagged {tagged}.")
     if taught.waiting:
         more = plural(taught.waiting, "more file")
         say(f"It will judge {more} when `tagger scan` has read them again.")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from tagger.base.errors import TaggerError, UsageError
-from tagger.catalog.database import open_catalog
-from tagger.catalog.tags.verdicts import give_verdicts
+from tagger.catalog.database import Catalog, open_catalog
+from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts
 from tagger.cli.completion import complete_action
 from tagger.cli.printing import plural, say
 
@@ -50,9 +50,17 @@ def _judge(action: str, files: list[Path], confirmed: bool | None, person: str |
             say(f"{done} {change.action} for {plural(change.changed, 'file')}.")
         elif not problems:
             say(f"You have given no such verdict on {change.action}.")
-        if change.changed and change.any_taught:
-            from tagger.teaching.commands import learn_from_verdicts
-
-            learn_from_verdicts(catalog, change.action)
+        if change.changed:
+            _learn_from(catalog, change)
     if problems:
         raise typer.Exit(1)
+
+
+def _learn_from(catalog: Catalog, change: VerdictChange) -> None:
+    from tagger.teaching.relearning import learn_from_verdicts  # NumPy, which `--help` can spare
+
+    reach = learn_from_verdicts(catalog, change.action, change.pictures)
+    if reach.lost:
+        say(f"That took the tag off {plural(reach.lost, 'other file')}.")
+    if reach.gained:
+        say(f"That gave the tag to {plural(reach.gained, 'other file')}.")

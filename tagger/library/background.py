@@ -10,7 +10,7 @@ from tagger.catalog.files import overview
 from tagger.catalog.files.backlog import Scope
 from tagger.catalog.files.exported import load_written
 from tagger.catalog.files.forget import prune
-from tagger.catalog.tags.taught import load_taught
+from tagger.catalog.tags.taught import has_lessons, load_learnt
 from tagger.library.context import ScanContext
 from tagger.library.reports import Notice, ScanSummary
 from tagger.library.workers.protocol import Inbox
@@ -82,14 +82,14 @@ class Maintenance:
     def upgrade_taught_actions(self) -> None:
         """Must be over before a picture is stored, which would otherwise lose its taught tags."""
         with self._catalog.read() as connection:
-            if all(action.is_current for action in load_taught(connection).values()):
+            if all(action.is_current for action in load_learnt(connection).values()):
                 return
-        from tagger.teaching.commands import upgrade_actions
+        from tagger.teaching.relearning import upgrade_actions
 
         def report(text: str) -> None:
             self._context.report(Notice(text))
 
-        report("Learning your taught actions again, for this version's networks.")
+        report("Learning from your examples and verdicts again, for this version.")
         upgrade_actions(self._catalog, report, self._context.options.weights)
 
     @property
@@ -147,9 +147,9 @@ class Maintenance:
 
     def _relearn(self) -> None:
         with self._catalog.read() as connection:
-            if not load_taught(connection):
+            if not has_lessons(connection):
                 return
-        from tagger.teaching.commands import learn_from_new_pictures
+        from tagger.teaching.relearning import learn_from_new_pictures
 
         learn_from_new_pictures(self._catalog)
 

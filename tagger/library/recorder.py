@@ -19,7 +19,7 @@ from tagger.catalog.pictures.moments import settle_moments
 from tagger.catalog.pictures.store import PictureRows, picture_rows, rescore_picture, store_pictures
 from tagger.catalog.storage.sql import present
 from tagger.catalog.storage.tables import files, pictures
-from tagger.catalog.tags.taught import load_taught
+from tagger.catalog.tags.taught import has_lessons
 from tagger.catalog.tags.turned import follow_turn
 from tagger.library.context import ScanContext
 from tagger.library.reports import Finished, Outcome
@@ -88,7 +88,6 @@ class Recorder:
         problems: dict[int, str | None] = {}
         with self._catalog.write() as connection:
             ids = store_pictures(connection, list(self._batched.values()), self._manifest)
-            self._tag_taught_actions(connection, ids)
             current = backlog.still_due(connection, [result.job for result in self.batch])
             opened = [
                 (it.answer, it.analysis) for it in self.batch if isinstance(it.answer, Opened)
@@ -99,7 +98,8 @@ class Recorder:
                 is_current = result.job.id in current
                 done = self._store_file(connection, result, problems) if is_current else None
                 finished[result.job] = done
-            settle_moments(connection)
+            # Only now have the files their dates, which tell whether a verdict reaches them.
+            self._tag_taught_actions(connection, {*ids, *settle_moments(connection)})
             version = reader_version() if any(problems.values()) else None
             answers = (it.answer for it in self.batch)
             skipped = {it.file_id: it.reason for it in answers if isinstance(it, Skipped)}
@@ -113,15 +113,14 @@ class Recorder:
             existing = sorted(present(connection, pictures.c.id, picture_ids))
             for picture_id in existing:
                 rescore_picture(connection, picture_id, model)
-            settle_moments(connection)
-            self._tag_taught_actions(connection, existing)
+            self._tag_taught_actions(connection, {*existing, *settle_moments(connection)})
 
     @cached_property
     def _model(self) -> ActionModel:
         return self._context.model_spec.load_model()
 
-    def _tag_taught_actions(self, connection: Connection, ids: list[int]) -> None:
-        if ids and load_taught(connection):
+    def _tag_taught_actions(self, connection: Connection, ids: Collection[int]) -> None:
+        if ids and has_lessons(connection):
             from tagger.teaching.tagging import tag_pictures
 
             tag_pictures(connection, ids, self._context.settings)

@@ -14,7 +14,8 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import original_of
 from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.pictures.store import find_picture
-from tagger.catalog.tags.taught import Example, outdated_pictures
+from tagger.catalog.tags.taught import Example
+from tagger.catalog.tags.unlabelled import outdated_pictures
 from tagger.media.errors import UnreadableError
 from tagger.media.kinds import kind_of
 from tagger.media.opening import open_media

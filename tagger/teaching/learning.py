@@ -1,28 +1,36 @@
 """Learns one action from its phrase, its examples, the verdicts on it and the library."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from sqlalchemy import Connection
 
-from tagger.actions.features import Floats
-from tagger.catalog.pictures.load import embeddings_of, load_pictures, scenes_of
+from tagger.actions import learner
+from tagger.actions.concept import sampled_ranks
+from tagger.actions.learner import NEVER, Classifier, Library, Said, Seen
+from tagger.catalog.pictures.load import embeddings_of, load_pictures
 from tagger.catalog.pictures.store import find_picture
-from tagger.catalog.tags import taught
+from tagger.catalog.tags import taught, unlabelled
 from tagger.catalog.tags.overrides import apply_verdicts, broader_actions
 from tagger.catalog.tags.taught import Example, TaughtAction
-from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED, load_rules
-from tagger.settings import Settings
-from tagger.teaching.classifier import Prior
-from tagger.teaching.fitting import Labels, first_scores, fit, fit_prior, stand_ins
-from tagger.teaching.tagging import broader_tag, replace_scores, score_pictures, tag_with
-from tagger.vision.embeddings import vectors
-from tagger.vision.version import EMBEDDING_VERSION
+from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED, TagRules
+from tagger.scene import Person
+from tagger.teaching.tagging import (
+    broader_tag,
+    frames_of,
+    replace_scores,
+    score_pictures,
+    tag_with,
+    tagged_by_words,
+)
+from tagger.vision.embeddings import Floats, vectors
 
-RANKS = 1500
-"""The library is sampled at so many ranks: all of its closest pictures, and ever fewer after."""
 MOST_VERDICTS = 1000
+MOST_TAGGED = 2000
+"""So many pictures are enough to tell what those with a tag have in common."""
+_ACTS = {CONFIRMED: True, REJECTED: False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,134 +40,123 @@ class Learnt:
     scores: dict[int, list[float]]
 
 
-@dataclass(frozen=True, slots=True)
-class _Said:
-    """What the user said of one photo or frame."""
-
-    picture_id: int | None
-    embedding: bytes
-    positive: bool | None
-    """None where they only rejected some of its people."""
-    actors: Sequence[bytes] = ()
-    bystanders: Sequence[bytes] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class _Ranked:
-    score: float
-    picture_id: int
-    frame: int
-
-
 def learn(
     connection: Connection,
-    settings: Settings,
+    rules: TagRules,
     action: TaughtAction,
-    phrase: Floats,
+    phrase: Floats | None,
     examples: Sequence[Example],
+    kept: Mapping[int, float],
 ) -> Learnt:
     """Only reads, so that a watcher can go on writing meanwhile."""
-    library = taught.embedded_pictures(connection, broader_tag(connection, action.within, settings))
-    judged = taught.judged_pictures(connection, action.name)
-    said = list(_verdicts(connection, settings, action.name, judged[-MOST_VERDICTS:]))
-    overruled = {it.picture_id for it in said if it.positive is not None}
-    own = [
-        _Said(find_picture(connection, it.identity), it.embedding, it.positive, it.people)
-        for it in examples
-    ]
-    said += [it for it in own if it.picture_id not in overruled]
-    labels = Labels(
-        [it.embedding for it in said if it.positive],
-        [it.embedding for it in said if it.positive is False],
-        [it.actors for it in said if it.positive and it.actors],
-        [person for it in said for person in it.bystanders],
+    library = unlabelled.embedded_pictures(connection, broader_tag(rules, action))
+    judged = taught.judged_pictures(connection, action)
+    said = list(_verdicts(connection, rules, action, list(judged)[-MOST_VERDICTS:]))
+    overruled = {id_ for id_, it in said if it.shown is not None}
+    own = {it: find_picture(connection, it.identity) for it in examples}
+    known = {id_: it.positive for it, id_ in own.items() if id_}
+    seen = frames_of(connection, rules, action, known)
+    for example, id_ in own.items():
+        if id_ not in overruled:
+            one = Said(vectors([example.embedding])[0], example.positive, is_example=True)
+            said.append((id_ or 0, _with_base(one, seen[id_][0]) if id_ in seen else one))
+    least = tagged_by_words(connection, rules, action, judged) | dict(kept)
+    lessons = [replace(it, base=max(it.base, least.get(id_, NEVER))) for id_, it in said]
+    others = _Unlabelled(connection, rules, action, set(library).difference(dict(said)))
+    classifier = learner.learn(
+        lessons, phrase, action.built_in, Library(others.closest, others.tagged)
     )
-    others = set(library).difference(it.picture_id for it in said)
-    prior = fit_prior(phrase, labels.positives)
-    ranking, plausible = _ranking(connection, prior, others)
-    if labels.negatives and not labels.positives:
-        matches = _embeddings(connection, [it for it in ranking[:RANKS] if it.score > 0])
-        labels = replace(labels, positives=stand_ins(prior, matches, labels.negatives))
-        prior = fit_prior(phrase, labels.positives)
-        ranking, plausible = _ranking(connection, prior, others)
-    ranks = np.unique(np.geomspace(1, len(ranking) + 1, RANKS).astype(int) - 1)
-    sample = [ranking[rank] for rank in ranks if rank < len(ranking) and labels.positives]
-    classifier = fit(prior, labels, _embeddings(connection, sample))
-
-    known = {it.picture_id: bool(it.positive) for it in own if it.picture_id}
-    scores = score_pictures(connection, classifier, plausible | (set(library) - others), known)
+    classifier = replace(classifier, kept=kept)
     learnt = replace(
         action,
         classifier=classifier.to_bytes(),
-        version=EMBEDDING_VERSION,
+        version=taught.learner_version(),
         library_size=len(library),
-        judged=len(judged),
+        judged=taught.checksum(judged),
     )
+    scores = score_pictures(connection, rules, action, classifier, library, known)
     return Learnt(learnt, library, scores)
 
 
-def store_scores(connection: Connection, settings: Settings, learnt: Learnt) -> None:
+def store_scores(connection: Connection, rules: TagRules, learnt: Learnt) -> None:
     """Also scores the pictures that arrived while it was being learnt."""
     action = learnt.action
-    replace_scores(
-        connection, action.name, taught.scored_pictures(connection, action.name), learnt.scores
-    )
-    library = taught.embedded_pictures(connection, broader_tag(connection, action.within, settings))
-    tag_with(connection, action, set(library).difference(learnt.considered), settings)
+    earlier = taught.scored_pictures(connection, action.name)
+    replace_scores(connection, action, earlier, learnt.scores)
+    library = unlabelled.embedded_pictures(connection, broader_tag(rules, action))
+    tag_with(connection, rules, action, set(library).difference(learnt.considered))
 
 
-def _ranking(
-    connection: Connection, prior: Prior, picture_ids: Collection[int]
-) -> tuple[list[_Ranked], set[int]]:
-    """The pictures, each by its best frame, the closest first. Also those worth scoring."""
-    best: dict[int, _Ranked] = {}
-    plausible: set[int] = set()
-    for ids, embeddings in taught.embedding_batches(connection, picture_ids):
-        pictures, frame = vectors(embeddings), 0
-        plausible.update(np.array(ids)[prior.is_plausible(pictures)].tolist())
-        for id_, score in zip(ids, first_scores(prior, pictures).tolist(), strict=True):
-            frame = frame + 1 if id_ in best else 0
-            if not frame or score > best[id_].score:
-                best[id_] = _Ranked(score, id_, frame)
-    return sorted(best.values(), key=lambda it: -it.score), plausible
+@dataclass(frozen=True, slots=True)
+class _Unlabelled:
+    connection: Connection
+    rules: TagRules
+    action: TaughtAction
+    picture_ids: Collection[int]
+
+    def closest(self, score: Callable[[Floats], Floats]) -> Floats:
+        """Each picture counts once, by its closest frame."""
+        best: dict[int, tuple[float, int]] = {}
+        frame = 0
+        for ids, embeddings in unlabelled.embedding_batches(self.connection, self.picture_ids):
+            for id_, close in zip(ids, score(vectors(embeddings)).tolist(), strict=True):
+                frame = frame + 1 if id_ in best else 0
+                if not frame or close > best[id_][0]:
+                    best[id_] = close, frame
+        ranks = sampled_ranks(np.array([close for close, _ in best.values()], np.float32))
+        chosen = np.array(list(best), np.int64)[ranks].tolist()
+        stored = embeddings_of(self.connection, chosen)
+        return vectors(list(stored[it].frames.values())[best[it][1]] for it in chosen)
+
+    def tagged(self, plain: Classifier) -> Floats:
+        ids, found = self.picture_ids, [vectors([])]
+        if not self.action.built_in:
+            for _, embeddings in unlabelled.embedding_batches(self.connection, ids):
+                pictures = vectors(embeddings)
+                found.append(pictures[plain.general(pictures) > 0])
+            return np.vstack(found)
+        based = sorted(unlabelled.pictures_with_score(self.connection, self.action.name, ids))
+        some = based[:: 1 + len(based) // MOST_TAGGED]
+        frames = frames_of(self.connection, self.rules, self.action, some).values()
+        return vectors(it.scene.embedding for own in frames for it in own if _base(it) > 0)
 
 
-def _embeddings(connection: Connection, chosen: Sequence[_Ranked]) -> list[bytes]:
-    stored = embeddings_of(connection, [it.picture_id for it in chosen])
-    return [list(stored[it.picture_id].frames.values())[it.frame] for it in chosen]
+def _base(seen: Seen) -> float:
+    return NEVER if seen.base is None else float(seen.base.max(initial=NEVER))
+
+
+def _with_base(said: Said, seen: Seen) -> Said:
+    return replace(said, base=_base(seen), taken=seen.taken)
 
 
 def _verdicts(
-    connection: Connection, settings: Settings, action: str, picture_ids: Collection[int]
-) -> Iterator[_Said]:
+    connection: Connection, rules: TagRules, action: TaughtAction, picture_ids: Collection[int]
+) -> Iterator[tuple[int, Said]]:
     """As they stand in the end, since a later verdict can overturn an earlier one."""
-    pictures = load_pictures(connection, picture_ids, load_rules(connection, settings).models)
+    pictures = load_pictures(connection, picture_ids, rules.models)
     broader = broader_actions(connection)
-    for id_, moments in scenes_of(connection, picture_ids).items():
+    for id_, frames in sorted(frames_of(connection, rules, action, picture_ids).items()):
         levels = apply_verdicts(pictures[id_], broader)
-        whole, everyone = levels.file.get(action), (it.get(action) for it in levels.people)
-        for time, scene in moments:
-            people = list(zip(scene.people, everyone, strict=False))
-            if not scene.embedding:
-                continue
-            actors = [it for it, level in people if level == CONFIRMED]
-            left = [it for it, level in people if level != REJECTED]
-            main = people[0][1] if people else whole
+        whole = levels.file.get(action.name)
+        everyone = (_ACTS.get(it.get(action.name, 0)) for it in levels.people)
+        for (time, _), seen in zip(pictures[id_].scenes, frames, strict=False):
+            people, embedding = seen.scene.people, seen.scene.embedding
+            acts = list(islice(everyone, len(people)))
             # A confirmed video does not say which of its frames show the action.
-            if actors or (whole == CONFIRMED and time is None):
-                positive = True
-            elif main == REJECTED and not any(it.crop for it in left):
-                positive = False  # at most people in the background are left
-            else:
-                positive = None
-            yield _Said(
-                id_,
-                scene.embedding,
-                positive,
-                [it.embedding for it in actors or left if it.embedding],
-                [
-                    it.embedding
-                    for it, level in people
-                    if it.embedding and level == REJECTED and positive is not False
-                ],
-            )
+            shown = _shown(people, acts, None if whole == CONFIRMED and time is not None else whole)
+            is_personal = shown is not False and any(it is not None for it in acts)
+            if embedding and (shown is not None or is_personal):
+                each = [*zip(vectors(it.embedding for it in people), acts, strict=True)]
+                said = Said(vectors([embedding])[0], shown, people=each if is_personal else ())
+                yield id_, _with_base(said, seen)
+
+
+def _shown(
+    people: Sequence[Person], acts: Sequence[bool | None], whole: float | None
+) -> bool | None:
+    """Rejecting a picture's prominent people rejects it: those in the background have no parts."""
+    if any(acts) or whole == CONFIRMED:
+        return True
+    is_rejected = acts[0] is False if acts else whole == REJECTED
+    are_left = any(it.parts for it, own in zip(people, acts, strict=True) if own is None)
+    return False if is_rejected and not are_left else None

@@ -4,10 +4,10 @@ import heapq
 
 from sqlalchemy import Connection
 
-from tagger.catalog.tags import taught
+from tagger.actions.learner import NEVER, Classifier
+from tagger.catalog.tags import taught, unlabelled
+from tagger.catalog.tags.thresholds import TagRules
 from tagger.catalog.tags.verdicts import verdict_rows
-from tagger.settings import Settings
-from tagger.teaching.classifier import Classifier
 from tagger.teaching.tagging import broader_tag
 from tagger.vision.embeddings import vectors
 
@@ -16,7 +16,7 @@ QUESTIONS = 12
 
 
 def suggested_pictures(
-    connection: Connection, settings: Settings, name: str, in_doubt: int
+    connection: Connection, rules: TagRules, name: str, in_doubt: int
 ) -> list[int]:
     """The closest of those whose scores are too low to be stored, the closest first.
 
@@ -25,11 +25,11 @@ def suggested_pictures(
     action = taught.load_taught(connection).get(name)
     if not (action and action.is_current) or in_doubt >= QUESTIONS:
         return []
-    judged = taught.judged_pictures(connection, name)
+    judged = taught.judged_pictures(connection, action)
     rejected = sum(not verdict_rows(connection, it, name)[-1]["confirmed"] for it in judged)
     if (wanted := min(QUESTIONS, QUESTIONS + len(judged) - 2 * rejected) - in_doubt) <= 0:
         return []
-    library = taught.embedded_pictures(connection, broader_tag(connection, action.within, settings))
+    library = unlabelled.embedded_pictures(connection, broader_tag(rules, action))
     unasked = set(library).difference(
         judged,
         taught.scored_pictures(connection, name),
@@ -37,8 +37,8 @@ def suggested_pictures(
     )
     classifier = Classifier.from_bytes(action.classifier)
     best: dict[int, float] = {}
-    for ids, embeddings in taught.embedding_batches(connection, unasked):
-        for id_, score in zip(ids, classifier.probabilities(vectors(embeddings)), strict=True):
-            if score > best.get(id_, 0):
+    for ids, embeddings in unlabelled.embedding_batches(connection, unasked):
+        for id_, score in zip(ids, classifier.general(vectors(embeddings)), strict=True):
+            if score > best.get(id_, NEVER):
                 best[id_] = float(score)
     return heapq.nlargest(wanted, best, key=best.__getitem__)

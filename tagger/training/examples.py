@@ -73,8 +73,13 @@ def mirrored(photo: LabelledPhoto) -> LabelledPhoto:
     return replace(photo, people=photo.people and tuple(map(turned, photo.people)), objects=objects)
 
 
-def verdict_examples(catalog: Catalog, options: TrainingOptions) -> list[Example]:
-    """From the catalog's own features, so the photos need not be at hand."""
+def verdict_examples(
+    catalog: Catalog, options: TrainingOptions, alone: bool = True
+) -> list[Example]:
+    """From the catalog's own features, so the photos need not be at hand.
+
+    alone: whether a rejected person is taken out of their scene, or labelled in it.
+    """
     with catalog.read() as connection:
         verdicts = list(judged_scenes(connection))
     if outdated := {it.picture_id for it in verdicts if it.vision != VISION_VERSION}:
@@ -82,7 +87,7 @@ def verdict_examples(catalog: Catalog, options: TrainingOptions) -> list[Example
             f"Judged files left out until `tagger scan` has redone them: {len(outdated)}"
         )
     return [
-        _example(verdict)
+        _example(verdict, alone)
         for verdict in verdicts
         if verdict.vision == VISION_VERSION
         # Confirming a whole video does not say which of its moments shows the action.
@@ -90,7 +95,7 @@ def verdict_examples(catalog: Catalog, options: TrainingOptions) -> list[Example
     ]
 
 
-def _example(verdict: JudgedScene) -> Example:
+def _example(verdict: JudgedScene, alone: bool) -> Example:
     scene, about = verdict.scene, frozenset([verdict.action])
     shown = about if verdict.confirmed else frozenset()
     photo = LabelledPhoto(
@@ -99,6 +104,10 @@ def _example(verdict: JudgedScene) -> Example:
     if verdict.person is None:
         return photo, scene
     person = scene.people[verdict.person]
+    labelled = replace(photo, people=(LabelledPerson(person.box, actions=shown),))
     if verdict.confirmed:
-        return replace(photo, people=(LabelledPerson(person.box, actions=shown),)), scene
-    return photo, replace(scene, people=(person,))  # The others may well be doing it.
+        return labelled, scene
+    # The others may well be doing it.
+    if alone or len(scene.people) == 1:
+        return photo, replace(scene, people=(person,))
+    return replace(labelled, arguable=about), scene

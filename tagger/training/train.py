@@ -34,9 +34,10 @@ def train(
     _claim_model_folder(out)
     photos = training_photos(datasets)
     if catalog and kind != "paper":
-        return _correct(load_examples(photos, options) + _verdicts(catalog, options), out, options)
+        verdicts = _verdicts(catalog, options, alone=False)
+        return _correct(load_examples(photos, options) + verdicts, out, options)
     examples = training_examples(photos, kind, options)
-    examples += _verdicts(catalog, options) if catalog else []
+    examples += _verdicts(catalog, options, alone=True) if catalog else []
     model = fit(examples, kind, options)
     labels = {
         (photo.path, action)
@@ -51,8 +52,8 @@ def train(
     return model.manifest
 
 
-def _verdicts(catalog: Catalog, options: TrainingOptions) -> list[Example]:
-    examples = verdict_examples(catalog, options)
+def _verdicts(catalog: Catalog, options: TrainingOptions, alone: bool) -> list[Example]:
+    examples = verdict_examples(catalog, options, alone)
     options.report(f"Verdicts to learn from: {len(examples):,}")
     return examples
 

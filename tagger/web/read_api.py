@@ -29,7 +29,7 @@ from tagger.catalog.query.similar import comparable_people
 from tagger.catalog.records import Record
 from tagger.catalog.storage.connections import connect
 from tagger.catalog.tags.counts import action_counts
-from tagger.catalog.tags.taught import load_examples, load_taught
+from tagger.catalog.tags.taught import actions_with_examples, load_examples, load_taught
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.library.status import offline_reasons
 from tagger.teaching.suggestions import suggested_pictures
@@ -70,11 +70,13 @@ class ReadApi:
         fields = [serializers.form_field(it, rules) for it in FILTERS.values() if it.label]
         with self._catalog.read() as connection:
             taught = {name: it.taught_at for name, it in load_taught(connection).items()}
+            with_examples = actions_with_examples(connection)
         return as_json(
             {
                 "actions": [it for it in sorted(rules.known) if rules.settings.action(it).enabled],
                 "taught": sorted(taught),
                 "taughtAt": taught,
+                "sharpened": sorted(with_examples - taught.keys()),
                 "implies": {it.name: it.implies for it in vocabulary().values() if it.implies},
                 "fields": fields,
             }
@@ -193,7 +195,7 @@ class ReadApi:
         rules = self._rules()
         action = rules.resolve(query.actions[0][0])
         with self._catalog.read() as connection:
-            ids = suggested_pictures(connection, rules.settings, action, in_doubt)
+            ids = suggested_pictures(connection, rules, action, in_doubt)
         among = replace(
             query, actions=query.actions[1:], picture_ids=tuple(ids), kind="photo", sort="path"
         )

@@ -2,7 +2,10 @@
 
 import logging
 import secrets
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -20,7 +23,7 @@ from tagger.catalog.tags.taught import load_taught
 from tagger.catalog.tags.thresholds import TagRules, load_rules
 from tagger.catalog.tags.verdicts import VerdictChange, give_verdicts, restore_verdicts
 from tagger.geometry import Box
-from tagger.teaching.commands import free_name, learn_from_verdicts, own_name, teach
+from tagger.teaching.commands import teach
 from tagger.teaching.editing import (
     ActionChange,
     remove_action,
@@ -28,6 +31,8 @@ from tagger.teaching.editing import (
     rename_action,
     undo_change,
 )
+from tagger.teaching.names import free_name, own_name
+from tagger.teaching.relearning import Reach, learn_from_verdicts
 from tagger.web.media_api import best_copy
 from tagger.web.read_api import count_tiles
 from tagger.web.serializers import ShotIds, as_json, holding_verdicts, identity_of
@@ -52,7 +57,7 @@ class VerdictRequest(ActionRequest):
     """Where the page showed that person. A new analysis may have numbered the people anew."""
 
 
-class UndoRequest(BaseModel):
+class StepRequest(BaseModel):
     step: str
 
 
@@ -71,7 +76,7 @@ class TeachRequest(BaseModel):
     counter_examples: ShotIds = []
     within: str | None = None
     add: bool = False
-    """The user has agreed to add the photos to an action that is taught already."""
+    """The user has agreed to add the photos to an action that exists already."""
 
 
 class WriteApi:
@@ -82,7 +87,7 @@ class WriteApi:
         self._undone: set[float] = set()
         # Sharpening reads the whole library, and a key press must not wait for that.
         self._sharpener = ThreadPoolExecutor(1)
-        self._sharpening: dict[str, Future[None]] = {}
+        self._sharpening: dict[str, Future[Reach]] = {}
 
     def judge(self, asked: VerdictRequest) -> Response:
         """Shots that have left the library are named in the answer, and stop no others.
@@ -104,15 +109,23 @@ class WriteApi:
         answer = {"missing": [it for it in asked.shots if it not in shots], "repeated": [*repeated]}
         if not change.changed:
             return as_json(answer)
-        self._sharpen_soon(change.action)
+        self._sharpen_soon(change.action, change.pictures)
         return self._done(change, **answer)
 
-    def undo(self, asked: UndoRequest) -> Response:
+    def reach(self, asked: StepRequest) -> Response:
+        """How many other files a verdict changed, once it has been learnt from."""
+        if isinstance(change := self._steps.get(asked.step), VerdictChange):
+            return as_json(asdict(self._sharpened(change.action)))
+        return as_json(asdict(Reach()))
+
+    def undo(self, asked: StepRequest) -> Response:
         if not (change := self._steps.get(asked.step)):
             raise UsageError("That is too long ago to undo.")
         if isinstance(change, VerdictChange):
-            self._sharpen_soon(restore_verdicts(self._catalog, change, self._undone))
+            action = restore_verdicts(self._catalog, change, self._undone)
             self._undone.update(change.added)
+            self._sharpen_soon(action, change.pictures)
+            self._sharpened(action)  # It is not undone until the other files are as they were.
         else:
             undo_change(self._catalog, change, self._undone)
         self._steps.pop(asked.step, None)
@@ -122,13 +135,13 @@ class WriteApi:
         rules = self._rules()
         if asked.text:  # Saving a search must not change what an earlier action means.
             free_name(rules, asked.action)
-        if (name := own_name(rules, asked.action)) in rules.taught and not asked.add:
-            return as_json({"taken": name})
+        if (name := own_name(rules, asked.action)) in rules.known and not asked.add:
+            return as_json({"taken": name, "built_in": name not in rules.taught})
         examples, counter_examples = map(self._file_ids, (asked.examples, asked.counter_examples))
         if (asked.examples or asked.counter_examples) and not (examples or counter_examples):
             raise UsageError("These shots have left the library.")
-        if asked.within and name in rules.taught:
-            raise UsageError(f"{name} is taught already. To add to it, leave “A kind of” empty.")
+        if asked.within and name in rules.known:
+            raise UsageError(f"{name} exists already. To add to it, leave “A kind of” empty.")
         if asked.within:
             self._require_mostly_tagged(examples, asked.within)
         taught = teach(
@@ -206,13 +219,21 @@ class WriteApi:
                 f"Leave “A kind of” empty, or first confirm “{name}” for them."
             )
 
-    def _sharpen_soon(self, action: str) -> None:
-        if waiting := self._sharpening.get(action):
+    def _sharpen_soon(self, action: str, judged: Collection[int]) -> None:
+        waiting = self._sharpening.get(action)
+        self._sharpening[action] = self._sharpener.submit(self._sharpen, action, judged)
+        if waiting:
             waiting.cancel()
-        self._sharpening[action] = self._sharpener.submit(self._sharpen, action)
 
-    def _sharpen(self, action: str) -> None:
+    def _sharpen(self, action: str, judged: Collection[int]) -> Reach:
         try:
-            learn_from_verdicts(self._catalog, action)
+            return learn_from_verdicts(self._catalog, action, judged)
         except TaggerError as error:
             _log.warning("The verdict is stored, but %s has not learnt from it: %s", action, error)
+            return Reach()
+
+    def _sharpened(self, action: str) -> Reach:
+        """Waits until the action has learnt from its verdicts so far."""
+        while True:
+            with suppress(CancelledError):  # A later verdict's turn has taken its place.
+                return self._sharpening[action].result()

@@ -1,4 +1,4 @@
-"""Fits all that reads the vision networks' features: the matcher, and both action models."""
+"""Fits all that reads the vision networks' features: the matcher, the learner and both models."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from tagger.training.train import fit, training_examples
 from tools.datasets import TRAINING_SETS, is_guard, photos_of
 from tools.rebuild import words
 from tools.rebuild.highlights import fit_impressions
+from tools.rebuild.learner import fit_learner
 from tools.rebuild.lessons import gather_lessons
 from tools.rebuild.matcher import fit_matcher
 
@@ -40,6 +41,9 @@ def fit_classifiers(data: Path, work: Path, options: TrainingOptions) -> None:
     lessons = gather_lessons(data, examples, work)
     folds = words.Folds(lessons)
     words.fit_words(data, folds)
+
+    options.report("learner")
+    words.update_fitted(fit_learner(sets))
 
     options.report("default")
     model = fit_model(

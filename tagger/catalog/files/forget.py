@@ -15,7 +15,6 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import path_variants
 from tagger.catalog.files.past import follow_renames, remember_shown, take_past
 from tagger.catalog.files.roots import load_roots
-from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.pictures.store import delete_unused_pictures
 from tagger.catalog.storage.engines import connected
 from tagger.catalog.storage.errors import CatalogError, explain_errors
@@ -52,7 +51,7 @@ class Forgotten:
     """The identities of the pictures that are gone for good."""
     examples_dropped: int
     to_relearn: tuple[str, ...]
-    """Taught actions that may have learnt from those pictures."""
+    """Actions that may have learnt from those pictures."""
 
 
 def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forgotten:
@@ -86,7 +85,7 @@ def forget(catalog: Catalog, paths: Iterable[Path], purge: bool = False) -> Forg
         if purge:
             connection.execute(delete(properties).filter_by(name=RECEIPT))  # It names folders.
             connection.execute(insert(properties).prefix_with("OR IGNORE"), _ERASING_DUE)
-        relearnt = taught_names(connection) & {*examples, *(given - kept)}
+        relearnt = {*examples, *(given - kept)}
         tops = [root.path for root in load_roots(connection)]
     returning = (
         place

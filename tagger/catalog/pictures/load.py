@@ -43,6 +43,8 @@ class LoadedPicture:
     people: list[ScoredPerson] = field(default_factory=list)
     segments: list[tuple[SegmentRecord, int | None]] = field(default_factory=list)
     """Each with its actor, as an index into `people` where those are loaded."""
+    corrected: Collection[str] = ()
+    """The built-in actions whose scores were learnt from the user, and are not the model's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,8 @@ def load_pictures(
         _add_moments(picture, moments.get(id_, ()), segments.get(id_, ()), actions)
         drop_model_scores(picture, overridden)
         for row in taught.get(id_, ()):
-            _add_taught(picture, row.action, unpack_scores(row.scores))
+            add = _add_taught if row.action in overridden else _add_corrected
+            add(picture, row.action, unpack_scores(row.scores))
         picture.people += started.get(id_, ())
     return found
 
@@ -91,7 +94,7 @@ def started_people(connection: Connection, ids: Collection[int]) -> dict[int, li
     }
 
 
-_TAUGHT_NAMES = select(tables.taught_actions.c.name)
+_TAUGHT_NAMES = select(tables.taught_actions.c.name).where(~tables.taught_actions.c.built_in)
 
 
 def taught_names(connection: Connection) -> frozenset[str]:
@@ -131,9 +134,34 @@ def _add_taught(picture: LoadedPicture, action: str, scores: list[float]) -> Non
     picture.scores[action] = max(scores)
     for actor, (scored, score) in enumerate(zip(picture.people, scores, strict=False)):
         scored.scores[action] = score
-        if (time := scored.time) is not None:
-            start, end = max(time - TAUGHT_SEGMENT_MARGIN, 0.0), time + TAUGHT_SEGMENT_MARGIN
-            picture.segments.append((SegmentRecord(action, start, end, score, time), actor))
+        _add_segment(picture, action, actor)
+
+
+def _add_corrected(picture: LoadedPicture, action: str, scores: list[float]) -> None:
+    """A video's segment is no surer than its actor, and a frame that gains is one of its own."""
+    picture.corrected = {*picture.corrected, action}
+    for actor, (scored, score) in enumerate(zip(picture.people, scores, strict=False)):
+        before, scored.scores[action] = scored.scores.get(action, 0.0), score
+        if score > before:
+            _add_segment(picture, action, actor)
+        elif score < before:
+            picture.segments = [
+                (replace(it, score=min(it.score, score)), own)
+                if (it.action, own) == (action, actor)
+                else (it, own)
+                for it, own in picture.segments
+            ]
+    if any(time is not None for time, _ in picture.scenes):
+        segments = [it.score for it, _ in picture.segments if it.action == action]
+        scores = segments + scores[len(picture.people) :]
+    picture.scores[action] = max(scores, default=0.0)
+
+
+def _add_segment(picture: LoadedPicture, action: str, actor: int) -> None:
+    time, score = picture.people[actor].time, picture.people[actor].scores[action]
+    if time is not None and score >= tables.FLOOR:
+        start, end = max(time - TAUGHT_SEGMENT_MARGIN, 0.0), time + TAUGHT_SEGMENT_MARGIN
+        picture.segments.append((SegmentRecord(action, start, end, score, time), actor))
 
 
 def rows_by_picture(

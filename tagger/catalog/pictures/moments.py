@@ -44,25 +44,29 @@ _UPDATE = update(pictures).where(pictures.c.id == bindparam("picture_id"))
 _UPDATE_SCORES = update(tables.moments).where(tables.moments.c.picture_id == bindparam("owner"))
 
 
-def settle_moments(connection: Connection) -> None:
-    """For the pictures that have joined or left a stack, or been scored anew in one."""
+def settle_moments(connection: Connection) -> list[int]:
+    """For the pictures that have joined or left a stack, or been scored anew in one.
+
+    Returns those whose scores have changed.
+    """
     if not (changed := connection.scalars(delete(unsettled).returning(unsettled)).all()):
-        return
+        return []
+    rescored = []
     stack_of = select(pictures.c.stack).where(pictures.c.stack.is_not(None))
     for stack in set(values_among(connection, stack_of, pictures.c.id, changed)):
         if listed := connection.execute(_MEMBERS, {"stack": stack}).all():
-            _settle(connection, listed)
+            rescored += _settle(connection, listed)
     alone = select(pictures.c.id).where(pictures.c.stack.is_(None), pictures.c.moment.is_not(None))
     if left := values_among(connection, alone, pictures.c.id, changed):
         connection.execute(
             _UPDATE, [{"picture_id": it, "moment": None, "standing": 0} for it in left]
         )
-        _store_scores(
-            connection, {it: _own_scores(row) for it, row in _rows(connection, left).items()}
-        )
+        own = {it: _own_scores(row) for it, row in _rows(connection, left).items()}
+        rescored += _store_scores(connection, own)
+    return rescored
 
 
-def _settle(connection: Connection, listed: Sequence[Picture]) -> None:
+def _settle(connection: Connection, listed: Sequence[Picture]) -> list[int]:
     from tagger.analysis.bursts import Frame, place_frames  # NumPy, which a rescan can do without
 
     members = {it.id: it for it in listed}
@@ -86,7 +90,7 @@ def _settle(connection: Connection, listed: Sequence[Picture]) -> None:
         if frames[id_].scene.people:
             by_moment[place.moment, member.model_id].append(id_)
     connection.execute(_UPDATE, placed)
-    _store_scores(connection, _shared(frames, by_moment.values()))
+    return _store_scores(connection, _shared(frames, by_moment.values()))
 
 
 def _edits(listed: Sequence[Picture]) -> dict[int, int]:
@@ -119,7 +123,7 @@ def _own_scores(row: Picture) -> Floats:
     return scores.reshape(people, len(steps) // max(people, 1))
 
 
-def _store_scores(connection: Connection, wanted: dict[int, Floats]) -> None:
+def _store_scores(connection: Connection, wanted: dict[int, Floats]) -> list[int]:
     changed = []
     for id_, row in _rows(connection, wanted).items():
         packed, own = pack_people_scores(wanted[id_].ravel().tolist()), row.own_scores or row.scores
@@ -131,3 +135,4 @@ def _store_scores(connection: Connection, wanted: dict[int, Floats]) -> None:
             changed.append(id_)
     if changed:
         retag(connection, changed)
+    return changed

@@ -31,9 +31,7 @@ def action_counts(catalog: Catalog) -> list[ActionCount]:
         if not rules.models:
             rules = replace(rules, models={0: read_manifest(settings.model).thresholds})
         for name in sorted(rules.known):
-            tag = TagCondition(rules, [name])
-            found = tag.pictures()
-            test = tag.test(files.c.picture_id) if found is None else files.c.picture_id.in_(found)
+            test = TagCondition(rules, [name]).carried_by(files.c.picture_id)
             carrying = select(func.count()).select_from(files).where(test, ~files.c.missing)
             threshold = rules.threshold(name)
             counts.append(

@@ -1,6 +1,6 @@
 """Keeps the tables that queries and views search in step with models, teaching and verdicts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -48,7 +48,7 @@ def index_rows(
         scores: [
             {"action": it, "score": level, "model_id": None if it in taught else picture.model_id}
             for it, level in levels.file.items()
-            if level >= FLOOR or picture.verdicts
+            if level >= FLOOR or picture.verdicts or it in picture.corrected
         ],
         people: [
             {"person": number, "time": it.time, "score": round(it.person.score, 4)}
@@ -81,6 +81,24 @@ def _note_retagged(connection: Connection, picture_ids: Collection[int]) -> None
         connection.execute(insert(retagged).prefix_with("OR IGNORE"), rows)
 
 
+def store_corrected_scores(
+    connection: Connection, action: str, found: Mapping[int, Iterable[float]]
+) -> None:
+    """As `store_taught_scores`, over a model's. Where a picture has none, the model's hold."""
+    own, changed = taught_scores.c, []
+    for batch in batches(present(connection, tables.pictures.c.id, found.keys())):
+        stale = delete(taught_scores).where(own.action == action, own.picture_id.in_(batch))
+        deleted = connection.execute(stale.returning(own.picture_id, own.scores))
+        earlier = {row.picture_id: row.scores for row in deleted}
+        packed = {it: pack_scores(found[it]) for it in batch}
+        rows = [{"picture_id": it, "action": action, "scores": packed[it]} for it in batch]
+        if rows := [it for it in rows if it["scores"]]:
+            connection.execute(insert(taught_scores), rows)
+        changed += [it for it in batch if packed[it] != earlier.get(it, b"")]
+    if changed:
+        retag(connection, changed)
+
+
 def store_taught_scores(
     connection: Connection,
     action: str,
@@ -89,7 +107,7 @@ def store_taught_scores(
 ) -> None:
     """`found` has each picture's probabilities, person by person through all its moments.
 
-    A picture in which nobody was found has a single one.
+    One more may follow, for the best of its frames in which nobody is stored.
     """
     earlier: set[int] = set()
     for table in (taught_scores, scores, person_scores):
@@ -109,11 +127,12 @@ def store_taught_scores(
         ]
         connection.execute(insert(taught_scores), rows)
         connection.execute(insert(scores), rows)
-        found_people = select(people.c.picture_id).distinct().where(people.c.score > 0)
+        found_people = select(people.c.picture_id).where(people.c.score > 0)
+        counts = Counter(values_among(connection, found_people, people.c.picture_id, kept))
         rows = [
             {"picture_id": it, "person": person, "action": action, "score": score}
-            for it in values_among(connection, found_people, people.c.picture_id, kept)
-            for person, score in enumerate(unpack_scores(packed[it]))
+            for it, count in counts.items()
+            for person, score in enumerate(unpack_scores(packed[it])[:count])
             if score >= FLOOR
         ]
         if rows:

@@ -28,7 +28,8 @@ class EffectiveScores:
 
 def broader_actions(connection: Connection) -> dict[str, str]:
     """For each action that is a kind of another, that other."""
-    taught = select(tables.taught_actions.c.name, tables.taught_actions.c.within)
+    own = tables.taught_actions.c
+    taught = select(own.name, own.within).where(~own.built_in)
     pairs = [(it.name, it.implies) for it in vocabulary().values()]
     pairs += [(row.name, row.within) for row in connection.execute(taught)]
     return {name: broader for name, broader in dict(pairs).items() if broader}

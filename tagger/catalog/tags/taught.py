@@ -1,14 +1,16 @@
-"""Taught actions, their examples, and the library's embeddings that they learn against."""
+"""What was taught: new actions, corrections to built-in ones, their examples and their verdicts."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from sqlalchemy import Connection, exists, func, insert, select, update
 
+from tagger.actions.manifest import fitted_digest
+from tagger.actions.vocabulary import with_implied
 from tagger.base.errors import TaggerError
 from tagger.catalog.storage.packing import unpack_scores
-from tagger.catalog.storage.sql import batches
+from tagger.catalog.storage.sql import any_row, batches
 from tagger.catalog.storage.tables import (
     FLOOR,
     models,
@@ -20,13 +22,15 @@ from tagger.catalog.storage.tables import (
     verdicts,
 )
 from tagger.catalog.storage.user_data import delete_user_rows
-from tagger.catalog.tags.index import retag, store_taught_scores
-from tagger.catalog.tags.thresholds import TagCondition
+from tagger.catalog.tags.index import retag, store_corrected_scores, store_taught_scores
 from tagger.catalog.views import refresh_views
 from tagger.scene import EMBEDDING_SIZE
-from tagger.vision.version import EMBEDDING_VERSION, VISION_VERSION
+from tagger.vision.version import EMBEDDING_VERSION
 
-_IS_CURRENT = picture_embeddings.c.version == EMBEDDING_VERSION
+
+def learner_version() -> str:
+    """What was learnt holds for one network's embeddings, and one fit of the numbers for them."""
+    return f"{EMBEDDING_VERSION}+{fitted_digest().hex()}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +41,24 @@ class TaughtAction:
     """What it means, in words."""
     classifier: bytes = b""
     version: str = ""
-    """That of the embeddings in its classifier and its examples."""
+    """The `learner_version` that it was learnt under."""
     library_size: int = 0
     """How many pictures it had to learn against. At 0 it is due to be learnt again."""
     judged: int = 0
-    """How many pictures' verdicts it had to learn from."""
+    """The `checksum` of the verdicts that it had to learn from."""
     taught_at: float = field(default_factory=time.time)
     """When it was first taught. That tells it from all others, whatever it is renamed to."""
+    built_in: bool = False
+    """Whether it only corrects the model's scores for the action of this name."""
 
     @property
     def is_current(self) -> bool:
-        return self.version == EMBEDDING_VERSION
+        return self.version == learner_version()
+
+    @property
+    def has_current_examples(self) -> bool:
+        """Whether their embeddings can be compared with this version's."""
+        return self.version.partition("+")[0] == EMBEDDING_VERSION
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,15 +76,37 @@ class Example:
     """When, in nanoseconds. Those that were added in one step have the same time."""
 
 
+def load_learnt(connection: Connection, name: str | None = None) -> dict[str, TaughtAction]:
+    """Corrections and taught actions, each after the one that it is a kind of."""
+    own = taught_actions.c
+    rows = select(*own[TaughtAction.__slots__]).order_by(own.built_in.desc(), own.taught_at)
+    rows = rows if name is None else rows.where(own.name == name)
+    return {row.name: TaughtAction(*row) for row in connection.execute(rows)}
+
+
 def load_taught(connection: Connection) -> dict[str, TaughtAction]:
-    """The earliest first, so that each comes after the one that it is a kind of."""
-    columns = [taught_actions.c[name] for name in TaughtAction.__slots__]
-    rows = connection.execute(select(*columns).order_by(taught_actions.c.taught_at))
-    return {row.name: TaughtAction(*row) for row in rows}
+    """Without the corrections to built-in actions."""
+    return {name: it for name, it in load_learnt(connection).items() if not it.built_in}
+
+
+def has_lessons(connection: Connection) -> bool:
+    """Whether there is anything to learn from."""
+    return any(
+        any_row(connection, it.is_not(None)) for it in (taught_actions.c.name, verdicts.c.id)
+    )
+
+
+def correction_of(name: str) -> TaughtAction:
+    """For a built-in action that has learnt nothing yet."""
+    return TaughtAction(name, None, "", built_in=True)
 
 
 def as_it_is_now(connection: Connection, action: TaughtAction) -> TaughtAction:
     """Under whatever name it has been given since."""
+    if action.built_in:
+        found = load_learnt(connection, action.name).get(action.name, action)
+        if found.built_in:
+            return found
     for it in load_taught(connection).values():
         if it.taught_at == action.taught_at:
             return it
@@ -85,11 +118,12 @@ def store_taught(connection: Connection, action: TaughtAction, examples: Iterabl
     own = taught_actions.c.name == action.name
     if not connection.execute(update(taught_actions).where(own), asdict(action)).rowcount:
         connection.execute(insert(taught_actions), asdict(action))
-        refresh_views(connection)
-        # It takes the place of a built-in action of that name.
-        store_taught_scores(connection, action.name, {}, replace_all=True)
-        # Verdicts from before an undo count again.
-        retag(connection, _judged(connection, action.name))
+        if not action.built_in:
+            refresh_views(connection)
+            # One that was taught before its name was built in takes that action's place.
+            store_taught_scores(connection, action.name, {}, replace_all=True)
+            # Verdicts from before an undo count again.
+            retag(connection, pictures_with_verdicts(connection, action.name))
     for example in examples:
         row = asdict(example) | {"action": action.name, "people": b"".join(example.people)}
         connection.execute(insert(taught_examples).prefix_with("OR REPLACE"), row)
@@ -108,17 +142,13 @@ def exchange_examples(
     store_taught(connection, replace(action, library_size=0), added)
 
 
-def rename_taught(
-    connection: Connection, name: str, new_name: str, leaving: Collection[int] = ()
-) -> None:
-    """Verdicts whose times are in `leaving` stay under the old name."""
+def rename_taught(connection: Connection, name: str, new_name: str) -> None:
+    """Its verdicts do not go with it: see `move_verdicts`."""
     for table, key in ((taught_actions, "name"), (taught_examples, "action")):
         for row in connection.execute(select(table).where(table.c[key] == name)).all():
             connection.execute(insert(table), row._asdict() | {key: new_name})
-    for column in (taught_actions.c.within, verdicts.c.action):
-        connection.execute(update(column.table).where(column == name).values({column: new_name}))
-    for batch in batches(leaving):
-        connection.execute(update(verdicts).where(verdicts.c.given.in_(batch)).values(action=name))
+    kinds = update(taught_actions).where(taught_actions.c.within == name)
+    connection.execute(kinds.values(within=new_name))
     rows = connection.execute(select(taught_scores).where(taught_scores.c.action == name)).all()
     remove_taught(connection, name)
     store_taught_scores(
@@ -127,18 +157,32 @@ def rename_taught(
         {it.picture_id: unpack_scores(it.scores) for it in rows},
         replace_all=True,
     )
-    retag(connection, _judged(connection, new_name))
+    retag(connection, pictures_with_verdicts(connection, new_name))
 
 
-def remove_taught(connection: Connection, name: str) -> int:
-    """Its verdicts are kept, with no effect until it is taught again. Returns their number."""
+def move_verdicts(connection: Connection, times: Collection[int], action: str) -> None:
+    """Makes the verdicts that were given at these times verdicts on that action."""
+    for batch in batches(times):
+        moved = update(verdicts).where(verdicts.c.given.in_(batch)).values(action=action)
+        retag(connection, set(connection.scalars(moved.returning(verdicts.c.picture_id))))
+
+
+def remove_correction(connection: Connection, name: str) -> None:
+    """The model decides again, but for the pictures that have verdicts."""
+    store_corrected_scores(connection, name, dict.fromkeys(scored_pictures(connection, name), ()))
+    delete_user_rows(connection, taught_examples, taught_examples.c.action == name)
+    delete_user_rows(connection, taught_actions, taught_actions.c.name == name)
+
+
+def remove_taught(connection: Connection, name: str) -> None:
+    """Its verdicts are kept, with no effect until it is taught again."""
     store_taught_scores(connection, name, {}, replace_all=True)
     delete_user_rows(connection, taught_examples, taught_examples.c.action == name)
     delete_user_rows(connection, taught_actions, taught_actions.c.name == name)
     refresh_views(connection)
-    judged = _judged(connection, name)
-    retag(connection, judged | _scored_by_models(connection, name))
-    return len(judged)
+    retag(
+        connection, pictures_with_verdicts(connection, name) | _scored_by_models(connection, name)
+    )
 
 
 def load_examples(connection: Connection, action: str) -> list[Example]:
@@ -170,47 +214,27 @@ def examples_in_library(connection: Connection, action: str) -> dict[int, bool]:
     return {row.id: row.positive for row in rows}
 
 
-def embedded_pictures(
-    connection: Connection, within: TagCondition | None, among: Collection[int] | None = None
-) -> list[int]:
-    """Those that a taught action can be learnt against."""
-    key = picture_embeddings.c.picture_id
-    found = select(key).distinct().where(*[within.test(key)] if within else [])
-    parts = [found] if among is None else [found.where(key.in_(it)) for it in batches(among)]
-    return [id_ for part in parts for id_ in connection.scalars(part).all()]
+def judged_pictures(connection: Connection, action: TaughtAction) -> dict[int, int]:
+    """Those with an embedding, each with the time of its last verdict, the latest last.
 
-
-def outdated_pictures(connection: Connection, among: Collection[int] | None = None) -> set[int]:
-    """Those that earlier networks analysed."""
-    earlier = connection.scalars(select(models.c.id).where(models.c.vision != VISION_VERSION)).all()
-    found = select(pictures.c.id).where(pictures.c.model_id.in_(earlier))
-    parts = (
-        [found] if among is None else [found.where(pictures.c.id.in_(it)) for it in batches(among)]
+    A built-in action is also rejected with any broader one, whose tag it would bring back.
+    """
+    broader = with_implied([action.name]) if action.built_in else ()
+    bears = (verdicts.c.action == action.name) | (
+        verdicts.c.action.in_(broader) & ~verdicts.c.confirmed
     )
-    return {id_ for part in parts if earlier for id_ in connection.scalars(part)}
-
-
-def judged_pictures(connection: Connection, action: str) -> list[int]:
-    """Those with verdicts on the action and an embedding to learn from, the latest last."""
-    embedded = exists().where(picture_embeddings.c.picture_id == verdicts.c.picture_id, _IS_CURRENT)
-    judged = select(verdicts.c.picture_id).where(verdicts.c.action == action, embedded)
-    return list(
-        connection.scalars(
-            judged.group_by(verdicts.c.picture_id).order_by(func.max(verdicts.c.given))
-        )
+    stored, last = picture_embeddings.c, func.max(verdicts.c.given)
+    embedded = exists().where(
+        stored.picture_id == verdicts.c.picture_id, stored.version == EMBEDDING_VERSION
     )
+    judged = select(verdicts.c.picture_id, last).where(bears, embedded)
+    rows = connection.execute(judged.group_by(verdicts.c.picture_id).order_by(last))
+    return {id_: given for id_, given in rows}  # noqa: C416
 
 
-def embedding_batches(
-    connection: Connection, picture_ids: Collection[int]
-) -> Iterator[tuple[list[int], list[bytes]]]:
-    """The embedding of each photo and analysed frame, with its picture's id."""
-    own = select(picture_embeddings.c.picture_id, picture_embeddings.c.embedding).where(_IS_CURRENT)
-    for batch in batches(sorted(picture_ids)):
-        chosen = own.where(picture_embeddings.c.picture_id.in_(batch))
-        result = connection.execute(chosen.order_by(*picture_embeddings.primary_key))
-        for rows in result.partitions(4000):
-            yield [row[0] for row in rows], [row[1] for row in rows]
+def checksum(judged: Mapping[int, int]) -> int:
+    """It changes with any verdict that is given, replaced or withdrawn."""
+    return sum(given % 2**31 for given in judged.values())
 
 
 def scored_pictures(connection: Connection, action: str) -> list[int]:
@@ -218,11 +242,25 @@ def scored_pictures(connection: Connection, action: str) -> list[int]:
     return list(connection.scalars(own))
 
 
+def stored_scores(connection: Connection, action: str) -> dict[int, float]:
+    """Each picture's highest."""
+    own = select(*taught_scores.c["picture_id", "scores"]).where(taught_scores.c.action == action)
+    return {id_: max(unpack_scores(packed)) for id_, packed in connection.execute(own)}
+
+
 def verdict_times(connection: Connection, action: str) -> set[int]:
     return set(connection.scalars(select(verdicts.c.given).where(verdicts.c.action == action)))
 
 
-def _judged(connection: Connection, action: str) -> set[int]:
+def judged_actions(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(verdicts.c.action).distinct()))
+
+
+def actions_with_examples(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(taught_examples.c.action).distinct()))
+
+
+def pictures_with_verdicts(connection: Connection, action: str) -> set[int]:
     return set(connection.scalars(select(verdicts.c.picture_id).where(verdicts.c.action == action)))
 
 

@@ -182,6 +182,11 @@ class TagCondition:
     def pictures(self) -> Select[Any] | None:
         return select(scores.c.picture_id).where(self.passes(scores)) if self.is_indexed else None
 
+    def carried_by(self, picture_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        """As `test`, but quicker where all pictures that pass are wanted."""
+        found = self.pictures()
+        return self.test(picture_id) if found is None else picture_id.in_(found)
+
     def test(self, picture_id: ColumnElement[Any]) -> ColumnElement[bool]:
         if not self.is_indexed:
             return func.coalesce(self.strength(picture_id), -1) >= 0

@@ -1,7 +1,7 @@
 """The user's verdicts. They belong to pictures, so they follow copies, moves and metadata edits."""
 
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,13 +37,12 @@ class VerdictChange:
     action: str
     taught: TaughtAction | None
     """The action, if it was taught. It may have another name by the time of the undo."""
-    any_taught: bool
-    """Whether there are taught actions, which may have to be learnt again."""
     removed: Sequence[dict[str, Any]]
     added: Sequence[int]
     """By when they were given, which tells one verdict from all others."""
     changed: int
     """How many of the files it made a difference to."""
+    pictures: Collection[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +111,7 @@ def give_verdicts(
             changed += confirmed is not None or bool(replaced)
         retag(connection, touched)
         taught = load_taught(connection).get(action)
-    return VerdictChange(action, taught, bool(rules.taught), removed, added, changed)
+    return VerdictChange(action, taught, removed, added, changed, touched)
 
 
 def _subject(

@@ -34,8 +34,19 @@ const attempt = (edit, send) =>
   inTurn(edit, send).catch((error) => complain(`Could not ${edit.label}. ${error.message}`, () => attempt(edit, send)));
 
 function done(text, step, { advice = "", onUndone } = {}) {
-  undoSteps.push({ text, revert: () => post("undo", { step }).then(onUndone) });
+  undoSteps.push({ text, step, revert: () => post("undo", { step }).then(onUndone) });
   toast(text + advice, undo);
+}
+
+/** A verdict is learnt from after it is stored. What that did to other files is added to its notice. */
+async function tellReach(step) {
+  const notice = store.toast;
+  const { lost, gained } = await post("reach", { step }).catch(() => ({}));
+  const effects = [lost && `took the tag off ${counted(lost, "other file")}`, gained && `gave the tag to ${counted(gained, "other file")}`].filter(Boolean);
+  if (!effects.length) return;
+  refresh();
+  // A later edit has a notice of its own.
+  if (undoSteps.at(-1)?.step === step && !store.pending.length) toast(`${notice.text}. That ${effects.join(", and ")}.`, undo);
 }
 
 /** The server finds a taught action by when it was taught, so an edit follows a rename in another tab. */
@@ -65,6 +76,7 @@ function give(given) {
     onStored?.();
     if (stored) done(`${DONE[verdict]} ${subjectOf(given, stored)}`, answer.step, { onUndone });
     else toast(`${REPEATED[verdict]} ${subjectOf(given, same)}`);
+    if (stored) tellReach(answer.step);
     return true;
   };
   const fail = (error) => {

@@ -83,6 +83,7 @@ export function Photos({ parameters, library }) {
       h("p", {}, data && !broken && (data.like ? `Person ${data.like.person + 1} in ${data.like.name}` : counts && total(counts))),
       phrase && !broken && h(SaveSearchButton, { text: phrase }),
       library.taught.includes(action) && [h(ExamplesButton, { action }), h(RenameButton, { key: action, action }), h(RemoveButton, { action })],
+      library.sharpened.includes(action) && h(ExamplesButton, { action }),
       action && !broken && h("a", { class: "button", href: addressOf("review", { action }) }, "Review")),
     h(FilterBar, { parameters, library, sort: data?.sort, reading: data?.reading }),
     broken ? brokenFilters(error, parameters) : data && [

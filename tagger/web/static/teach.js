@@ -32,9 +32,11 @@ const nameField = (defaultValue) =>
   h("label", { class: "field" }, "Name",
     h("input", { name: "action", defaultValue, required: true, autofocus: true, autocomplete: "off", placeholder: "milking a cow" }));
 
+const whose = ({ taken, built_in }) => (built_in ? `“${spoken(taken)}” is built in.` : `You have taught “${spoken(taken)}” already.`);
+
 export function TeachSheet({ shots, library, onTaught, onClose }) {
   const [counter, setCounter] = useState([]);
-  // The name that was typed, once the server has said that an action has it.
+  // The server's answer, once it has said that an action has the name that was typed.
   const [taken, setTaken] = useState(null);
   const example = (shot) => {
     const isCounter = counter.includes(shot.id);
@@ -45,7 +47,7 @@ export function TeachSheet({ shots, library, onTaught, onClose }) {
   const send = async ({ action, within }) => {
     const examples = shots.map(({ id }) => id).filter((id) => !counter.includes(id));
     const taught = await teach({ action, within: within || null, examples, counter_examples: counter, add: Boolean(taken) });
-    if (taught.taken) return setTaken(taught.taken);
+    if (taught.taken) return setTaken(taught);
     onTaught();
     navigate(photosAddress({ action: taught.action }));
   };
@@ -55,7 +57,7 @@ export function TeachSheet({ shots, library, onTaught, onClose }) {
     h("div", { class: "fields" },
       nameField(),
       h(PickedField, { label: "A kind of", name: "within", options: namedOptions(library.actions) })),
-    taken && h("p", { role: "alert" }, `You have taught “${spoken(taken)}” already. Add these photos to its examples, or type another name.`));
+    taken && h("p", { role: "alert" }, `${whose(taken)} Add these photos to its examples, or type another name.`));
 }
 
 /** One click, unless the words will not do as a name. Then it asks for one. */
