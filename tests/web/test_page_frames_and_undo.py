@@ -328,6 +328,23 @@ def test_a_tile_shows_its_verdicts_whoever_gave_them(page, library):
 
 
 @in_both_browsers
+def test_a_rejection_says_how_many_other_files_it_changed_and_its_undo_restores_them(
+    scanned, page, tmp_path
+):
+    with Image.open(scanned / "polo00.webp") as rider:
+        rider.transpose(Image.FLIP_LEFT_RIGHT).save(tmp_path / "mirrored.jpg")
+    analysed_catalog([tmp_path / "mirrored.jpg"])
+    before = found("--action", "riding_horse")
+    page.goto("photos?action=riding_horse")
+    tile(page, "polo00").focus()
+    press(page, "x", "That took the tag off")
+    after = found("--action", "riding_horse")
+    assert "mirrored.jpg" in set(before) - set(after)
+    expect(page.locator(".toast")).to_contain_text(f"off {len(before) - len(after) - 1} other file")
+    press(page, "u", "Undone")
+    assert found("--action", "riding_horse") == before
+
+
 def test_each_change_to_a_taught_action_is_undone_in_turn(scanned, page):
     fail_on_a_flash_of(page, "do not work")
     page.goto("photos?sort=path")
