@@ -16,6 +16,8 @@ from tagger.faces.odds import body_of, fitted, odds
 from tagger.geometry import Box
 from tagger.scene import Scene
 
+BY_THE_STANDARD = 0.8
+"""The prior that a box with no size beside it was drawn on the stored pixels."""
 _SAME_SHAPE = 0.06
 """Two aspects whose logarithms differ by less are those of one picture, resized."""
 _BEAM = 64
@@ -86,7 +88,7 @@ def _turns(
     """
     stored = 1 / aspect if orientation >= 5 else aspect
     if drawn_on is None:
-        yield from ((orientation, 0.8), (1, 0.2))
+        yield from ((orientation, BY_THE_STANDARD), (1, 1 - BY_THE_STANDARD))
     elif abs(math.log(drawn_on / stored)) < _SAME_SHAPE:
         yield from ((orientation, 0.98), (1, 0.02))
     elif abs(math.log(drawn_on * stored)) >= _SAME_SHAPE:  # It has been cropped since.

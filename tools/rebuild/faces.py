@@ -15,7 +15,7 @@ from scipy.optimize import linear_sum_assignment, minimize
 
 from tagger.faces.face import Face
 from tagger.faces.odds import WEIGHTS_FILE, Fitted, cues, fitted, side
-from tagger.faces.placing import Owner, likeliest_owners
+from tagger.faces.placing import BY_THE_STANDARD, Owner, likeliest_owners
 from tagger.geometry import Box
 from tagger.scene import Person, Scene
 from tagger.training.cache import analyse_photos
@@ -117,7 +117,8 @@ def _threshold(scenes: Sequence[tuple[Scene, list[Box]]]) -> float:
                 if owner is not None
             ]
     chances, right = np.array(placed).T
-    steps = np.arange(0.6, 0.96, 0.01).round(2).tolist()
+    # Above that prior, which would else name someone by itself where either way up fits.
+    steps = np.arange(BY_THE_STANDARD + 0.01, 0.96, 0.01).round(2).tolist()
     return next((it for it in steps if right[chances >= it].mean() >= RIGHT_SHARE), steps[-1])
 
 
