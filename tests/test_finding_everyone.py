@@ -77,6 +77,13 @@ def test_six_in_a_row_each_have_their_own_head_though_only_four_get_a_crop(visio
     assert sum(person.crop is not None for person in people) == 4
 
 
+def test_a_closer_look_finds_a_row_of_more_people_than_the_picture_has_tokens_across(vision):
+    row = np.hstack([skimage.data.astronaut()[:, 150:300]] * 16)
+    picture = np.pad(row, ((544, 544), (0, 0), (0, 0)), constant_values=128)
+    middles = sorted(person.box.centre[0] for person in vision.analyse(picture).people)
+    assert middles == pytest.approx((np.arange(16) + 0.5) / 16, abs=0.03)
+
+
 def test_nearly_everyone_is_found_in_groups_that_the_finder_never_saw(vision, data):
     counts = [
         count_group(faces, [person.box for person in vision.analyse(pixels_of(photo)).people])
