@@ -72,7 +72,7 @@ export function Photos({ parameters, library }) {
   const phrase = parameters.get("text") || data?.reading?.phrase;
   document.title = `${title} · tagger`;
   // Filters that have stopped working, as when their example was deleted, must not show old results.
-  const broken = error && (!data || [400, 404].includes(error.status)) && !awaitsNewName(parameters, library);
+  const broken = error && (!data || [400, 404].includes(error.status)) && !awaitsNewName(error, parameters, library);
   if (!broken && shots?.length === 0 && !parameters.size) return emptyLibrary();
   const onOpen = ({ id }) => navigate(`#${id}`, { ...history.state, overGrid: true });
   return [

@@ -26,7 +26,11 @@ export const isFormerName = (name, library) => known.has(name) && !current.has(n
 const namesIn = (parameters) => NAMING_FILTERS.flatMap((filter) => parameters.getAll(filter)).flatMap((value) => value.split(","));
 
 /** Whether an error may be due to a rename that `library` does not have yet. */
-export const awaitsNewName = (parameters, library) => !library.isCurrent && namesIn(parameters).some((name) => known.has(name));
+export function awaitsNewName(error, parameters, library) {
+  // The rename may have come between the answers for the library and for this view.
+  const isRefused = (name) => current.has(name) && error.message.startsWith("There is no action") && spoken(error.message).includes(spoken(name));
+  return namesIn(parameters).some((name) => (library.isCurrent ? isRefused(name) : known.has(name)));
+}
 
 /** Gives `{address, news}` if the address names an action that has been renamed or removed. */
 export function followRenames(parameters, library) {

@@ -99,7 +99,7 @@ export function Review({ parameters, library }) {
   const onSkip = () => (pass(skipped), update());
 
   function ending() {
-    if (error && !awaitsNewName(parameters, library)) return failure("That did not work", error);
+    if (error && !awaitsNewName(error, parameters, library)) return failure("That did not work", error);
     if (!fresh || data.cursor) return null;
     if (!unanswered.length) return emptyState("Nothing to review", h("p", {}, "No doubtful shot is waiting for your verdict."), h("a", { class: "button", href: addressOf("photos", parameters) }, "Show the photos"));
     return emptyState(`You skipped ${counted(unanswered.length, "question")}`,
