@@ -30,10 +30,11 @@ LESSONS, SPORT_LESSONS = 9, 36
 """For each subject. The sports have more, since users mostly teach what has a look of its own."""
 AXES, SPREAD_FLOOR, RIDGE = 128, 3.0, 0.3
 FEW = 3.0
+"""Photos that count as found in every lesson, so that wrong tags cost where none is right."""
 ROUNDS, HIDDEN, STEPS = 3, 12, 300
-SETTING_SHARE, BARREN_SHARE, LOOKALIKE_SHARE = 0.2, 0.1, 0.2
+SETTING_SHARE, BARREN_SHARE, LOOKALIKE_SHARE, VARIED_SHARE = 0.2, 0.1, 0.2, 0.7
 """Of the lessons: one example mostly shows something else that the library holds too; the library
-holds none of the subject; it holds little but the subject's look-alikes."""
+holds none of the subject; it holds little but the subject's look-alikes; or else, many other subjects too."""
 SAME_UPLOAD = 1000
 """Flickr numbers its photos as they arrive. Two that are this close came from one upload."""
 
@@ -189,8 +190,13 @@ class Photos:
             size = int(_between(6, 40, random))
             kinds = [it.shown[:size] for it in kinds if it.source == subject.source][:3]
             return np.union1d(np.intersect1d(np.concatenate(kinds), own), own[:20])
-        share = random.choice([0, 0.2, 0.5])
-        return np.union1d(absent[self._is_ordinary[absent]][:size], own[: int(share * size)])
+        ordinary = absent[self._is_ordinary[absent]][:size]
+        if random.random() < VARIED_SHARE:
+            # Whole other subjects, the nearest too: each is a crowd that vouches for itself.
+            kinds = (self.subjects[it] for it in rivals)
+            kinds = [it.shown[:40] for it in kinds if it.source == subject.source][:24]
+            return np.union1d(np.intersect1d(np.concatenate(kinds), own), ordinary)
+        return np.union1d(ordinary, own[: int(random.choice([0, 0.2]) * size)])
 
 
 def train_network(trials: Sequence[Trial], seed: int) -> dict[str, Floats]:
@@ -226,13 +232,12 @@ def _train_round(
     hidden = (torch.randn(facts.shape[1], HIDDEN) * 0.15).requires_grad_()
     output = torch.zeros(facts.shape[1] + HIDDEN, signals.shape[2], requires_grad=True)
     scale = 1 / signals[counts > 0].square().mean(0).sqrt()
-    optimiser = torch.optim.AdamW([hidden, output], weight_decay=0.1)
+    optimiser = torch.optim.AdamW([hidden, output], weight_decay=1.0)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.08, total_steps=STEPS)
     for _ in range(STEPS):
         weights = torch.cat([inputs, (inputs @ hidden).tanh()], 1) @ output * scale
         odds = (signals @ weights[:, :, None])[..., 0]
         tagged = odds.sigmoid() * counts
-        # Counted with a few more that are found, so that wrong tags cost where none is right.
         found, wanted = (tagged * truth).sum(1) + FEW, positives + FEW
         score = 2 * found / (tagged.sum(1) + FEW + wanted)
         surprise = torch.nn.functional.binary_cross_entropy_with_logits(
