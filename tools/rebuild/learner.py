@@ -34,7 +34,8 @@ FEW = 3.0
 ROUNDS, HIDDEN, STEPS = 3, 12, 300
 SETTING_SHARE, BARREN_SHARE, LOOKALIKE_SHARE, VARIED_SHARE = 0.2, 0.1, 0.2, 0.7
 """Of the lessons: one example mostly shows something else that the library holds too; the library
-holds none of the subject; it holds little but the subject's look-alikes; or else, many other subjects too."""
+holds none of the subject; it holds little but the subject's look-alikes.
+Of the rest: it holds many other subjects too."""
 SAME_UPLOAD = 1000
 """Flickr numbers its photos as they arrive. Two that are this close came from one upload."""
 
