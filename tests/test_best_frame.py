@@ -19,8 +19,8 @@ from tagger.scene import EMBEDDING_SIZE, Person, Scene
 from tagger.vision.embeddings import quantised
 from tests.support.catalogs import frame, make_catalog, photo, video
 from tests.support.cli import found
+from tests.support.pictures import astronaut
 
-EXAMPLE = Path(__file__).parents[1] / "docs" / "example.jpg"
 SENT = {"camera": None, "taken_source": "file_name"}
 SMALL = {"width": 200, "height": 150}
 
@@ -166,7 +166,7 @@ def quality(image, *boxes, scores=()):
 
 
 def test_blur_and_bad_exposure_lower_the_quality_and_keep_the_fingerprint():
-    good = Image.open(EXAMPLE).convert("RGB")
+    good = astronaut().copy()
     good.thumbnail((480, 480))
     brightness = ImageEnhance.Brightness(good)
     for bad in (good.filter(ImageFilter.GaussianBlur(1.5)), *map(brightness.enhance, (0.3, 2.5))):
@@ -176,7 +176,7 @@ def test_blur_and_bad_exposure_lower_the_quality_and_keep_the_fingerprint():
 
 
 def test_motion_along_either_diagonal_lowers_the_quality_alike():
-    smeared = Image.open(EXAMPLE).convert("RGB")
+    smeared = astronaut().copy()
     for _ in range(3):
         smeared = smeared.filter(ImageFilter.Kernel((5, 5), np.eye(5).ravel().tolist()))
     mirrored = smeared.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
@@ -184,7 +184,7 @@ def test_motion_along_either_diagonal_lowers_the_quality_alike():
 
 
 def test_quality_is_that_of_the_person_who_acts():
-    image = Image.open(EXAMPLE).convert("RGB").resize((480, 360))
+    image = astronaut().copy().resize((480, 360))
     image.paste(image.filter(ImageFilter.GaussianBlur(3)).crop((0, 0, 240, 360)))
     people = Box(0, 0, 0.45, 1), Box(0.55, 0, 1, 1)
     assert quality(image, *people, scores=[0.1, 0.9]) > 1.5 * quality(

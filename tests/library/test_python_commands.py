@@ -1,13 +1,13 @@
 """A script can do what the commands do."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
 import tagger
 from tests.support.catalogs import photo
 from tests.support.exports import listed, scanned
+from tests.support.pictures import astronaut
 from tests.support.sidecars import sidecars
 
 
@@ -17,7 +17,7 @@ def names(catalog, **filters):
 
 def test_a_script_scans_and_teaches_its_own_catalog(tmp_path, data):
     (photos := tmp_path / "photos").mkdir()
-    shutil.copy(Path(__file__).parents[2] / "docs" / "example.jpg", photos / "a.jpg")
+    astronaut().save(photos / "a.jpg")
     shutil.copy(data / "formats" / "bmp-example.bmp", photos / "b.bmp")
     (photos / "broken.jpg").write_bytes(b"no picture")
     with tagger.open_catalog(tmp_path / "own.sqlite") as catalog:
