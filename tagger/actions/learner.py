@@ -36,6 +36,8 @@ NEVER = -20.0
 """The base log odds of a picture that has none."""
 ENOUGH_MISSED = 3
 """So many confirmed photos that a model missed, not of one burst, are taken as examples."""
+UNASKED_MARGIN = 2.0
+"""Log odds that a new built-in tag needs on top, where the user only confirmed photos."""
 SOME_TRUST = 0.25
 """From this trust on, the words count in full for who acts. They need not fit the whole picture."""
 FELLOW_ACTOR = 3.0
@@ -194,6 +196,8 @@ def learn(
                 np.argsort(-counters @ toward(examples.centred, numbers))[:MOST_COUNTERS]
             ]
             concept = Lesson(examples, counters, near, numbers).learn()
+        if is_built_in and not has_examples:
+            concept = replace(concept, offset=concept.offset - UNASKED_MARGIN)
     # A lone confirmation of a built-in action may be a mere note, so it tags no other file.
     judged = replace(judged, before=before, lifts=bool(concept) or not is_built_in)
     # Without a base, the concept is all there is, and it has been set against the mistakes.
