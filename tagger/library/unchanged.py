@@ -18,7 +18,7 @@ from typing import Any
 
 import xxhash
 
-from tagger.actions.manifest import read_manifest
+from tagger.actions.manifest import fitted_digest, read_manifest
 from tagger.base.errors import TaggerError
 from tagger.base.paths import expanded, is_within, settings_path, topmost
 from tagger.catalog.storage.connections import connect, is_catalog
@@ -140,7 +140,8 @@ def _digest_of_inputs(options: ScanOptions) -> str:
     except OSError as error:
         settings = error.errno
     place = os.path.realpath(settings_path())
-    inputs = code_version(), place, settings, options.model, options.xmp
+    # Taught actions depend on the fitted numbers, also under a model whose version does not.
+    inputs = code_version(), fitted_digest(), place, settings, options.model, options.xmp
     return xxhash.xxh3_128_hexdigest(repr(inputs).encode())
 
 

@@ -83,7 +83,9 @@ def test_each_change_brings_a_full_scan(scanned, full_scans, change):
     assert len(full_scans) == 1
 
 
-@pytest.mark.parametrize("name", ["code_version", "reader_version", "read_manifest"])
+@pytest.mark.parametrize(
+    "name", ["code_version", "reader_version", "read_manifest", "fitted_digest"]
+)
 def test_so_does_an_upgrade(scanned, full_scans, monkeypatch, name):
     from tagger.library import unchanged
 
