@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tagger.export.spare import is_held_by
 from tagger.media.sidecars import read_sidecars
 from tests.support.catalogs import photo
 from tests.support.cli import tagger
@@ -113,6 +114,16 @@ def test_they_are_not_copied_to_a_second_sidecar_nor_hide_a_later_rating(tmp_pat
     embed(tmp_path / "a.jpg", xmp(attributes='xmp:Rating="5"'))
     export("xmp")
     assert shown(tmp_path / "a.jpg.xmp") == [(5, "Green")]
+
+
+def test_a_copied_sidecar_is_not_kept_for_their_sake(tmp_path):
+    library(tmp_path, "a.jpg")
+    (sidecar := tmp_path / "a.jpg.xmp").write_bytes(xmp(bag("dc:subject", "Emma")))
+    export(*MARK)
+    ours, edited = (shutil.copyfile(sidecar, tmp_path / f"{it}.xmp") for it in ("ours", "edited"))
+    rewrite(edited, ">3<", ">5<")
+    export("xmp", "--remove", "--kind", "photo")
+    assert is_held_by(ours, sidecar) and not is_held_by(edited, sidecar)
 
 
 @pytest.mark.parametrize(

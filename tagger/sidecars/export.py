@@ -89,7 +89,7 @@ def _marks(rating: int | None, label: str | None) -> Marks:
 def _with_marks(
     catalog: Catalog, files: Iterable[TaggedFile], marks: Marks
 ) -> Iterator[TaggedFile]:
-    """The catalog also knows of stars that are not in XMP, such as Takeout's favourites."""
+    """The catalog also knows of stars that are not in XMP, as in a video's own tags."""
     with catalog.read() as connection:
         theirs = {it: set(file_ids_where(connection, _HAS_USERS[it])) for it in marks}
     for file in files:
