@@ -79,3 +79,9 @@ def test_a_fault_shows_no_traceback():
     assert run.returncode == 1
     assert "Traceback" not in run.stderr
     assert "TAGGER_DEBUG=1" in run.stderr
+
+
+def test_the_manual_links_only_to_pages_that_exist():
+    for page in DOCS.glob("*.md"):
+        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8")):
+            assert (DOCS / target).exists(), page.name

@@ -14,6 +14,9 @@ from tagger.catalog.query.filters import Query, parse_query
 from tagger.export import clips, coco, gallery, links, reel
 from tagger.export.checks import checked_query
 from tagger.export.report import Report
+from tagger.immich import commands as immich
+from tagger.immich.export import Options as ImmichOptions
+from tagger.immich.report import Report as ImmichReport
 from tagger.sidecars import export as sidecars
 from tagger.sidecars.batch import Outcome
 
@@ -87,6 +90,28 @@ def remove_xmp(
     return outcome
 
 
+def export_immich(
+    catalog: Catalog,
+    *,
+    album: str | None = None,
+    dry_run: bool = False,
+    refresh: bool = False,
+    **filters: Any,
+) -> ImmichReport:
+    # The names in the filters are checked only once Immich's have been fetched.
+    query, report = parse_query(**filters), ImmichReport()
+    immich.export_immich(catalog, query, album, ImmichOptions(dry_run, refresh), report)
+    return _told_of_immich(report)
+
+
+def remove_immich(
+    catalog: Catalog, *, album: str | None = None, dry_run: bool = False, **filters: Any
+) -> ImmichReport:
+    query, report = parse_query(**filters), ImmichReport()
+    immich.remove_immich(catalog, query, album, ImmichOptions(dry_run), report)
+    return _told_of_immich(report)
+
+
 def _query(catalog: Catalog, filters: dict[str, Any]) -> Query:
     return checked_query(catalog, parse_query(**filters))
 
@@ -100,6 +125,11 @@ def _path(out: Out) -> Path:
 
 def _told(report: Report) -> Report:
     _warn(report.problems, stacklevel=4)
+    return report
+
+
+def _told_of_immich(report: ImmichReport) -> ImmichReport:
+    _warn([*map(report.warning_line, report.warnings), *report.problems], stacklevel=4)
     return report
 
 

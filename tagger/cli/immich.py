@@ -1,22 +1,21 @@
 """`tagger export immich`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tagger.base.errors import TaggerError, UsageError
+from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog, open_catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
 from tagger.cli.filters import mention_left_out, read_aloud, with_filters
 from tagger.cli.printing import console, for_terminal, plural, safe, say
-from tagger.settings import ImmichSettings, album_name
 
 if TYPE_CHECKING:
-    from tagger.immich.export import Export, Options
+    from tagger.immich.export import Export
     from tagger.immich.report import Report
     from tagger.immich.server import Server
 
@@ -46,31 +45,19 @@ def immich(
     ] = False,
 ) -> None:
     """Send tags and albums to an Immich server, and fetch the names of its faces."""
+    from tagger.immich.commands import export_immich, remove_immich
     from tagger.immich.export import Options
 
     with open_catalog() as catalog:
-        settings, is_filtered = catalog.settings.immich, query != Query()
+        settings = catalog.settings.immich
         if check:
-            if is_filtered or album is not None or remove:
+            if query != Query() or album is not None or remove:
                 raise UsageError("--check takes no filter, --album or --remove")
             _check(catalog)
             return
-        if album is not None:
-            album = _checked_album(album, settings, is_filtered, remove)
-        if not (remove or count(catalog, Query(limit=1))):
-            raise TaggerError(f"The catalog {catalog.path} is empty. Run `tagger scan FOLDER`.")
-        with _exporting(catalog, Options(dry_run, refresh)) as (export, _, report):
-            if remove:
-                export.remove(query, album)
-            else:
-                export.fetch_names()
-                if album:
-                    query = query if is_filtered else export.search_of(album)
-                    export.fill_album(album, query)
-                elif is_filtered:
-                    export.send_tags(query)
-                else:
-                    export.follow_settings()
+        with _shown_report() as report:
+            run = remove_immich if remove else export_immich
+            run(catalog, query, album, Options(dry_run, refresh), report)
         mention_left_out(catalog, read_aloud(catalog, query))
         for name, search in report.searches.items():
             say(f'Album "{name}" shows: {search.reading or "what its filters match"}')
@@ -82,51 +69,29 @@ def immich(
     _conclude(report, list(_summary(report, dry_run)) or ["There is nothing to change in Immich."])
 
 
-def _checked_album(typed: str, settings: ImmichSettings, is_filtered: bool, remove: bool) -> str:
-    if not (name := album_name(typed)):
-        raise UsageError("--album is empty")
-    if not remove and is_filtered and name in settings.albums:
-        raise UsageError(f"The settings give {name!r} its search. Change it there.")
-    if not remove and not is_filtered and name not in settings.albums:
-        raise UsageError(f"Say what belongs in {name!r}, as with `--action swimming`.")
-    return name
-
-
 @contextmanager
-def _exporting(
-    catalog: Catalog, options: "Options"
-) -> Iterator[tuple["Export", "Server", "Report"]]:
-    from tagger.immich.client import AwayError
-    from tagger.immich.export import Export, ledger_lock
+def _shown_report() -> Iterator["Report"]:
+    """One whose steps a terminal shows."""
     from tagger.immich.report import Report
-    from tagger.immich.server import connect
 
-    try:
-        with connect(catalog.settings) as server, _progress() as show:
-            show("Waiting for the watcher or another export to finish with Immich")
-            with ledger_lock(catalog):
-                report = Report(show)
-                yield Export(catalog, server, report, options), server, report
-    except AwayError as error:
-        raise AwayError(f"{error}\nThe same command will go on where this one stopped.") from None
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str], object]]:
     if sys.stderr.isatty():
         from rich.text import Text
 
         with console(stderr=True).status("") as status:
-            yield lambda text: status.update(Text(safe(text)))
+            yield Report(lambda text: status.update(Text(safe(text))))
     else:
-        yield lambda text: None
+        yield Report()
 
 
 def _check(catalog: Catalog) -> None:
+    from tagger.immich.commands import exporting
     from tagger.immich.export import Options
 
     _ask_for_key(catalog)
-    with _exporting(catalog, Options(dry_run=True)) as (export, server, report):
+    with (
+        _shown_report() as report,
+        exporting(catalog, Options(dry_run=True), report) as (export, server),
+    ):
         lines = list(_findings(catalog, export, server, report))
     for line in lines:
         typer.echo(for_terminal(safe(line)), nl=False)

@@ -16,6 +16,11 @@ from tagger.immich.client import ASSETS_PER_WRITE
 from tagger.immich.ledger import Entry, Ledger, Link, State
 from tagger.immich.report import Report
 
+_STRAYS = (
+    "still holds what tagger added, though the files are now excluded, forgotten or gone. "
+    "You can take them out in Immich"
+)
+
 
 class Known(NamedTuple):
     id: str
@@ -50,7 +55,7 @@ class Albums:
         if name not in self.known and wanted:
             self._adopt_or_create(name)
         if name in self.known:
-            self._send(name, assets, wanted)
+            self._warn_of_strays(name, self._send(name, assets, wanted), assets)
         else:  # There is nothing to put in it, or this is a dry run.
             self._report.tallies[_title(name)]["unchanged"] += 0
             self._plan(name, "add", wanted)
@@ -71,6 +76,13 @@ class Albums:
             self._report.notes[f"{_title(name)} was deleted, as it was empty"] = 0
         else:
             self._report.notes[f"{_title(name)} is empty now. You can delete it in Immich"] = 0
+
+    def _warn_of_strays(self, name: str, ledger: Ledger, matched: Collection[str]) -> None:
+        """The user may have excluded them, and an album may be shared."""
+        ours = {link.asset for link, entry in ledger.entries.items() if entry.state == "added"}
+        strays = filter(None, map(self._account.assets.get, ours.difference(matched)))
+        for asset in (it for it in strays if it.is_shown):
+            self._report.warnings[f"{_title(name)} {_STRAYS}"].add(asset.path)
 
     @cached_property
     def _on_server(self) -> dict[str, answers.Album]:

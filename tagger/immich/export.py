@@ -69,17 +69,20 @@ class Export:
         """Albums go first, since tags wait for the server."""
         for name in self._settings.immich.albums:
             with self._attempt(f'Album "{name}"'):
-                query = understood(self._catalog, self.search_of(name))
-                self.fill_album(name, query, revive=False)
-                self._report.searches[name] = query
-                if query.reading and query.reading.unknown:
-                    words = ", ".join(query.reading.unknown)
-                    self._report.warnings[f'Album "{name}": {_UNKNOWN_WORDS}: {words}'] = set()
+                self.fill_listed_album(name, revive=False)
         if self._settings.immich.tags:
             self.send_tags(Query())
 
-    def search_of(self, album: str) -> Query:
-        """That of an album in the settings."""
+    def fill_listed_album(self, name: str, *, revive: bool) -> None:
+        """One that the settings give its search."""
+        query = understood(self._catalog, self._search_of(name))
+        self.fill_album(name, query, revive=revive)
+        self._report.searches[name] = query
+        if query.reading and query.reading.unknown:
+            words = ", ".join(query.reading.unknown)
+            self._report.warnings[f'Album "{name}": {_UNKNOWN_WORDS}: {words}'] = set()
+
+    def _search_of(self, album: str) -> Query:
         search = self._settings.immich.albums[album]
         if isinstance(search, str):
             return parse_query(search=search)

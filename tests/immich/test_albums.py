@@ -1,5 +1,6 @@
 import pytest
 
+from tagger import TaggerError, export_immich, open_catalog, remove_immich
 from tests.support.catalogs import photo
 from tests.support.cli import tagger
 from tests.support.immich import NEEDED, export
@@ -90,9 +91,27 @@ def test_files_that_leave_the_catalog_and_assets_in_the_bin_stay_in_the_album(us
     export(*RUNS)
     tagger("forget", a)
     user.call("DELETE", "/assets", {"ids": [user.assets["b.jpg"]]})
-    assert 'Album "Runs": 1 unchanged.' in export(*RUNS).stderr
+    said = export(*RUNS).stderr
+    assert 'Album "Runs": 1 unchanged.' in said
+    assert 'Album "Runs" still holds' in said and "1 more" not in said
     assert user.albums() == {"Runs": {"a.jpg", "c.jpg"}}
     assert len(export("--remove", "--dry-run").lines) == 3
+
+
+def test_python_does_what_the_command_does(user):
+    user.upload(photo("a.jpg", running=0.9), photo("b.jpg"))
+    with open_catalog() as catalog:
+        assert (
+            len(export_immich(catalog, album="Runs", action="running", dry_run=True).planned) == 1
+        )
+        assert user.albums() == {}
+        export_immich(catalog, album="Runs", action="running")
+        assert export_immich(catalog).tallies["Tags"]["add"] == 1
+        assert (user.albums(), user.tags()) == ({"Runs": {"a.jpg"}}, {"a.jpg": {"Actions/running"}})
+        with pytest.raises(TaggerError, match="Say what belongs"):
+            export_immich(catalog, album="All")
+        remove_immich(catalog)
+    assert (user.albums(), user.tags()) == ({}, {})
 
 
 def test_a_limit_counts_only_what_immich_has(user):
