@@ -103,15 +103,13 @@ def test_a_search_is_scored_once(library, monkeypatch):
     assert scored == ["a penguin"]
 
 
-def test_it_counts_what_lacks_a_date_a_position_or_a_decision(library):
+def test_it_counts_what_lacks_a_date_or_a_position(library):
     assert "left out 1 file with no date" in said("reading 2020")
     assert "left out 1 file with no date" in said("a bike in may")  # Only its year is known.
     assert "no date" not in said("wedding 1985")
     assert "left out 2 files with no position" in said("a horse in Italy")
     assert "no position" not in said("tirol skiing")
-    for line in ("Emma swimming", "Emma swimming or reading"):
-        assert "In 1 other file it is unclear" in said(line)
-        assert found(line, "--undecided") == ["IMG_1002.JPG"]
+    assert "unclear" not in said("Emma swimming")  # The tags say that only Noah does in IMG_1002.
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,12 @@ def test_undecided_files_are_counted_and_can_be_listed(family, flag):
     assert "--undecided needs --who" in tagger("query", "--undecided").stderr
 
 
+@pytest.mark.parametrize("line", ["Emma running", "Emma running or smoking"])
+def test_a_typed_line_counts_its_undecided_files_too(family, line):
+    assert "In 3 other files it is unclear" in tagger("query", line).stderr
+    assert sorted(found(line, "--undecided")) == ["behind.jpg", "missed.jpg", "some.jpg"]
+
+
 def test_low_thresholds_leave_nobody_out_in_silence():
     make_catalog(family_photo("a.jpg", {"running": 0.03}, RUNS, faces=(EMMA, NOAH)))
     assert who("Emma", "--action", "running", "--min-score", "0") == ["a"]
@@ -227,3 +233,25 @@ def test_words_about_an_action_are_about_the_person_who_matches_them(data):
     assert who("Noah", "--who", "Emma", *words) == ["plays"]
     assert "In 1 other file it is unclear" in tagger("query", "--who", "Emma", *words).stderr
     assert who("Noah", "--text", "a guitar") == ["plays"], "a thing is nobody's"
+
+
+def test_words_that_spell_a_tag_need_each_person_to_have_it(data):
+    (scene,) = analyse_photos([min(data.glob("stanford40/**/playing_guitar_*.webp"))])
+    seen = {"embedding": scene.embedding, "person_embeddings": [scene.people[0].embedding] * 2}
+    plays = {"playing_guitar": 0.9}
+    make_catalog(
+        family_photo("duet.jpg", plays, plays, faces=(EMMA, NOAH), **seen),
+        family_photo("solo.jpg", plays, RESTS, faces=(EMMA, NOAH), **seen),
+    )
+    assert found("Emma and Noah playing guitar") == ["duet.jpg"]
+    assert found("Noah not playing guitar") == ["solo.jpg"]
+    assert who("Emma", "--text", "playing guitar") == ["duet", "solo"]
+
+
+def test_a_place_is_not_taken_for_its_namesake():
+    make_catalog(
+        family_photo("friend.jpg", RUNS, faces=(face_of("Florence", LEFT),)),
+        family_photo("town.jpg", RUNS, faces=(EMMA,), latitude=43.77, longitude=11.25),
+    )
+    assert found("Emma in Florence") == ["town.jpg"]
+    assert found("Florence") == ["friend.jpg"]

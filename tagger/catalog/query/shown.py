@@ -110,6 +110,11 @@ def best_people(context: Context, among: set[int]) -> Iterator[dict[int, int | N
             for id_, match in zip(batch, phrase_matches(context, text, least, batch), strict=True)
         }
 
-    for text in context.query.phrases:
-        if matching(context, text).picture_ids.size and is_about_people(text):
-            yield context.query.memo.once((text, least, context.query.who), partial(find, text))
+    for text in about_people(context):
+        yield context.query.memo.once((text, least, context.query.who), partial(find, text))
+
+
+def about_people(context: Context) -> list[str]:
+    """Those of the query's phrases that say what someone does, and that match anything."""
+    phrases = context.query.phrases
+    return [it for it in phrases if matching(context, it).picture_ids.size and is_about_people(it)]

@@ -21,6 +21,7 @@ from sqlalchemy import (
     union,
 )
 
+from tagger.actions.naming import actions_named
 from tagger.catalog.query.meant import Meant, meant_people
 from tagger.catalog.query.predicates import Context, Predicate, bound_ids
 from tagger.catalog.storage import tables
@@ -47,6 +48,7 @@ def who_predicates(context: Context, surely: bool) -> Iterator[Predicate]:
     wanted = [TagCondition(rules, it) for it in query.actions[query.order == "doubt" :]]
     unwanted = [TagCondition(rules, sum(query.without, ()))] if query.without else []
     actors = _actors(context, everyone) if query.phrases and surely else []
+    spelt = _spelt(context) if query.phrases else []
 
     def may_match(meant: Meant) -> Predicate:
         candidates = select(_files_of(meant).subquery())
@@ -56,7 +58,9 @@ def who_predicates(context: Context, surely: bool) -> Iterator[Predicate]:
         def fits(person: Value | None) -> Test:
             answers = [_does(tag, file, person) for tag in wanted]
             answers += (_Answer(*reversed(_does(tag, file, person))) for tag in unwanted)
-            return and_(true(), *(it.yes if surely else ~it.no for it in answers))
+            # Where the file has the tag that words spell, it tells better than they do who acts.
+            rests = (it.test(file.c.picture_id) & _does(it, file, person).no for it in spelt)
+            return and_(~or_(false(), *rests), *(it.yes if surely else ~it.no for it in answers))
 
         named = file_names.alias()
         placed = _has(named, file, meant.names, named.c.person.is_not(None), fits(named.c.person))
@@ -144,9 +148,17 @@ def _does(tag: TagCondition, file: FromClause, person: Value | None) -> _Answer:
     return _Answer(is_tagged & does, ~is_tagged | (~does & (is_rejected | others_do)))
 
 
+def _spelt(context: Context) -> list[TagCondition]:
+    """For each phrase that is the name of an action, that action."""
+    from tagger.catalog.query.shown import about_people  # NumPy, which other queries do without
+
+    named = (actions_named(text, context.rules.known) for text in about_people(context))
+    return [TagCondition(context.rules, it) for it in named if it]
+
+
 def _actors(context: Context, everyone: Sequence[Meant]) -> list[Mapping[int, int | None]]:
     """For each phrase about an action, who matches it best in each picture that has the names."""
-    from tagger.catalog.query.shown import best_people  # NumPy, which other queries do without
+    from tagger.catalog.query.shown import best_people  # NumPy, as above
 
     named = select(files.c.picture_id).where(files.c.picture_id.is_not(None))
     named = named.where(*(files.c.id.in_(_files_of(it)) for it in everyone))

@@ -197,6 +197,8 @@ class TermFinder:
             text = re.sub("['\u2019]s?$", "", text_of(run))
             if "," in text or not (people := self._library.people_called(text)):
                 continue
+            if here.key_before() == "in" and text == text_of(run) and self._place(here):
+                return None  # `in Florence`, though a friend has that name
             # `green` is not Emma Green, nor is the flower in `a red rose` Rose.
             if is_ordinary(run) and len(run) == 1:
                 people = [it for it in people if bare_words(it)[:1] == words_of(run)]
