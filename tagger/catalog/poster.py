@@ -15,6 +15,11 @@ class Poster:
     """The one that it was chosen for, which need not be a tag."""
 
 
+def found_for(record: Record, actions: Collection[str], spelt: Collection[str]) -> Collection[str]:
+    """The actions filtered by. Without any, those of its tags that a search's words spell."""
+    return actions or [tag.action for tag in record.tags if tag.action in spelt]
+
+
 def poster_of(record: Record, actions: Collection[str] = ()) -> Poster:
     """The frame for which the video was found: that of the action under review, of `actions`,
     of the words, or of the person most like the example. Failing those, its best tag's."""

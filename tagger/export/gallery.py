@@ -112,7 +112,7 @@ def _placed(
 
 
 def _embedded_video(selection: Selection, record: Record) -> tuple[str, list[Cut]]:
-    cuts = played_cuts(record, selection.actions, IN_ONE_FILE)
+    cuts = played_cuts(record, selection.found_for(record), IN_ONE_FILE)
     with TemporaryDirectory() as scratch:
         write_cuts(selection.open(record), cuts, IN_ONE_FILE, path := Path(scratch, "video.mp4"))
         return f"data:video/mp4;base64,{base64.b64encode(path.read_bytes()).decode()}", cuts
@@ -121,7 +121,7 @@ def _embedded_video(selection: Selection, record: Record) -> tuple[str, list[Cut
 def _placed_video(
     selection: Selection, folder: OutputFolder, record: Record
 ) -> tuple[str, list[Cut]]:
-    cuts = played_cuts(record, selection.actions, IN_A_FOLDER)
+    cuts = played_cuts(record, selection.found_for(record), IN_A_FOLDER)
     path = folder.place(
         "pictures",
         f"{record.id}.mp4",
@@ -155,7 +155,7 @@ def _tile(
 ) -> tuple[list[str], str]:
     settings = selection.rules.settings
     keywords = list(dict.fromkeys(settings.keyword(tag.action) for tag in record.tags))
-    time = poster_of(record, selection.actions).time
+    time = poster_of(record, selection.found_for(record)).time
     small, large = pictures(record, time)
     name = escape(record.path.name)
     taken = f"{record.taken.day} {record.taken:%B %Y}" if record.taken else ""

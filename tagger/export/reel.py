@@ -73,7 +73,7 @@ def plan_reel(catalog: Catalog, query: Query, length: float) -> tuple[Selection,
     best = highlights(catalog, among, 2 * math.ceil(length / PHOTO_SECONDS))
     selection = Selection(catalog, replace(among, file_ids=tuple(best)))
     records = sorted(selection.records(people=True), key=lambda it: best.index(it.id))
-    by_file = {it.id: stretches_of(it, selection.actions) for it in records}
+    by_file = {it.id: stretches_of(it, selection.found_for(it)) for it in records}
     report, opened = selection.report, set[int]()
     while True:
         chosen = enough_for(length, by_file.values())

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from operator import and_
@@ -11,6 +11,7 @@ from typing import TypeVar
 from tagger.base.errors import TaggerError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.exported import placeholders
+from tagger.catalog.poster import found_for
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.catalog.query.search import understood
@@ -68,6 +69,9 @@ class Selection:
 
     def includes(self, action: str) -> bool:
         return not self.actions or action in self.actions
+
+    def found_for(self, record: Record) -> Collection[str]:
+        return found_for(record, self.actions, self.typed_actions)
 
     def owns(self, group: str) -> bool:
         """Whether this export fills and tidies that folder."""

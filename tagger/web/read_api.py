@@ -110,8 +110,9 @@ class ReadApi:
         found, cursor = paging.page_of(self._catalog, query, request.query_params)
         wanted = [rules.resolve(name) for either in query.actions for name in either]
         answer: dict[str, Any] = {"cursor": cursor, "sort": query.sort, "wanted": wanted}
+        answer["spelt"] = spelt = [name for it in query.actions_of_alternatives for name in it]
         answer["reading"] = query.reading and remarks.reading(query.reading)
-        if query.who and wanted:
+        if query.who and (wanted or spelt):
             with self._catalog.read() as connection:
                 meant = [meant_people(connection, it) for it in query.who]
             answer["actors"] = [name for it in meant for name in it.spellings]
@@ -124,7 +125,9 @@ class ReadApi:
             nearest = omissions.nearest(self._catalog, query)
             answer["nearest"] = [serializers.shot(it, wanted) for it in nearest]
         sizes = self._stack_sizes(found) if query.best else {}
-        shots = [serializers.shot(it, wanted) | {"stack": sizes.get(it.id, 1)} for it in found]
+        shots = [
+            serializers.shot(it, wanted, spelt) | {"stack": sizes.get(it.id, 1)} for it in found
+        ]
         return as_json(answer | {"shots": shots, "moving": self._moving()})
 
     def states(self, asked: ShotsRequest) -> Response:

@@ -14,7 +14,7 @@ from pydantic import Field
 from starlette.responses import Response
 
 from tagger.actions.vocabulary import with_implied
-from tagger.catalog.poster import poster_of
+from tagger.catalog.poster import found_for, poster_of
 from tagger.catalog.query.filters import Filter
 from tagger.catalog.records import Record
 from tagger.catalog.tags.taught import Example
@@ -39,9 +39,11 @@ def as_json(payload: object) -> Response:
     return Response(json.dumps(payload), media_type="application/json")
 
 
-def shot(record: Record, actions: Collection[str] = ()) -> dict[str, Any]:
-    """What a tile needs, in a view that is filtered by these actions."""
-    poster = poster_of(record, actions)
+def shot(
+    record: Record, actions: Collection[str] = (), spelt: Collection[str] = ()
+) -> dict[str, Any]:
+    """What a tile needs, in a view that is filtered by `actions`, or by words that spell some."""
+    poster = poster_of(record, found_for(record, actions, spelt))
     return {
         "id": record.identity.hex(),
         "file": record.id,

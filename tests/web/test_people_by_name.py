@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tagger.catalog.files.names import set_faces
 from tagger.faces.face import Face
+from tests.support.catalogs import make_catalog, video
 from tests.support.faces import LEFT, RIGHT, face_of, family_photo
 from tests.support.pages import button, expect_tiles, on_disk, press, tile, verdicts_on
 
@@ -49,3 +50,22 @@ def test_a_persons_tile_leads_to_what_they_do_and_their_name_is_on_them(page, li
         [("swimming", False, True)],
         [],
     )
+
+
+def test_after_a_typed_search_the_keys_judge_that_person_and_action(page, library):
+    both = {"swimming": 0.8}, {"swimming": 0.9, "waving_hands": 0.99}
+    catalog = on_disk(library, family_photo("pool.jpg", *both))
+    with catalog.write() as connection:
+        set_faces(connection, 1, "file", [face_of("Emma", LEFT), face_of("Noah", RIGHT)])
+
+    page.goto("photos?search=Emma+swimming")
+    tile(page, "pool").click()
+    expect(page.locator(".overlay .person span").first).to_have_text("Emma · swimming")
+    press(page, "x", "Rejected “swimming” for Emma in pool.jpg")
+    assert verdicts_on("pool.jpg") == [("swimming", False, True)]
+
+
+def test_a_video_shows_the_tag_that_the_typed_words_found(client):
+    make_catalog(video("a.mp4", ("riding_horse", 1, 3, 0.99), ("skiing", 10, 14, 0.8)))
+    (shot,) = client.get("api/shots", params={"search": "skiing"}).json()["shots"]
+    assert shot["poster"] == 12

@@ -68,6 +68,8 @@ export function Photos({ parameters, library }) {
 
   const wanted = data?.wanted ?? [];
   const action = wanted.length === 1 ? wanted[0] : null;
+  // With no action filtered by, the keys judge one that the typed words spell.
+  const judged = wanted.length ? wanted : (data?.spelt ?? []);
   const title = parameters.has("like") ? "More like this" : parameters.has("stack") ? "Stack" : lineOf(parameters) || (action ? titled(action) : parameters.get("text") || parameters.getAll("who").join(" and ") || "Photos");
   const phrase = parameters.get("text") || data?.reading?.phrase;
   document.title = `${title} · tagger`;
@@ -90,8 +92,8 @@ export function Photos({ parameters, library }) {
       counts && h(Remarks, { parameters, ...counts }),
       showsNearest && onlyTheNearest(data),
       shots.length ? h(Grid, { shots, wanted, byMonth: data.sort === "taken" && !showsNearest, selection, onOpen, onEnd: loadMore }) : nothingMatches(data.hints),
-      h(SelectionBar, { shots, library, action, actors: data.actors }),
-      openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted, actors: data.actors }),
+      h(SelectionBar, { shots, library, action, wanted: judged, actors: data.actors }),
+      openId && h(Viewer, { id: openId, shots, loadMore, library, action, wanted: judged, actors: data.actors }),
     ],
   ];
 }

@@ -38,8 +38,8 @@ function SelectionSheet({ label, listed: first, verb, onAgree, onClose }) {
       h("footer", {}, h("button", { class: "primary", autofocus: true }, verb ?? "Done"))));
 }
 
-/** `actors` are the names of those who must do the action filtered by. */
-export function SelectionBar({ shots, library, action: filteredBy, actors }) {
+/** `actors` are the names of those who must do the `wanted` actions. */
+export function SelectionBar({ shots, library, action: filteredBy, wanted, actors }) {
   const [action, onPick] = useState(filteredBy);
   const [sheet, setSheet] = useState(null);
   const selected = [...selection.shots.values()];
@@ -58,7 +58,7 @@ export function SelectionBar({ shots, library, action: filteredBy, actors }) {
     if (!selected.length && !focused) return toast("Select some shots first");
     if (!(selected.length ? action : filteredBy)) return toast("Choose the action first: filter by it, or select shots and pick it below");
     // That it is not this person who does it says nothing of the others in the shot.
-    if (actors && verdict === "reject" && (!selected.length || action === filteredBy)) return toast("Not stored: open the shot to reject it for this person, or remove the name to reject it for everyone");
+    if (actors && verdict === "reject" && (!selected.length || wanted.includes(action))) return toast("Not stored: open the shot to reject it for this person, or remove the name to reject it for everyone");
     if (selected.length && store.pending.some(({ given }) => given?.onStored)) return; // They are being judged.
     if (selected.length) return unseen() ? setSheet(verdict) : judgeSelected(verdict);
     if (!showsPicture(focused)) return toast("Not stored: the picture is not on the screen");
