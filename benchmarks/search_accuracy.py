@@ -125,16 +125,17 @@ def cross_validate(data, scratch):
     captions = read_captions(data, "train")
     captions = [captions[it] for it in lessons.paths[lessons.is_captioned]]
     answers, folds = searches.answers(captions), words.Folds(lessons)
-    cut = words.search_cut(data, folds)
-    by_query("Cross-validated", folds.odds(texts)[lessons.is_captioned] > cut, answers)
+    cuts, embedded = folds.fit_cuts(data), searches.embedded_queries()
+    by_query("Cross-validated", folds.odds(embedded) > 0, answers)
 
     # In two rounds, so that half of the queries' words are still there to learn from.
     uses = Counter(it for five in captions for one in five for it in pairs.concepts(one))
     rarest = np.array([min(sorted(pairs.concepts(it)), key=uses.__getitem__) for it in texts])
     found = np.zeros_like(answers.shown)
     for unseen in (sorted(set(rarest))[start::2] for start in (0, 1)):
-        odds = words.Folds(lessons.without_concepts(set(unseen))).odds(texts)[lessons.is_captioned]
-        found |= (odds > cut) & np.isin(rarest, unseen)
+        folds = words.Folds(lessons.without_concepts(set(unseen)))
+        folds.cut_by(cuts)
+        found |= (folds.odds(embedded) > 0) & np.isin(rarest, unseen)
     by_query("Rarest word never seen,", found, answers)
 
 

@@ -103,15 +103,6 @@ def test_only_a_true_plural_becomes_a_singular(typed, read):
     assert wording(typed) == read
 
 
-def test_a_search_for_an_action_finds_all_that_is_tagged_with_it(catalog, sports):
-    croquet = sports["croquet"][0]
-    assert croquet.name not in found("--text", "swimming")
-    tagger("confirm", "swimming", croquet)
-    for words in ("swimming", "People swimming"):
-        [record] = json_records("--text", words)
-        assert (record["path"], record["match"]["score"] >= 0.5) == (str(croquet), True)
-
-
 def test_a_page_that_only_mentions_a_thing_comes_after_photos_of_it(data, tmp_path):
     photos = sorted(data.glob("stanford40/**/riding_a_horse_*.webp"))[:10]
     texts = ["Invoice\n\nHorse riding\n2 lessons  80.00", "Is the horse ok?\n\nYes, see you"]

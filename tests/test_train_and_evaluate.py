@@ -69,6 +69,20 @@ def test_a_trained_model_tags_new_photos_in_a_scan(labelled, model):
     assert sorted(found("--action", "floating")) == ["Floating5.jpg", "Floating6.jpg"]
 
 
+def test_a_model_of_two_kinds_of_photo_tags_nothing_that_is_unlike_both(data, tmp_path):
+    for sport in ("lacrosse", "field_hockey"):
+        (folder := tmp_path / "sports" / sport).mkdir(parents=True)
+        for path in sorted(data.glob(f"extra/none/{sport}_*"))[:10]:
+            shutil.copy(path, folder)
+    assert tagger("train", tmp_path / "sports", "--out", tmp_path / "model").exit_code == 0
+    players = sorted(data.glob("extra/none/lacrosse_*"))[10:16]
+    others = sorted(data.glob("groups/*.avif"))[:12]
+    photos = [LabelledPhoto(it) for it in players + others]
+    tags = [it.tags for it in evaluate(load_model(tmp_path / "model"), photos, TrainingOptions())]
+    assert tags[: len(players)].count({"lacrosse"}) >= 4
+    assert not any(tags[len(players) :])
+
+
 def test_evaluate_measures_the_test_split_alone(labelled, model):
     measured = figures(labelled, "--model", model)
     assert (measured["photos"], measured["map"]["value"]) == (4, 1)

@@ -19,6 +19,7 @@ from tagger.places.gazetteer import is_in, name_at, places_named
 from tests.support import family
 from tests.support.catalogs import add_taught, make_catalog, photo
 from tests.support.cli import found, json_records, tagger
+from tests.support.faces import LEFT, RIGHT, face_of, family_photo
 
 LINES = family.table(family.TABLES / "lines.tsv")
 
@@ -162,6 +163,12 @@ def test_a_taught_action_is_found_by_its_name():
     assert found("milking a cow") == ["a.jpg"]
 
 
+def test_a_thing_is_still_found_where_nobody_plays_it(data):
+    make_catalog(photo("held.jpg", embedding=family.embeddings(data)["a guitar"]))
+    assert tagger("reject", "playing_guitar", "/photos/held.jpg").exit_code == 0
+    assert (found("guitar"), found("playing guitar")) == (["held.jpg"], [])
+
+
 def test_the_name_of_an_action_finds_its_tags_and_honours_verdicts(data):
     seen = family.embeddings(data)
     make_catalog(
@@ -174,7 +181,8 @@ def test_the_name_of_an_action_finds_its_tags_and_honours_verdicts(data):
     assert tagger("reject", "skiing", "/photos/seen.jpg").exit_code == 0
     assert tagger("confirm", "skiing", "/photos/other.jpg").exit_code == 0
     assert sorted(found("skiing")) == ["other.jpg", "tagged.jpg"]
-    assert found("not skiing") == found("--text", "skiing") == ["seen.jpg"]
+    assert sorted(found("--text", "People skiing")) == ["other.jpg", "tagged.jpg"]
+    assert found("not skiing") == found('"skiing"') == ["seen.jpg"]
 
 
 def test_folders_above_the_scanned_one_do_not_count():
@@ -254,3 +262,14 @@ def test_any_line_is_answered_or_refused_in_words():
         json.dumps([it.as_json() for it in api.query(catalog, line)])
 
     answer()
+
+
+def test_each_person_does_what_follows_their_name():
+    faces = face_of("Emma", LEFT), face_of("Noah", RIGHT)
+    runs, reads = {"running": 0.9}, {"reading": 0.9}
+    make_catalog(
+        family_photo("meant.jpg", runs, reads, faces=faces),
+        family_photo("swapped.jpg", reads, runs, faces=faces),
+    )
+    assert found("Emma running and Noah reading") == ["meant.jpg"]
+    assert sorted(found("without skiing and with running")) == ["meant.jpg", "swapped.jpg"]

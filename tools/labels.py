@@ -154,8 +154,7 @@ def learnt_from_captions(path: Path, captions: list[str]) -> LabelledPhoto:
         shown -= {it for it in alike if sayers[it] < max(sayers[other] for other in alike)}
         # "Ball" hints at every ball game, until captions name the one.
         hinted -= {action for action, count in sayers.items() if not count}
-    unsaid = _SELDOM_SAID & _companions(shown) if shown else _SELDOM_SAID
-    return _with(photo, shown, hinted | unsaid)
+    return _with(photo, shown, hinted | (_SELDOM_SAID & _companions(shown)))
 
 
 def with_description(photo: LabelledPhoto, about: str) -> LabelledPhoto:

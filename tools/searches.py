@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagger.actions.phrases import embed_phrase
 from tagger.vision.graphs.builder import Array
 from tools.captions import read_rules
 
@@ -31,6 +32,10 @@ class Answers(NamedTuple):
 
 def queries() -> list[str]:
     return list(read_rules(QUERIES))
+
+
+def embedded_queries() -> Array:
+    return np.stack([embed_phrase(it) for it in queries()])
 
 
 def answers(captions: Sequence[Sequence[str]]) -> Answers:

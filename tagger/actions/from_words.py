@@ -23,6 +23,7 @@ class PhraseEvidence:
     def __init__(self, names: Sequence[str], matcher: Matcher) -> None:
         every = list(vocabulary())
         self._weights, self._biases = matcher.regressions(embed_actions(every))
+        self._offsets = matcher.offsets
         self._own = [every.index(name) for name in names]
         self._rivals = np.array([[not go_together(a, b) for b in names] for a in every], np.float32)
 
@@ -33,7 +34,7 @@ class PhraseEvidence:
         two falls behind the other actions that could not be done at the same time.
         """
         embeddings = vectors([scene.embedding, *(person.embedding for person in scene.people)])
-        every = embeddings @ self._weights.T + self._biases
+        every = embeddings @ self._weights.T + self._biases - self._offsets(embeddings)[:, None]
         odds = every[:, self._own]
         behind = np.log1p(np.exp(every) @ self._rivals / np.exp(odds.clip(min=-30)))
         best = 1 + odds[1:].argmax(axis=0), np.arange(len(self._own))

@@ -4,6 +4,7 @@ directions from phrases, so nothing here needs the text network."""
 from functools import cache
 
 from tagger.actions.fitted import fitted_for
+from tagger.actions.matcher import matcher
 from tagger.vision.embeddings import Floats
 
 
@@ -28,7 +29,7 @@ def paperwork_odds(pictures: Floats) -> Floats:
 
 
 def _best(name: str, rows: Floats) -> Floats:
-    best: Floats = _scores(name, rows).max(axis=1)
+    best: Floats = _scores(name, rows).max(axis=1) - matcher().offsets(rows)
     return best
 
 

@@ -1,6 +1,7 @@
 """Which action a user's words name."""
 
 import difflib
+import re
 import shlex
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,10 +10,8 @@ from tagger.actions.vocabulary import canonical_name, vocabulary
 from tagger.actions.wording import wording
 from tagger.base.errors import TaggerError, UsageError
 
-_UNSAID = frozenset(
-    {"person", "someone", "somebody", "their", "playing", "doing", "on", "in", "with", "to"}
-)
-"""`soccer` and `people playing soccer` both name `playing_soccer`."""
+_UNSAID = re.compile(r"^(person|someone|somebody) |\b(playing|doing) (?!in |on |with )|\btheir ")
+"""`soccer` and `people playing soccer` name `playing_soccer`. `dog` is no `playing_with_dog`."""
 
 
 def resolve_action(text: str, known: Collection[str]) -> str:
@@ -59,10 +58,12 @@ def actions_named(text: str, known: Collection[str]) -> list[str]:
     return [
         name
         for name in (sorted(known) if words else ())
-        for said in {name, phrases.get(name, name).lower()}
-        if all(it in said for it in starts) and _telling_words(said) == words
+        if any(
+            all(it in said for it in starts) and _telling_words(said) == words
+            for said in (name, phrases.get(name, name).lower())
+        )
     ]
 
 
 def _telling_words(text: str) -> frozenset[str]:
-    return frozenset(wording(text).split()) - _UNSAID
+    return frozenset(_UNSAID.sub("", wording(text)).split())

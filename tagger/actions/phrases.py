@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 CAPTION = "a photo with {}"
 """SigLIP learnt from captions. Of those tried, this suits nouns, scenes and verbs best."""
-SAME_PHOTOS = 0.8
+SAME_PHOTOS = 0.75
 """Two phrases mean the same if their scores of typical pictures correlate this well."""
 
 

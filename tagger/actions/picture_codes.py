@@ -20,7 +20,7 @@ _PADDING = CODE_SIZE * len(_PLACES) - EMBEDDING_SIZE
 _EDGE, _LEVEL, _ERROR = 0.612, 1.511, 0.485
 """In deviations: the best edge for three levels of a normal variable (Max 1960), the outer level
 that makes a dot product unbiased, and the typical error that remains."""
-SLACK = 5
+SLACK = 4
 """A code's estimate falls short of the true log odds by at most this many times its error."""
 
 

@@ -45,11 +45,7 @@ class Selection:
         self.phrases = [text for it in self._query.alternatives() for text in it.phrases]
         self.typed_actions = set(sum(self._query.actions_of_alternatives, ()))
         """Those that its line spells."""
-        self.search = (
-            None
-            if self.actions
-            else _folder_name(" ".join(query.line + query.phrases * (not query.reading)))
-        )
+        self.search = None if self.actions else _folder_name(" ".join(query.line or self.phrases))
         """The folder for what a search finds, in place of one for each action."""
 
     def records(self, people: bool = False) -> Iterator[Record]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from tagger.actions.matcher import matcher
 from tagger.actions.vocabulary import with_implied
 from tagger.base.paths import MODELS
 from tagger.training.examples import TrainingOptions, load_examples, with_variants
@@ -49,7 +50,9 @@ def fit_classifiers(data: Path, work: Path, options: TrainingOptions) -> None:
     model = fit_model(
         with_variants(for_the_dbn(examples), options),
         report=options.report,
-        matchers=lambda unseen: fit_matcher(lessons.without_photos(unseen)),
+        matchers=lambda unseen: replace(
+            fit_matcher(lessons.without_photos(unseen)), profile_weights=matcher().profile_weights
+        ),
     )
     model.save(MODELS / "default")
     words.fit_tags(examples, model.manifest.actions, folds)

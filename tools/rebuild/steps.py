@@ -25,6 +25,7 @@ from tagger.vision.version import VISION_VERSION
 from tools.datasets import is_guard, is_held_out, photos_of
 from tools.rebuild import finder, heads, linear, words
 from tools.rebuild.classifiers import fit_classifiers
+from tools.rebuild.faces import fit_faces
 from tools.rebuild.targets import held_objects, make_targets
 from tools.rebuild.teacher import teach
 
@@ -92,6 +93,7 @@ def rebuild(
     floors = step("floors", lambda: finder.fit_floors(data, detector, found, ranges))
     networks.FLOORS_FILE.write_text(json.dumps(floors, indent=2) + "\n", encoding="utf-8")
     step("caches", _clear_caches)
+    step("faces", partial(fit_faces, data))
     step("text-ranges", words.measure_text_ranges)
     step("classifiers", partial(fit_classifiers, data, work, options))
     examples = load_examples([it for it in boxed if not is_guard(it)][::2], options)

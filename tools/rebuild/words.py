@@ -32,13 +32,11 @@ from tools.captions import read_captions
 from tools.rebuild import pairs
 from tools.rebuild.calibration import calibrate
 from tools.rebuild.lessons import Lessons
-from tools.rebuild.matcher import fit_matcher
+from tools.rebuild.matcher import RECALL_WEIGHT, fit_matcher, fit_profile_weights
 
 FOLDS = 4
-RECALL_WEIGHT = 0.8
-"""Beside 1 for precision, in the F score by which a search's cut is chosen."""
-TAG_RECALL_WEIGHT = 0.5
-"""The same for tags, which last and are exported."""
+TAG_RECALL_WEIGHT = 0.7
+"""Beside 1 for precision, in the F score by which the cut of tags is chosen."""
 
 
 def update_fitted(numbers: Mapping[str, Array]) -> None:
@@ -80,34 +78,50 @@ class Folds:
         unseen = (set(lessons.paths[self._folds == fold]) for fold in range(FOLDS))
         self.matchers = [fit_matcher(lessons.without_photos(it)) for it in unseen]
 
-    def odds(self, texts: Sequence[str]) -> Floats:
-        """(pictures, texts), each from the matcher that has not seen the picture."""
-        embedded = np.stack([phrases.embed_phrase(it) for it in texts])
-        each = np.stack([it.odds(embedded, self.lessons.pictures) for it in self.matchers])
-        return each[self._folds, np.arange(len(self._folds))]
+    def odds(self, embedded: Floats) -> Floats:
+        """(captioned photos, phrases), each from the matcher that has not seen the photo."""
+        pictures, folds = (
+            it[self.lessons.is_captioned] for it in (self.lessons.pictures, self._folds)
+        )
+        odds = np.empty((len(pictures), len(embedded)), np.float32)
+        for fold, own in enumerate(self.matchers):
+            odds[folds == fold] = own.odds(embedded, pictures[folds == fold])
+        return odds
+
+    def cut_by(self, weights: Floats) -> None:
+        self.matchers = [replace(it, profile_weights=weights) for it in self.matchers]
+
+    def fit_cuts(self, data: Path) -> Floats:
+        """The training phrases show how cuts differ. `queries.tsv` then moves them all alike, since
+        its rules tell better which photos are truly wrong."""
+        lessons = self.lessons
+        states, profiles = (
+            lessons.states[:, lessons.is_captioned].T,
+            self.matchers[0].profiles(lessons.phrases),
+        )
+        self.cut_by(weights := fit_profile_weights(self.odds(lessons.phrases), states, profiles))
+        captions = read_captions(data, "train")
+        answers = searches.answers([captions[it] for it in lessons.paths[lessons.is_captioned]])
+        odds = self.odds(searches.embedded_queries())
+
+        def merit(cut: float) -> Array:
+            means = map(np.nanmean, (answers.precisions(odds > cut), answers.recalls(odds > cut)))
+            return _f_score(*means, RECALL_WEIGHT)
+
+        weights[0] += max(np.arange(-2, 2, 0.05), key=merit)
+        self.cut_by(weights)
+        return weights
 
 
 def fold_of(path: Path) -> int:
     return zlib.crc32(path.name.encode()) % FOLDS
 
 
-def search_cut(data: Path, folds: Folds) -> float:
-    """The log odds at which the searches of `queries.tsv` end best, in the training photos."""
-    captions, lessons = read_captions(data, "train"), folds.lessons
-    answers = searches.answers([captions[it] for it in lessons.paths[lessons.is_captioned]])
-    odds = folds.odds(searches.queries())[lessons.is_captioned]
-
-    def merit(cut: float) -> float:
-        means = map(np.nanmean, (answers.precisions(odds > cut), answers.recalls(odds > cut)))
-        return _f_score(*means, RECALL_WEIGHT)
-
-    return float(max(np.arange(-3, 5, 0.05), key=merit))
-
-
 def fit_words(data: Path, folds: Folds) -> None:
-    lessons, whole = folds.lessons, fit_matcher(folds.lessons)
-    whole = replace(whole, cut_biases=whole.cut_biases - [0, search_cut(data, folds)])
-    numbers = {f"matcher.{name}": each for name, each in vars(whole).items()}
+    lessons = folds.lessons
+    whole = dict(vars(replace(fit_matcher(lessons), profile_weights=folds.fit_cuts(data))))
+    whole |= vars(whole.pop("learnt"))
+    numbers = {f"matcher.{name}": each for name, each in whole.items()}
     numbers["codes.mean"] = lessons.pictures.mean(axis=0)
     numbers["codes.deviation"] = lessons.pictures.std(axis=0)
 

@@ -13,6 +13,7 @@ from tagger.base.errors import UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.files.lookup import Match
 from tagger.catalog.query.filters import LIKE_LIMIT, Query
+from tagger.catalog.query.named_action import shown_or_tagged
 from tagger.catalog.query.names import UNKNOWN
 from tagger.catalog.query.orders import Hit, Key, by_doubt, by_path, by_quality, by_score, by_taken
 from tagger.catalog.query.plan import Plan, make_plan
@@ -76,7 +77,10 @@ def require_known_names(catalog: Catalog, query: Query) -> None:
 
 def understood(catalog: Catalog, query: Query) -> Query:
     """With the filters that its line stands for, and a `reading` that says which those are."""
-    if not query.line or query.reading:
+    if query.reading:
+        return query
+    query = _with_tags(catalog, query) if query.phrases else query
+    if not query.line:
         return query
     from tagger.catalog.query.line.read import read_line  # which other queries need not load
 
@@ -87,6 +91,13 @@ def understood(catalog: Catalog, query: Query) -> Query:
     said = query.memo.once(("line", query.line), read)
     added = {name: getattr(query, name) + value for name, value in said.given()}
     return replace(query, **added, reading=said.reading)
+
+
+def _with_tags(catalog: Catalog, query: Query) -> Query:
+    with catalog.read() as connection:
+        ways = {text: shown_or_tagged(connection, text) for text in query.phrases}
+    phrases = tuple(text for text in query.phrases if not ways[text])
+    return replace(query, phrases=phrases, either=(*query.either, *filter(None, ways.values())))
 
 
 def highlights(catalog: Catalog, query: Query, most: int) -> list[int]:

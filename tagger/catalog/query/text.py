@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, exists, select
 
 from tagger.actions.matcher import matcher
-from tagger.actions.naming import actions_named
 from tagger.actions.phrases import embed_phrase, is_about_people
 from tagger.actions.picture_codes import CODE_SIZE, highest_odds
 from tagger.base.logistic import sigmoid
@@ -17,8 +16,7 @@ from tagger.catalog.pictures.load import embeddings_of
 from tagger.catalog.query.codes import best_of_each, rank_codes
 from tagger.catalog.query.predicates import Context, Ranking, bound_ids
 from tagger.catalog.records import TextMatch
-from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings, pictures
-from tagger.catalog.tags.thresholds import TagCondition
+from tagger.catalog.storage.tables import people, picture_codes, picture_embeddings
 from tagger.vision.embeddings import Floats, vectors
 from tagger.vision.version import EMBEDDING_VERSION
 
@@ -27,49 +25,27 @@ ROWS_A_READ = 2048
 
 
 class _Phrase:
-    def __init__(self, context: Context, text: str) -> None:
+    def __init__(self, text: str) -> None:
         [self.weights], [self.bias] = matcher().regressions(embed_phrase(text)[None])
-        self.tagged = _tagged(context, text)
 
     def odds(self, embeddings: Iterable[bytes]) -> Floats:
-        return np.asarray(vectors(embeddings) @ self.weights + self.bias, np.float32)
-
-
-def _lifted(odds: Floats, is_tagged: NDArray[np.bool_] | bool) -> Floats:
-    """A tagged picture always matches. The order among those that are tagged stays the same."""
-    return np.where(is_tagged, np.logaddexp(0, odds), odds)
-
-
-def _phrase(context: Context, text: str) -> _Phrase:
-    return context.query.memo.once(("phrase", text), lambda: _Phrase(context, text))
-
-
-def _tagged(context: Context, text: str) -> NDArray[np.int64]:
-    """Where the words name an action, the pictures that carry its tag."""
-    if not (named := actions_named(text, context.rules.known)):
-        return np.empty(0, np.int64)
-    condition = TagCondition(context.rules, named)
-    ids = condition.pictures()
-    ids = select(pictures.c.id).where(condition.test(pictures.c.id)) if ids is None else ids
-    return np.fromiter(context.connection.scalars(ids), np.int64)
+        pictures = vectors(embeddings)
+        return np.asarray(
+            pictures @ self.weights + self.bias - matcher().offsets(pictures), np.float32
+        )
 
 
 def phrase_odds(context: Context, text: str, least: float) -> Ranking:
     """The log odds of each picture that reaches `least`, and of the nearest. From 0, a match."""
     if not context.connection.scalar(select(exists().select_from(picture_codes))):
         return best_of_each([])  # Before the first scan, the text network would be a download.
-    phrase = _phrase(context, text)
-    bound = highest_odds(phrase.weights, phrase.bias)
+    phrase = _Phrase(text)
+    bound = highest_odds(phrase.weights, phrase.bias - matcher().reference_offsets.min())
     rough = rank_codes(context.connection, picture_codes, CODE_SIZE, bound)
     close = int(np.count_nonzero(rough.scores >= least))
     size = min(max(close, ALWAYS_READ), len(rough.scores))
     shortlist = rough.picture_ids[np.argpartition(-rough.scores, size - 1)[:size]]
-    exact = best_of_each(
-        _exact_odds(context.connection, phrase, np.union1d(shortlist, phrase.tagged))
-    )
-    return Ranking(
-        exact.picture_ids, _lifted(exact.scores, np.isin(exact.picture_ids, phrase.tagged))
-    )
+    return best_of_each(_exact_odds(context.connection, phrase, np.sort(shortlist)))
 
 
 def least_odds(min_score: float | None) -> float:
@@ -97,8 +73,8 @@ def phrase_matches(
     context: Context, text: str, least: float, ids: Sequence[int]
 ) -> Iterator[TextMatch]:
     """One for each of the pictures, which are all among those of `phrase_odds`."""
-    connection, phrase = context.connection, _phrase(context, text)
-    tagged, names_person = set(phrase.tagged.tolist()), is_about_people(text)
+    connection, phrase = context.connection, _Phrase(text)
+    names_person = is_about_people(text)
     stored = embeddings_of(connection, ids)
     timed = select(*people.c["picture_id", "person", "time"])
     rows = connection.execute(timed.where(people.c.picture_id.in_(bound_ids(ids))))
@@ -118,5 +94,5 @@ def phrase_matches(
             person = list(present)[phrase.odds(present.values()).argmax()]
         times = sorted(time for time in frames if time is not None)
         runs = [list(run) for passes, run in groupby(times, matching.__contains__) if passes]
-        score = round(float(sigmoid(_lifted(np.array(frames[best]), id_ in tagged))), 4)
+        score = round(float(sigmoid(np.array(frames[best]))), 4)
         yield TextMatch(score, person, best, tuple((run[0], run[-1]) for run in runs))

@@ -35,6 +35,7 @@ def fit_picture_path(
     biases = np.full(len(actions), -4, np.float32)
     if built_in := [place for place, name in enumerate(actions) if name in vocabulary()]:
         weights, own = matcher.regressions(embed_actions([actions[it] for it in built_in]))
+        own = own - matcher.reference_offsets.mean()
         start[:, built_in], biases[built_in] = weights.T / SHARPNESS, own + weights @ mean
     rows = PicturePath(mean, start, biases).centred(pictures)
     rows, change = without(rows, matcher.compression), np.zeros_like(start)

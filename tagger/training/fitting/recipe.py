@@ -30,10 +30,10 @@ class Recipe:
     hidden: tuple[int, ...] = (256, 128)
     pretraining_epochs: int = 3
     pretraining_rate: float = 0.003
-    epochs: int = 12
+    epochs: int = 16
     rate: float = 2e-3
     decay: float = 0.05
-    dropout: float = 0.3
+    dropout: float = 0.45
     bystander: float = 0.1
     """How firmly the others in a photo are taken not to do what its actor does."""
     complete_weight: float = 2.0

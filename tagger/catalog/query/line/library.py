@@ -5,15 +5,15 @@ from functools import cached_property
 
 from sqlalchemy import Connection, exists, func, select
 
-from tagger.actions.vocabulary import canonical_name, vocabulary
 from tagger.base.spelling import bare
 from tagger.catalog.files.names import known_names
-from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.query.filter_sql import is_in_any
+from tagger.catalog.query.filters import Query
 from tagger.catalog.query.line.written import Writings
+from tagger.catalog.query.named_action import shown_or_tagged
 from tagger.catalog.query.predicates import IS_LISTED
 from tagger.catalog.storage.sql import unindexed
-from tagger.catalog.storage.tables import files, verdicts
+from tagger.catalog.storage.tables import files
 from tagger.faces.face import meant_names
 from tagger.places.gazetteer import Place
 
@@ -46,20 +46,8 @@ class Library:
         share = select(func.avg(files.c.latitude < 0)).where(files.c.latitude.is_not(None))
         return (self._connection.scalar(share) or 0) > 0.5
 
-    def action_spelt(self, text: str) -> str | None:
-        """The action whose name or phrase the text is."""
-        name, actions = canonical_name(text), vocabulary()
-        if name in actions or name in self._taught:
-            return name
-        return next((it.name for it in actions.values() if canonical_name(it.phrase) == name), None)
+    def shown_or_tagged(self, text: str) -> tuple[Query, ...]:
+        return shown_or_tagged(self._connection, text)
 
     def is_action(self, text: str) -> bool:
-        return self.action_spelt(text) is not None
-
-    def judged_pictures(self, action: str) -> tuple[int, ...]:
-        judged = select(verdicts.c.picture_id).where(verdicts.c.action == action)
-        return tuple(self._connection.scalars(judged.distinct()))
-
-    @cached_property
-    def _taught(self) -> frozenset[str]:
-        return taught_names(self._connection)
+        return bool(self.shown_or_tagged(text))

@@ -56,7 +56,7 @@ def read_line(connection: Connection, line: str) -> Query:
     library = Library(connection, [words_of([it]) for it in tokens if describes(it)])
     finder = TermFinder(library, today())
     items = finder.items(tokens)
-    groups = _grouped(_clauses_joined(list(_Phrases(library, finder).joined(items))))
+    groups = _paired(_grouped(_clauses_joined(list(_Phrases(library, finder).joined(items)))))
     query = reduce(_with, groups, Query())
     strange = (it for it in items if isinstance(it, Token) and not is_ordinary([it]))
     parts = tuple(_part(line, group, groups) for group in groups)
@@ -85,6 +85,8 @@ class _Phrases:
             joint = (
                 "or" if {"or", "nor"} & {*keys} else "and" if "and" in keys else "," * ("," in keys)
             )
+            if negated and "with" in keys and joint != "or":
+                joint = ""  # `without dogs and with cats` wants the cats.
             marks = [it for it in between if it.key in NOT]
             if isinstance(item, Token):
                 run = _phrase_at(items, at, ends_at_and=bool(marks or (negated and joint)))
@@ -107,12 +109,8 @@ class _Phrases:
     def _phrase(self, run: list[Token], is_unwanted: bool) -> Term:
         """It is seen, or written, or part of it is written and the rest is seen."""
         text, telling = text_of(run), [it for it in run if describes(it)]
-        any_of = [Query(phrases=(text,))]
-        if action := self._library.action_spelt(text):
-            # Where the user has confirmed or rejected the action, only its tag counts.
-            if judged := self._library.judged_pictures(action):
-                any_of = [Query(phrases=(text,), unless=(Query(picture_ids=judged),))]
-            any_of.append(Query(actions=((action,),)))
+        action = self._library.shown_or_tagged(text)
+        any_of = list(action or [Query(phrases=(text,))])
         # A dog in a corner is missed by the phrase, but not by the detector.
         if is_unwanted and len(telling) == 1:
             things = filter(None, map(object_named, singulars(telling[0].key)))
@@ -200,6 +198,28 @@ def _grouped(terms: list[_Joined]) -> list[_Joined]:
     return groups
 
 
+def _paired(groups: list[_Joined]) -> list[_Joined]:
+    """In `Emma swimming and Noah skiing`, each does only what follows their own name."""
+    runs = [list(run) for _, run in groupby(groups, _role)]
+    starts = [at for at, it in enumerate(pairwise(runs)) if _is_pair(*it)]
+    for at in reversed(starts) if len(starts) > 1 else ():
+        pair = runs[at] + runs[at + 1]
+        labels = (f"not ({it.term.label})" if it.negated else it.term.label for it in pair)
+        label, start, end = f"({', '.join(labels)})", pair[0].term.start, pair[-1].term.end
+        whole = Term("words", (reduce(_with, pair, Query()),), label, start, end)
+        runs[at : at + 2] = [[replace(pair[0], term=whole)]]
+    return [it for run in runs for it in run]
+
+
+def _role(it: _Joined) -> str:
+    is_named = not it.negated and all(one.who for one in it.term.any_of)
+    return "named" if is_named else it.term.family
+
+
+def _is_pair(people: list[_Joined], doings: list[_Joined]) -> bool:
+    return (_role(people[0]), _role(doings[0]), doings[0].joint) == ("named", "words", "")
+
+
 def _are_apart(one: Term, other: Term) -> bool:
     """As the dates of `2019 2021` are, and those of `2015-2017 july` are not."""
     if not ((first := one.any_of[0].dates) and (second := other.any_of[0].dates)):
@@ -214,7 +234,7 @@ def _with(query: Query, group: _Joined) -> Query:
         return replace(query, unless=query.unless + any_of)
     if all(it.who and it == Query(who=it.who[:1]) for it in any_of):
         return replace(query, who=(*query.who, ",".join(it.who[0] for it in any_of)))
-    if len(any_of) == 1 and any_of[0].phrases:
+    if len(any_of) == 1 and any_of[0].phrases and not any_of[0].who:
         return replace(query, phrases=query.phrases + any_of[0].phrases)
     return replace(query, either=(*query.either, any_of))
 
