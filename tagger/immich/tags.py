@@ -50,6 +50,9 @@ class TagSender:
         """Makes tagger's own tags on these assets the wanted ones."""
         self._account.list_changes()  # for stamps that are fresh
         difference = self._compare(assets, wanted)
+        entries = self._ledger.entries.items()
+        under_way = {link.asset for link, it in entries if it.state in ("adding", "removing")}
+        earlier = self._stamps(it for it in under_way - difference.assets if it in assets)
         self._hold_back(difference, wanted)
         tally = self._report.tallies[_TITLE]
         tally.update(unchanged=difference.unchanged, declined=difference.declined)
@@ -64,6 +67,9 @@ class TagSender:
             unsettled |= self._wait_for(stamps)
             self._report.on_step("Reading the tags back")
             difference = self._compare(difference.assets - unsettled, wanted)
+        # Immich may have worked through an earlier run's changes in the meantime.
+        if stored := {it for it, old in earlier.items() if self._account.assets[it].stamp != old}:
+            self._compare(stored, wanted)
         self._note_sent(assets)
         self._conclude(assets, difference.assets, wanted)
 

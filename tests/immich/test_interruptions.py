@@ -58,6 +58,24 @@ def test_a_run_that_is_cut_off_at_any_write_goes_on_and_still_knows_its_own(fake
     assert not any(user.albums().values())
 
 
+def test_a_change_of_the_last_run_that_is_stored_during_this_one_is_not_left_open(
+    fake, user, monkeypatch
+):
+    _, b = user.upload(photo("a.jpg", running=0.9), photo("b.jpg"))
+    fake.is_paused = True
+    with monkeypatch.context() as patch:
+        patch.setattr(tags, "PATIENCE_SECONDS", 0.05)
+        assert "still at work" in export().stderr
+
+    def resume_at_the_first_write(method, path):
+        fake.is_paused &= method != "PUT"
+
+    fake.intercept = resume_at_the_first_write
+    tagger("confirm", "walking", b)
+    assert "still at work" not in export().stderr
+    assert user.tags() == {"a.jpg": {RUNNING}, "b.jpg": {WALKING}}
+
+
 def test_a_refresh_completes_the_changes_whose_jobs_immich_has_lost(fake, user, monkeypatch):
     user.upload(photo("a.jpg", running=0.9, walking=0.9))
     with monkeypatch.context() as patch:
