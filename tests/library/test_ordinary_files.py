@@ -66,7 +66,8 @@ def test_a_catalog_from_before_gets_pairs_and_dates_without_an_analysis(library)
     right, stems = json_records(), sql("SELECT id, stem FROM files")
     sql(
         "UPDATE files SET stem = id, embedded_taken = '2011-05-23T00:00:00',"
-        " sidecar_taken = NULL, sidecar_names = x'', sidecar_stamp = 0"
+        " sidecar_taken = NULL, sidecar_names = x'', sidecar_stamp = 0 WHERE instr(path, ?)",
+        bytes(library),
     )
     with (
         open_catalog() as catalog,

@@ -486,9 +486,13 @@ def test_after_random_steps_in_two_tabs_both_agree_with_the_catalog(polo, page):
         tab.keyboard.type(chance.choice(["x", "c", "xx", "cx"]))
 
     def judge_several(tab):
+        eventually(lambda: agrees(tab), 60)  # or the last step may still take tiles away
+        boxes = tab.locator(".tile input:not(:checked)")
         for place in chance.sample(range(3), 2):
-            tab.locator(".tile input:not(:checked)").nth(place).click()
-        click(button(tab, chance.choice(["Confirm", "Reject"])))
+            if count := boxes.count():  # Rejections may have left few.
+                boxes.nth(place % count).click()
+        if tab.locator(".tile input:checked").count():
+            click(button(tab, chance.choice(["Confirm", "Reject"])))
 
     def undo(tab):
         # Not the notice's button: whether that has faded would change the seeded steps.

@@ -697,7 +697,7 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
     select_examples()
     page.keyboard.press("t")
     teach("Running")
-    expect(page.get_by_role("alert").first).to_contain_text("taken by a built-in action")
+    expect(page.get_by_role("alert").first).to_contain_text("“running” is built in")
     pick(page, "A kind of", "riding horse")
     teach("Sumo")
     expect(page.get_by_role("alert").first).to_contain_text("6 of these 6 lack")
@@ -707,7 +707,8 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
 
     press(page, "Control+z", "Undone: Learnt “sumo”")
     assert tagger("query", "--action", "sumo").exit_code == 2
-    assert len(found("--action", "waving")) == 6
+    assert sql("SELECT action, confirmed FROM verdicts") == [("waving", 1)] * 6
+    assert set(examples) <= set(found("--action", "waving"))
 
     expect(page.get_by_role("heading", level=1)).to_have_text("Photos")
     select_examples()
