@@ -25,7 +25,7 @@ SAME_LOOK = 0.95
 SAME_VIGOUR, SAME_SCORE = 0.4, 0.3
 """Where no joints were found, frames that differ by less than both show the same."""
 PEAK_VIGOUR = 0.3
-"""How far above a burst's median the vigour is while someone swings, jumps or throws."""
+"""How far above a burst's median the vigour climbs when someone swings, jumps or throws."""
 SMALLEST_SUBJECT = 0.5
 """Beside the height of the tallest person in the frame."""
 _FEWEST_POINTS = 8
@@ -160,12 +160,17 @@ def _subjects(frames: Sequence[Frame]) -> list[int | None]:
 
 
 def _peaks(lively: NDArray[Any], counts: NDArray[np.bool_]) -> NDArray[Any]:
-    """Numbers each spell of high vigour from 1, so that two swings are not taken for one."""
+    """Numbers each spell of high vigour from 1, so that two swings are not taken for one.
+
+    A spell includes its rise and fall. Its best frame may lie there, and without a number that
+    frame would stand for the other swings too.
+    """
     numbers = np.zeros(len(lively), int)
     if counts.any():
         smooth = np.convolve(np.pad(lively[counts], 1, "edge"), [0.25, 0.5, 0.25], "valid")
         above = smooth - np.median(smooth)
-        numbers[counts] = (1 + np.cumsum(above <= 0)) * (above > PEAK_VIGOUR)
+        spells = (1 + np.cumsum(above <= 0)) * (above > 0)
+        numbers[counts] = spells * np.isin(spells, spells[above > PEAK_VIGOUR])
     return numbers
 
 
