@@ -317,6 +317,14 @@ def test_the_setting_of_one_example_is_not_taken_for_the_action(library):
     assert sports_of("sumo")["sumo_wrestling"] >= 12
 
 
+def test_a_lone_example_that_the_words_miss_takes_none_of_their_tags_away(library):
+    teach("bout", "--text", "sumo wrestling")
+    before, odd = set(found("--action", "bout")), min(library.glob("croquet*"))
+    assert len(before) > SPORTS["sumo_wrestling"] / 2
+    teach("bout", odd)
+    assert set(found("--action", "bout")) >= before | {odd.name}
+
+
 def test_a_baby_at_the_zoo_does_not_make_giraffes_babies(data, tmp_path):
     lines = (data / "everyday/labels.jsonl").read_text().splitlines()
     about = {data / "everyday" / it["photo"]: it["about"] or "" for it in map(json.loads, lines)}

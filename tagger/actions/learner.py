@@ -18,6 +18,7 @@ from tagger.actions.concept import (
     WORD_ODDS,
     Concept,
     Lesson,
+    Numbers,
     Pictures,
     closeness,
     first_of_each_burst,
@@ -89,7 +90,7 @@ class Library:
 class Classifier:
     phrase: Floats | None
     by_words: bool
-    """Whether a match of the phrase is a tag. Examples take over from it."""
+    """Whether a match of the phrase is a tag. Examples mostly take over from it."""
     concept: Concept | None
     judged: Judged
     kept: Mapping[int, float] = field(default_factory=dict)
@@ -177,9 +178,10 @@ def learn(
 ) -> Classifier:
     pictures, judged = _rows([it.picture for it in said]), _judged(said)
     has_examples = any(it.shown and it.is_example for it in said)
-    plain = Classifier(phrase, not (is_built_in or has_examples), None, judged)
-    before, concept = plain.general(pictures, judged.before), None
     shown, rejected, numbers = judged.signs > 0, judged.signs < 0, fitted_for("learner")
+    take_over = has_examples and _can_replace_words(_with_words(phrase, pictures[shown]), numbers)
+    plain = Classifier(phrase, not (is_built_in or take_over), None, judged)
+    before, concept = plain.general(pictures, judged.before), None
     missed = first_of_each_burst(judged.pictures[shown & (before < 0)], numbers).sum()
     if has_examples or missed >= (ENOUGH_MISSED if is_built_in else 1):
         examples = _with_words(phrase, pictures[shown])
@@ -217,6 +219,15 @@ def log_odds(probabilities: ArrayLike) -> Floats:
     """Finite, and exact to the four digits that a score is stored with."""
     bounded = np.clip(np.asarray(probabilities, np.float64), 1e-5, 1 - 1e-5)
     return np.asarray(np.log(bounded / (1 - bounded)), np.float32)
+
+
+def _can_replace_words(examples: Pictures, numbers: Numbers) -> bool:
+    """A lone example that the words miss may be an odd one, so it only adds to what they find.
+
+    It takes a second scene to show that the words are a pet name.
+    """
+    is_lone = first_of_each_burst(examples.centred, numbers).sum() == 1
+    return bool(not is_lone or examples.words.max() > 0)
 
 
 def _judged(said: Sequence[Said]) -> Judged:
