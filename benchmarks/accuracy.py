@@ -208,7 +208,7 @@ def _placed(scene, labelled):
 
 def actor_pairs(bench):
     waiting, pairs = [], []
-    for photo in bench.photos("stanford40"):
+    for photo in (it for it in bench.photos("stanford40") if len(it.actions) == 1):
         if other := next((it for it in waiting if it.actions != photo.actions), None):
             waiting.remove(other)
             pairs.append((other, photo))

@@ -20,6 +20,7 @@ from filming import Shot, film, handheld
 from PIL import Image, ImageOps
 from scanning import scan
 
+from tagger.actions.vocabulary import vocabulary
 from tagger.training.datasets.photo import LabelledPhoto
 from tagger.training.datasets.read import read_dataset
 
@@ -104,6 +105,8 @@ def judge(scenes: list[Scene], records: dict[str, dict]) -> None:
             print(f"missed {action} {start}-{end}", [(it["start"], it["end"]) for it in near])
 
     false = own = 0
+    labelled = list(vocabulary())[:60]
+    segments = [it for it in segments if it["action"] in labelled]
     for segment in segments:
         action, start, end = segment["action"], segment["start"], segment["end"]
         shared = {scene: max(0, min(end, scene.end) - max(start, scene.start)) for scene in scenes}

@@ -8,7 +8,7 @@ from tagger.actions.layout import SLOTS
 from tagger.actions.model import load_model
 from tagger.actions.paper import scored_layout
 from tagger.geometry import Box
-from tagger.scene import LEGS, Object, Person, Scene
+from tagger.scene import LEGS, CropFeatures, Object, Person, Scene
 from tagger.training.datasets.photo import Joint, LabelledPerson, LabelledPhoto
 from tagger.training.paper.fit import ACTIONS, PaperRecipe, fit_paper, training_set
 from tagger.training.paper.samples import ScoredLayout, augmented
@@ -24,7 +24,8 @@ QUICK = PaperRecipe(pretraining_epochs=5, epochs=80)
 def scene(*objects, leg_score=0.9, score=0.9):
     joints = np.array([(x, y, leg_score if y > 0.6 else 0.9) for x, y in FACE + BODY])
     things = tuple(Object(name, Box(0.2, 0.5, 0.8, 0.95), score) for name in objects)
-    person = Person(BOX, 0.9, body_parts(joints, 1), tuple(range(len(things))), b"")
+    crop = CropFeatures(*[b""] * len(CropFeatures._fields))
+    person = Person(BOX, 0.9, body_parts(joints, 1), tuple(range(len(things))), b"", crop)
     return Scene(1, (person,), things, b"")
 
 

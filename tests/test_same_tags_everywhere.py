@@ -49,19 +49,13 @@ def test_a_photo_gets_the_same_tags_and_boxes_in_every_format_and_orientation(ph
 def test_real_clips_get_their_action_and_no_other(data, tmp_path):
     shutil.copytree(data / "videos", tmp_path / "videos")
     tagged = {name: actions(record) for name, record in scanned(tmp_path).items()}
-    assert tagged.pop("hitting-baseball-1.mp4") <= {"playing_baseball"}
-    assert tagged.pop("yoga-1.mp4") <= {"doing_yoga"}
     assert tagged == {
+        "hitting-baseball-1.mp4": {"playing_baseball"},
+        "yoga-1.mp4": {"doing_yoga"},
         "playing-guitar-1.mp4": {"playing_guitar", "playing_instrument"},
-        "riding-horse-1.mp4": {"riding_horse"},
+        "riding-horse-1.mp4": {"riding_horse", "jumping"},  # They clear a fence.
         "riding-segway-1.mp4": set(),
     }
-
-
-@pytest.mark.xfail(strict=True, reason="a known failure of the model: see its card")
-def test_a_batter_in_an_indoor_cage_is_playing_baseball(data, tmp_path):
-    shutil.copy(data / "videos" / "hitting-baseball-1.mp4", tmp_path)
-    assert actions(scanned(tmp_path)["hitting-baseball-1.mp4"]) == {"playing_baseball"}
 
 
 def test_an_action_late_in_a_video_is_found_with_its_time_and_its_people(photo, tmp_path):

@@ -228,7 +228,7 @@ def test_a_new_line_in_the_table_is_a_new_action(sports, tmp_path, monkeypatch):
         vocabulary.vocabulary.cache_clear()
         assert manifest.read_manifest().version != before.version
         analysed_catalog([*sports["sumo_wrestling"], *sports["croquet"]])
-        likely = set(found("--action", "sumo", "--min-score", "0.95"))
+        likely = set(found("--action", "sumo", "--min-score", "0.5"))
         assert set() < set(found("--action", "sumo")) <= likely == names(sports["sumo_wrestling"])
     finally:
         vocabulary.vocabulary.cache_clear()

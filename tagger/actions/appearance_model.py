@@ -35,8 +35,9 @@ class AppearanceModel:
             return np.zeros((0, len(self.manifest.actions)), np.float32)
         features = person_features(scene)
         picture, odds = features[0, BLOCKS["picture"]], self.network.log_odds(features)
-        both = [odds.max(axis=0), self.picture_path.log_odds(picture, self.network.rivals)]
-        shown = self.calibration[:2] @ both + self.calibration[2]
+        path = self.picture_path
+        both = path.beside(path.log_odds(picture, self.network.rivals), odds.max(axis=0))
+        shown = both @ self.calibration[:2] + self.calibration[2]
         if self.familiarity:
             shown = np.minimum(shown, self.familiarity.log_odds(picture))
         return who_acts(shown, odds)
@@ -71,6 +72,8 @@ class AppearanceModel:
     @classmethod
     def _from(cls, manifest: Manifest, stored: Mapping[str, Array]) -> "AppearanceModel":
         tensors = {name: each.astype(np.float32) for name, each in stored.items()}
+        # Earlier models were calibrated without a limit.
+        tensors.setdefault("picture_path.doubt", np.full(1, np.inf, np.float32))
         path = PicturePath(*(tensors[f"picture_path.{it.name}"] for it in fields(PicturePath)))
         names = [f"familiarity.{it.name}" for it in fields(Familiarity)]
         familiarity = Familiarity(*(tensors[it] for it in names)) if names[0] in tensors else None

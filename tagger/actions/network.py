@@ -70,6 +70,13 @@ class PicturePath:
     mean: Array
     weights: Array
     biases: Array
+    doubt: Array
+    """(1,): how far its log odds may count below the DBN's. An embedding tells of the main thing in
+    a picture, and must not hide what another person plainly does."""
+
+    def beside(self, own: Array, network: Array) -> Array:
+        """(..., 2): the network's log odds, and its own as they count."""
+        return np.stack([network, np.maximum(own, network - self.doubt)], axis=-1)
 
     def centred(self, embeddings: Array) -> Array:
         rows: Array = (embeddings - self.mean) * SHARPNESS

@@ -75,9 +75,9 @@ def validate(
     for fold in np.unique(folds) if len(set(bags.groups)) > 1 else ():
         seen, unseen = (bags.select(np.flatnonzero(f)) for f in (folds != fold, folds == fold))
         network = fit_network(seen, encoder, rivals, recipe, random)
-        odds[folds == fold, :, 0] = unseen.best(network.log_odds(unseen.features))
+        best = unseen.best(network.log_odds(unseen.features))
         path = fit_picture_path(seen, actions, rivals, matchers(set(unseen.paths)))
-        odds[folds == fold, :, 1] = path.log_odds(unseen.pictures, rivals)
+        odds[folds == fold] = path.beside(path.log_odds(unseen.pictures, rivals), best)
     return odds
 
 

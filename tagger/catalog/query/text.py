@@ -81,7 +81,9 @@ def phrase_matches(
     seen_at = {(picture_id, person): time for picture_id, person, time in rows}
     for id_ in ids:
         own = stored[id_]
-        frames = dict(zip(own.frames, phrase.odds(own.frames.values()).tolist(), strict=True))
+        # Rounded, so that the first of equal frames is the best wherever it lies in the product.
+        odds = phrase.odds(own.frames.values()).round(3)
+        frames = dict(zip(own.frames, odds.tolist(), strict=True))
         best = max(frames, key=frames.__getitem__)
         matching = {time for time in frames if frames[time] >= least} | {best}
         present = {

@@ -19,6 +19,7 @@ RATE = 0.003
 PULL = 0.15
 """Back towards the matcher."""
 COMPLETE_WEIGHT = 5.0
+DOUBT = np.full(1, 3, np.float32)
 CEILING_SLOPE, CEILING_AT_EDGE = 40.0, 3.0
 """The ceiling's log odds: how they grow with the cosine, and what they are at the least familiar
 picture that is still let through."""
@@ -37,7 +38,7 @@ def fit_picture_path(
         weights, own = matcher.regressions(embed_actions([actions[it] for it in built_in]))
         own = own - matcher.reference_offsets.mean()
         start[:, built_in], biases[built_in] = weights.T / SHARPNESS, own + weights @ mean
-    rows = PicturePath(mean, start, biases).centred(pictures)
+    rows = PicturePath(mean, start, biases, DOUBT).centred(pictures)
     rows, change = without(rows, matcher.compression), np.zeros_like(start)
     weight = np.where(bags.complete[usable], COMPLETE_WEIGHT, 1)[:, None] / max(len(pictures), 1)
     weight = weight.astype(np.float32)
@@ -49,7 +50,7 @@ def fit_picture_path(
         error = through_rivalry(error, strength, against, rivals)
         optimiser.step([rows.T @ error + PULL * change], RATE * (1 - step / STEPS))
         biases = biases - min(5, len(rivals) / 4) * error.sum(axis=0)
-    return PicturePath(mean, start + without(change.T, matcher.compression).T, biases)
+    return PicturePath(mean, start + without(change.T, matcher.compression).T, biases, DOUBT)
 
 
 def fit_familiarity(bags: Bags, matcher: Matcher) -> Familiarity:
@@ -67,4 +68,4 @@ def fit_familiarity(bags: Bags, matcher: Matcher) -> Familiarity:
         directions.append(unit(own.sum(axis=0)))
         edges.append(min(np.median(cosines) * 0.6, np.percentile(cosines, 2)))
     biases = CEILING_AT_EDGE - CEILING_SLOPE * np.array(edges)
-    return Familiarity(matcher.centre, CEILING_SLOPE * np.array(directions).T, biases)
+    return Familiarity(matcher.centre, CEILING_SLOPE * np.array(directions).T, biases, DOUBT)

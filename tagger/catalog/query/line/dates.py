@@ -161,6 +161,13 @@ class _Reader:
         return Found(words, first.periods + others.periods, False, first.is_occasion)
 
     def _range(self, keys: Sequence[str], joint: str) -> Found | None:
+        if days := re.match(
+            rf"(\d\d?[a-z]*) (?:{joint}) \d\d?[a-z]* ([a-z]+) ", " ".join(keys) + " "
+        ):
+            # `24 to 27 december` is `24 december to 27 december`.
+            whole = self._range([days[1], days[2], *keys[1:]], joint)
+            if whole:
+                return whole._replace(words=whole.words - 1)
         first = self._point(keys)
         if not (first and re.fullmatch(joint, "".join(keys[first.words : first.words + 1]))):
             return None

@@ -10,7 +10,8 @@ from tagger.base.paths import MODELS
 GLUE = frozenset(
     """a all an and any anything are around at both but by called during either everything files
     find folder for from give i in is just list me my named near of on only our please search show
-    showing shows some stuff taken that the to was we were where which while who with""".split()
+    showing shows some stuff taken that the to together was we were where which while who
+    with""".split()
 )
 """Words that say nothing of a picture at either end of a phrase."""
 
