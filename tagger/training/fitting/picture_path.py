@@ -68,4 +68,4 @@ def fit_familiarity(bags: Bags, matcher: Matcher) -> Familiarity:
         directions.append(unit(own.sum(axis=0)))
         edges.append(min(np.median(cosines) * 0.6, np.percentile(cosines, 2)))
     biases = CEILING_AT_EDGE - CEILING_SLOPE * np.array(edges)
-    return Familiarity(matcher.centre, CEILING_SLOPE * np.array(directions).T, biases, DOUBT)
+    return Familiarity(matcher.centre, CEILING_SLOPE * np.array(directions).T, biases)

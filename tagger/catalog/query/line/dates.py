@@ -165,9 +165,9 @@ class _Reader:
             rf"(\d\d?[a-z]*) (?:{joint}) \d\d?[a-z]* ([a-z]+) ", " ".join(keys) + " "
         ):
             # `24 to 27 december` is `24 december to 27 december`.
-            whole = self._range([days[1], days[2], *keys[1:]], joint)
-            if whole:
-                return whole._replace(words=whole.words - 1)
+            found = self._range([days[1], days[2], *keys[1:]], joint)
+            if found:
+                return found._replace(words=found.words - 1)
         first = self._point(keys)
         if not (first and re.fullmatch(joint, "".join(keys[first.words : first.words + 1]))):
             return None
