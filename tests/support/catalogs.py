@@ -14,8 +14,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert, select
 
-from tagger.actions.manifest import Manifest
-from tagger.actions.vocabulary import vocabulary
+from tagger.actions.manifest import Manifest, read_manifest
 from tagger.analysis.results import Analysis, Moment, Segment
 from tagger.catalog.database import open_catalog
 from tagger.catalog.files.metadata import store_metadata
@@ -30,7 +29,7 @@ from tagger.geometry import Box, Line
 from tagger.media.metadata import Metadata
 from tagger.scene import EMBEDDING_SIZE, Object, Part, Person, Scene
 
-ACTIONS = tuple(vocabulary())
+ACTIONS = read_manifest().actions
 MANIFEST = Manifest("appearance", "test", "test", dict.fromkeys(ACTIONS, 0.5))
 HEAD = Part(Line(0.2, 0.1, 0.2, 0.2), Box(0.15, 0.1, 0.25, 0.2), 0.9)
 
