@@ -680,6 +680,7 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
         for path in sorted((data / "extra/none").glob(f"{sport}*"))[:count]:
             shutil.copy(path, folder)
     watched.wait_for(*folder.iterdir())
+    of_other_tests = sql(verdicts := "SELECT action, confirmed FROM verdicts")
 
     def teach(name):
         page.get_by_role("textbox", name="Name").fill(name)
@@ -707,7 +708,7 @@ def test_an_action_is_checked_undone_reviewed_sharpened_and_removed(page, watche
 
     press(page, "Control+z", "Undone: Learnt “sumo”")
     assert tagger("query", "--action", "sumo").exit_code == 2
-    assert sql("SELECT action, confirmed FROM verdicts") == [("waving", 1)] * 6
+    assert sorted(sql(verdicts)) == sorted(of_other_tests + [("waving", 1)] * 6)
     assert set(examples) <= set(found("--action", "waving"))
 
     expect(page.get_by_role("heading", level=1)).to_have_text("Photos")
