@@ -29,6 +29,7 @@ from tagger.actions.manifest import SHIPPED_MODELS
 from tagger.actions.vocabulary import canonical_name
 from tagger.base.errors import TaggerError
 from tagger.base.paths import SETTINGS_VARIABLE, settings_path, usual_settings_path
+from tagger.faces.face import clean_name
 
 
 def _must_be(expected: str) -> WrapValidator:
@@ -69,10 +70,6 @@ def _server(text: object) -> str:
         if parts.scheme in ("http", "https") and is_plain and parts.hostname:
             return f"{parts.scheme}://{parts.netloc}"
     raise ValueError("must be an address such as http://nas:2283 or https://photos.example.org")
-
-
-def album_name(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.encode(errors="replace").decode().split()))
 
 
 # No control characters: one comes from a backslash in double quotes, as in "D:\travel".
@@ -131,7 +128,7 @@ class ImmichSettings(_Table):
     tags: _Switch = True
     albums: Annotated[
         Mapping[_Text, _Text | Annotated[dict[str, Any], Field(min_length=1)]],
-        BeforeValidator(lambda it: _renamed(it, album_name)),
+        BeforeValidator(lambda it: _renamed(it, clean_name)),
         _must_be('a table of names with their searches, such as Skiing = "skiing"'),
     ] = field(default_factory=dict)
     paths: Annotated[

@@ -23,11 +23,6 @@ def like_codes(scene: Scene) -> list[bytes]:
     return [code.tobytes() for code in np.rint(codes).astype(np.int8)]
 
 
-def mean_embedding() -> Floats:
-    """Of many pictures with people."""
-    return _basis()["mean"][BLOCKS["picture"]]
-
-
 def squashed(features: Floats) -> Floats:
     """With the layout bounded, since a wrongly placed head scales it without limit."""
     rows = features.copy()

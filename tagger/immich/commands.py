@@ -7,11 +7,12 @@ from tagger.base.errors import TaggerError, UsageError
 from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count
+from tagger.faces.face import clean_name
 from tagger.immich.client import AwayError
 from tagger.immich.export import Export, Options, ledger_lock
 from tagger.immich.report import Report
 from tagger.immich.server import Server, connect
-from tagger.settings import ImmichSettings, album_name
+from tagger.settings import ImmichSettings
 
 
 def export_immich(
@@ -55,7 +56,7 @@ def exporting(
 
 
 def _named(typed: str) -> str:
-    if not (name := album_name(typed)):
+    if not (name := clean_name(typed)):
         raise UsageError("--album is empty")
     return name
 

@@ -42,7 +42,7 @@ class Coordinator:
     """Everything here happens on one thread, which never waits for the library's disks."""
 
     def __init__(self, context: ScanContext, catalog: Catalog, scope: Scope) -> None:
-        self._context, self._catalog, self._scope = context, catalog, scope
+        self._context = context
         self.summary = ScanSummary()
         self._recorder = Recorder(context, catalog)
         self.queue = JobQueue(catalog, scope)

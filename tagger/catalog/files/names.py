@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
 
 from tagger.catalog.pictures.naming import name_people, stored_face
-from tagger.catalog.storage.tables import faces, file_names, files
+from tagger.catalog.storage.tables import IS_LISTED, faces, file_names, files
 from tagger.faces.face import Face, Source, clean_name
 
-_IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 _HELD = (
     select(files.c.picture_id, *faces.c["source", "name", "box", "aspect"])
     .outerjoin(faces)
@@ -72,13 +71,13 @@ def known_names(connection: Connection) -> list[str]:
     steps = select(func.min(name).label("name")).cte(recursive=True)
     following = select(func.min(name)).where(name > steps.c.name).scalar_subquery()
     steps = steps.union_all(select(following).where(steps.c.name.is_not(None)))
-    is_used = exists().where(name == steps.c.name, files.c.id == file_names.c.file_id, _IS_LISTED)
+    is_used = exists().where(name == steps.c.name, files.c.id == file_names.c.file_id, IS_LISTED)
     return list(connection.scalars(select(steps.c.name).where(is_used)))
 
 
 def name_counts(connection: Connection) -> dict[str, int]:
     """How many listed files have each name, the commonest first."""
     count = func.count(file_names.c.file_id.distinct())
-    counted = select(file_names.c.name, count).join(files).where(_IS_LISTED)
+    counted = select(file_names.c.name, count).join(files).where(IS_LISTED)
     rows = connection.execute(counted.group_by(file_names.c.name).order_by(count.desc()))
     return {row[0]: row[1] for row in rows}

@@ -8,7 +8,15 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from tagger.catalog.files.backlog import IS_ONLINE, IS_WAITING, Scope
 from tagger.catalog.storage.sql import at_or_beneath, beneath
-from tagger.catalog.storage.tables import files, folders, models, pictures, retagged, roots
+from tagger.catalog.storage.tables import (
+    IS_LISTED,
+    files,
+    folders,
+    models,
+    pictures,
+    retagged,
+    roots,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +35,13 @@ class Problem:
     reason: str
 
 
-_IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
 _HAS_FAILED = files.c.problem.is_not(None) & ~files.c.missing
 
 
 def count_files(connection: Connection) -> Counts:
     tests = (
-        _IS_LISTED & (files.c.kind == "photo"),
-        _IS_LISTED & (files.c.kind == "video"),
+        IS_LISTED & (files.c.kind == "photo"),
+        IS_LISTED & (files.c.kind == "video"),
         IS_WAITING & files.c.problem.is_(None),
         _HAS_FAILED,
         files.c.placeholder & ~files.c.missing,
@@ -45,7 +52,7 @@ def count_files(connection: Connection) -> Counts:
 
 
 def count_listed(connection: Connection, folder: str) -> int:
-    return _count(connection, beneath(files.c.path, folder), _IS_LISTED)
+    return _count(connection, beneath(files.c.path, folder), IS_LISTED)
 
 
 def count_failed(connection: Connection, scope: Scope) -> int:
@@ -101,7 +108,7 @@ def unreadable_sidecars(connection: Connection, scope: Scope | None = None) -> l
 def listed_folders(connection: Connection) -> list[Path]:
     """Those that hold listed files, and those above them as far as a scanned folder."""
     tops = [Path(path) for path in connection.scalars(select(roots.c.path))]
-    has_files = exists().where(files.c.folder_id == folders.c.id, _IS_LISTED)
+    has_files = exists().where(files.c.folder_id == folders.c.id, IS_LISTED)
     holding = set(map(Path, connection.scalars(select(folders.c.path).where(has_files))))
     above = {parent for path in holding for parent in path.parents}
     return sorted(holding | {it for it in above if any(map(it.is_relative_to, tops))})

@@ -123,7 +123,7 @@ picture_embeddings = Table(
     Column("embedding", LargeBinary, nullable=False),
 )
 
-# Each of those in short, for a search by words.
+# A short code for each of those embeddings, from which a search draws its shortlist.
 picture_codes = Table(
     "picture_codes",
     metadata,
@@ -355,6 +355,8 @@ files = Table(
     Index("files_by_path", "path", "id", "taken", *_FILTERED),
     sqlite_autoincrement=True,
 )
+IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
+"""The files that queries can find: read, and not since deleted."""
 
 # What users made
 
