@@ -20,11 +20,11 @@ from tagger.vision.embeddings import Floats, unit
 
 LIBRARY_RANKS, REFERENCE_RANKS = 600, 150
 WORD_ODDS = (-8, 4)
-"""Beyond these log odds, the words say no more."""
+"""The phrase's log odds are clipped to this range."""
 WORD_CLOSENESS = 0.02
-"""What a unit of the words' log odds is worth, in cosines with the examples' mean."""
+"""In `closeness`, each unit of the phrase's log odds adds this to the cosine."""
 STRAY_ODDS = 6.0
-"""By so many log odds, a stray example fits the words worse than a typical one."""
+"""An example may be a stray if its log odds for the phrase are this far below a typical one's."""
 _LEVELS = np.array([0.25, 0.4, 0.55, 0.7])
 """Shares of the examples' score, at each of which the network is told how many pictures lie."""
 
@@ -153,7 +153,7 @@ def coherence(pictures: Floats) -> float:
 
 
 def sampled_ranks(scores: Floats, count: int = LIBRARY_RANKS) -> NDArray[np.intp]:
-    """The places of all of the closest pictures, and of ever fewer after."""
+    """The ranks to sample: all of the closest pictures, and ever fewer further down."""
     ranks = np.unique(np.geomspace(1, len(scores) + 1, count).astype(int) - 1)
     return np.argsort(-scores).take(ranks[ranks < len(scores)])
 
@@ -182,5 +182,5 @@ def _shrunk(pictures: Floats, numbers: Numbers) -> Floats:
 
 
 def _mean(values: Floats, weights: NDArray[Any], usual: float) -> float:
-    """Weighted. With little weight to go by, it is near the usual value."""
+    """A weighted mean, which stays near the usual value where the weights are small."""
     return float((values @ weights + usual / 2) / (weights.sum() + 0.5))

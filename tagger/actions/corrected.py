@@ -1,7 +1,7 @@
 """The shipped model with a user's labels and verdicts on top, through the one learner.
 
 Its folder holds what was said, not what was learnt. So the corrections are learnt when it is
-loaded, and go on to lie on a later and better model.
+loaded, and still apply after the shipped model has been replaced.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -43,7 +43,7 @@ class CorrectedModel:
     """Today's model's scores."""
     said: Mapping[str, Sequence[Said]]
     by_person: bool = False
-    """Whether each of `said` is of one person blended with their picture, as it was at first."""
+    """Whether each of `said` blends one person with their picture, as the first format did."""
 
     @classmethod
     def from_tensors(

@@ -24,7 +24,7 @@ _starts = np.cumsum([0, *_SIZES.values()]).tolist()
 BLOCKS = {name: slice(_starts[i], _starts[i + 1]) for i, name in enumerate(_SIZES)}
 """The first two are unit vectors. `crop` is zero for people in the background."""
 HAS_CROP = BLOCKS["framing"].start
-"""The column that is 1 for everyone else."""
+"""The column that is 1 for each person who has a crop, and 0 for those in the background."""
 
 _OBJECT_COLUMNS = {name: column for column, name in enumerate(OBJECTS)}
 

@@ -36,16 +36,16 @@ from tagger.vision.embeddings import Floats, vectors
 NEVER = -20.0
 """The base log odds of a picture that has none."""
 ENOUGH_MISSED = 3
-"""So many confirmed photos that a model missed, not of one burst, are taken as examples."""
+"""Confirmed photos become examples once the model has missed this many, not of one burst."""
 UNASKED_MARGIN = 2.0
-"""Log odds that a new built-in tag needs on top, where the user only confirmed photos."""
+"""Where the user only confirmed photos, a built-in action needs this many more log odds to tag."""
 SOME_TRUST = 0.25
 """From this trust on, the words count in full for who acts. They need not fit the whole picture."""
 FELLOW_ACTOR = 3.0
 """A person's embedding takes in their setting, so onlookers score high too. Someone whose learnt
 log odds are this much lower than the likeliest person's has half of that person's score."""
 MOST_COUNTERS = 60
-"""A concept is set against so many rejected pictures: those that are most like its examples."""
+"""A concept is learnt against at most this many rejected pictures, the most like its examples."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ class Classifier:
         return found
 
     def scores(self, seen: Sequence[Seen]) -> list[Floats]:
-        """Each one's probabilities, person by person. A picture of nobody has a single one."""
+        """Each picture's probabilities, person by person. A picture of nobody has a single one."""
         pictures = vectors(it.scene.embedding for it in seen)
         people = vectors(person.embedding for it in seen for person in it.scene.people)
         starts = np.cumsum([len(it.scene.people) for it in seen])[:-1]

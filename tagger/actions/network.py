@@ -75,7 +75,7 @@ class PicturePath:
     a picture, and must not hide what another person plainly does."""
 
     def beside(self, own: Array, network: Array) -> Array:
-        """(..., 2): the network's log odds, and its own as they count."""
+        """(..., 2): the DBN's log odds, and this path's, at most `doubt` below them."""
         return np.stack([network, np.maximum(own, network - self.doubt)], axis=-1)
 
     def centred(self, embeddings: Array) -> Array:

@@ -16,7 +16,7 @@ from tagger.vision.embeddings import Floats, unit
 
 OUTING_SECONDS = 3 * 3600
 MARGIN = 3.0
-"""A picture whose log odds are this much higher than a rejected one's is a different case."""
+"""A rejection spares a picture whose log odds are this much higher than the rejected one's."""
 FAINT = 0.25
 """Taken off every reach, so that an unlike picture keeps exactly the score that it had."""
 REPEATS = 3
@@ -35,13 +35,13 @@ class Judged:
     signs: Floats
     """1 where the action is shown, -1 where it is not, and 0 where only people were judged."""
     before: Floats
-    """Each one's log odds without the user's word."""
+    """Each one's log odds before its verdict."""
     people: Floats
     """Everyone in those of the pictures in which someone was judged."""
     people_signs: Floats
     people_pictures: NDArray[np.intp]
     mistakes: NDArray[np.intp]
-    """The places of rejected tags, one for each outing."""
+    """The indexes of rejected tags, one for each outing."""
     usual: Floats
     """The mean of the pictures that carry the tag."""
     lifts: bool = True
@@ -83,7 +83,7 @@ class Judged:
         return _mixed(odds, reach * (signs > 0) * self.lifts, reach * (signs < 0))
 
     def rejected_outings(self) -> NDArray[np.intp]:
-        """The place of the first rejected tag of each outing."""
+        """The index of the first rejected tag of each outing."""
         wrong = (self.signs < 0) & (self.before > 0)
         is_reached = self._reaches(self.pictures[wrong], self.taken[wrong])[1][:, wrong] > 1
         return np.flatnonzero(wrong)[~np.tril(is_reached, -1).any(axis=1)]

@@ -1,7 +1,7 @@
 """The moments of a burst, and which frame of each shows the action most.
 
-Frames in the same pose show the same, so the sharpest speaks for them. Those that speak compete by
-their action, and one whose pose is clearly unlike all better ones' starts a moment of its own.
+Of frames in the same pose, only the sharpest is a candidate. Candidates are ranked by how much they
+show the action, and one whose pose is clearly unlike all better ones' starts a moment of its own.
 """
 
 import math
@@ -19,7 +19,7 @@ from tagger.vision.embeddings import Floats, unit, vectors
 SHARP_ENOUGH = 0.75
 """The share of a burst's usual best quality from which a frame is acceptably sharp."""
 SAME_POSE, OTHER_POSE = 0.25, 0.4
-"""Values of `pose_distances`. Blur and bad exposure seldom move the joints by the first."""
+"""Values of `pose_distances`. Blur and bad exposure seldom shift a pose by `SAME_POSE`."""
 SAME_LOOK = 0.95
 """Where a person's embeddings have this cosine, joints that differ were misplaced."""
 SAME_VIGOUR, SAME_SCORE = 0.4, 0.3
@@ -27,7 +27,7 @@ SAME_VIGOUR, SAME_SCORE = 0.4, 0.3
 PEAK_VIGOUR = 0.3
 """How far above a burst's median the vigour climbs when someone swings, jumps or throws."""
 SMALLEST_SUBJECT = 0.5
-"""Beside the height of the tallest person in the frame."""
+"""The least height of a burst's subject, as a share of that of the frame's tallest person."""
 _FEWEST_POINTS = 8
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tagger.media.video.file import Video
 
 CLOSE_SECONDS = 1.0
-"""Between analysed frames around a change. Elsewhere it is about twice this."""
+"""The gap between analysed frames where an action starts or ends. Elsewhere about twice this."""
 KEY_GAP_SECONDS = 2.1
 """Where key frames are this close together, nothing else is decoded."""
 

@@ -83,7 +83,7 @@ def remove_xmp(
     catalog: Catalog, *, any_catalog: bool = False, dry_run: bool = False, **filters: Any
 ) -> Outcome:
     query = parse_query(**filters)
-    if not sidecars.selects_whole_folders(query):  # which need hold no file of the catalog
+    if not sidecars.selects_whole_folders(query):  # The catalog may have forgotten those.
         query = checked_query(catalog, query)
     outcome = sidecars.remove_xmp(catalog, query, any_catalog=any_catalog, dry_run=dry_run)
     _warn(outcome.problems, stacklevel=3)

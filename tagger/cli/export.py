@@ -75,7 +75,7 @@ def xmp(
         raise UsageError("--any-catalog needs --remove")
     if remove and (set_rating is not None or set_label is not None):
         raise UsageError("--remove takes back tagger's stars and labels too, and gives none")
-    # These folders need hold no file of the catalog any more.
+    # A folder that the catalog has forgotten is no error here, since its sidecars remain.
     sweeps = remove and selects_whole_folders(query)
     with open_catalog() if sweeps else _working("Checking sidecars", query) as catalog:
         chosen, cores = naming or catalog.settings.xmp.naming, default_workers()

@@ -11,7 +11,7 @@ from tagger.scene import Person
 
 WEIGHTS_FILE = MODELS / "faces" / "weights.json"
 _SMALLEST = 1e-4
-"""Of a box's side, in picture heights. Nothing is divided by less."""
+"""The least side of a box, in picture heights, so that nothing is divided by zero."""
 
 
 class Fitted(NamedTuple):

@@ -117,7 +117,7 @@ class Ledger:
         self.record({it: self.entries[it]._replace(stamp=stamps[it.asset]) for it in links})
 
     def try_again(self) -> None:
-        """With the changes that were given up, or that Immich never got round to."""
+        """Retries the changes that were given up, or that Immich never got round to."""
         self.record(
             {link: Entry(it.state) for link, it in self.entries.items() if it.state in _UNSETTLED}
         )

@@ -44,7 +44,7 @@ class Matches:
     """By asset. An upload matches each of its copies."""
     unmatched: list[File]
     prefixes: Counter[tuple[str, str]]
-    """How many external assets were found by putting which local folder for which of Immich's."""
+    """For each pair of Immich's folder and a local one, how many external assets it matched."""
 
 
 def match(catalog: Catalog, assets: Collection[Asset], report: Report) -> Matches:

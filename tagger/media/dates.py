@@ -179,7 +179,7 @@ def _improves(date: Date, best: Date, position: Position | None) -> bool:
 
 
 def _replaces_utc(clock: Date, utc: Date, position: Position | None) -> bool:
-    """A clock on the spot tells local time better than a time zone that we look up or guess."""
+    """The camera's clock tells local time better than a time zone that we look up or guess."""
     apart = abs(clock.time.replace(tzinfo=UTC) - utc.time)
     if clock.source in _NOT_OF_CAPTURE:
         return False

@@ -44,7 +44,7 @@ _GROUPS_PER_BATCH = 200
 _BATCHES_PER_ROUND = 64
 _FILES_PER_PROCESS = 2000
 _MOST_PROCESSES = 4
-"""More would wait for the catalog."""
+"""More processes would only wait for the catalog."""
 
 _by_path = attrgetter("path")
 _HAS_USERS = {"rating": tables.files.c.rating != 0, "label": tables.files.c.labels != ""}

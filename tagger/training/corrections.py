@@ -21,7 +21,7 @@ from tagger.vision.version import VISION_VERSION
 
 NEW_THRESHOLD = 0.5
 MOST_CASES = 300
-"""Of each answer, for one action. Those that the shipped model is furthest off about are taken."""
+"""For each action and answer. The cases that the shipped model gets most wrong are taken."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tagger.training.fitting.bags import Example
 from tagger.vision.version import VISION_VERSION
 
 ENOUGH = 90
-"""Photos of an action, from which mirroring them adds little."""
+"""An action with this many photos gains little from their mirror images."""
 SQUASHED_EVERY = 5
 """Some sources squash their photos to squares, and a model must not learn that as a clue."""
 

@@ -20,7 +20,7 @@ from tagger.training.fitting.thresholds import choose_thresholds, fit_calibratio
 
 FOLDS = 4
 ENOUGH_ORDINARY = 200
-"""Photos that show none of the actions, from which a model learns what else there is."""
+"""With this many photos of none of its actions, a model needs no `Familiarity` ceiling."""
 
 Matchers = Callable[[set[Path]], Matcher]
 """Gives a matcher that has not seen these photos."""

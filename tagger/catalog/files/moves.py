@@ -13,7 +13,7 @@ from tagger.catalog.storage.sql import any_row
 from tagger.catalog.storage.tables import files
 
 LISTING_SECONDS = 1.5
-"""A watcher lists a file's new folder within this time of its old one."""
+"""A watcher lists a moved file's new folder within this time of listing its old one."""
 READING_SECONDS = 120
 """A file that has waited longer than this to be read has probably lost its watcher."""
 PATIENCE_SECONDS = 15

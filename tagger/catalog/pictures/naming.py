@@ -19,7 +19,7 @@ from tagger.geometry import Box
 from tagger.scene import Scene
 
 MOST_FACES = 500
-"""Of one source. Further ones give only their names, so that no file can hold a scan up."""
+"""From one source. Further faces give only their names, so that no file can hold a scan up."""
 SAME_FACE = 0.6
 """The share of the smaller of two boxes that the other covers, where two apps box one face."""
 

@@ -13,7 +13,7 @@ from tagger.catalog.tags.thresholds import CONFIRMED, REJECTED
 
 SAME_PERSON_IOU = 0.4
 SAME_PERSON_INSIDE, SAME_PERSON_INSIDE_IOU = 0.8, 0.2
-"""Less will do where one box lies in the other, as when only one takes in the legs."""
+"""A lower IoU will do where one box lies mostly in the other, as when only one has the legs."""
 SAME_MOMENT_SECONDS = 0.25
 
 

@@ -17,7 +17,7 @@ from tagger.media.pixels import ANALYSIS_SIDE, as_stored, orientation_of, reduce
 _TILE_KINDS = (b"hvc1", b"av01")
 _ALPHA_TYPES = (b"auxiliary:alpha", b"hevc:2015:auxid:1")
 _THUMBNAIL_SIDE = 224
-"""Pixels of its shorter side, which the first look is squashed to."""
+"""The least that a thumbnail's shorter side may be: the size at which SigLIP sees a picture."""
 _LOST_BYTES = 64
 """A run of this many bytes of 00 or FF is what a lost sector leaves, and no encoder writes."""
 _CHECKED = [
@@ -101,7 +101,7 @@ def _seems_intact(tile: Item) -> bool:
 
 
 def _smallest_thumbnail(picture: Item) -> Item | None:
-    """Of those that are large enough for the first look."""
+    """Of those that are large enough for SigLIP."""
     usable = (
         thumbnail
         for thumbnail in picture.attachments(b"thmb")

@@ -23,7 +23,7 @@ HIDDEN = (200, 50)
 REPEATS = 10
 PRETRAINING_RATE, TUNING_RATE = 0.01, 0.1
 BATCHES = 10
-"""To an epoch. The paper gives no batch size. See docs/paper.md."""
+"""Batches in an epoch of fine-tuning. The paper gives no batch size. See docs/paper.md."""
 PRETRAINING_BATCH = 128
 
 
