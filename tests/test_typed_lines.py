@@ -273,3 +273,20 @@ def test_each_person_does_what_follows_their_name():
     )
     assert found("Emma running and Noah reading") == ["meant.jpg"]
     assert sorted(found("without skiing and with running")) == ["meant.jpg", "swapped.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("line", "labels"),
+    [
+        ("2021-13", ['shows "2021-13"']),
+        ("1995-13", ["taken from 1995 to 2013"]),
+        ("forget me not", ['shows "forget me not"']),
+        ("without dogs and Emma", ['not (shows "dogs" or Emma)']),
+        ("without Emma and dogs", ['not (Emma or shows "dogs")']),
+        ("without dogs and with Emma", ['not (shows "dogs")', "Emma"]),
+        ("without dogs and Emma waiting", ['not (shows "dogs")', "Emma", 'shows "waiting"']),
+    ],
+)
+def test_no_word_is_dropped_or_turned_round(line, labels):
+    catalog = make_catalog(family_photo("a.jpg", {}, faces=[face_of("Emma", LEFT)]))
+    assert [it.label for it in reading(catalog, line).parts] == labels

@@ -357,4 +357,7 @@ def _count(word: str) -> int:
 
 def _year_after(first: int, digits: str) -> int:
     """`2015-17` ends in 2017, and `1998-02` would in 2002."""
-    return int(digits) if len(digits) == 4 else first + (int(digits) - first) % 100
+    last = int(digits) if len(digits) == 4 else first + (int(digits) - first) % 100
+    if not re.fullmatch(_YEAR, str(last)):  # `2021-13` is a slip, and does not end in 2113.
+        raise ValueError(digits)
+    return last

@@ -181,10 +181,16 @@ def _grouped(terms: list[_Joined]) -> list[_Joined]:
         is_single = family in ("date", "place", "kind") or bool(groups and groups[-1].negated)
         _, listed = next(groupby(terms[at:], lambda other: other.term.family))
         needs_all = not is_single and family == "person" and any(o.joint == "and" for o in listed)
+        # `without dogs and Emma` is neither, but `without dogs and Emma swimming` starts afresh.
+        is_also_unwanted = (
+            bool(groups and groups[-1].negated)
+            and {family, groups[-1].term.family} == {"person", "words"}
+            and not (terms[at + 1 :] and _is_pair([it], terms[at + 1 :]))
+        )
         is_choice = {
             "or": True,
             ",": is_alike and not needs_all,
-            "and": is_alike and is_single,
+            "and": (is_alike and is_single) or is_also_unwanted,
             "": is_alike and _are_apart(groups[-1].term, it.term),
         }[it.joint]
         if groups and is_choice and not it.negated:

@@ -157,6 +157,9 @@ class TermFinder:
             is_before_place = isinstance(following, Term) and following.family == "place"
             if is_before_place and isinstance(item, Token) and item.key == "outside":
                 items[at] = item._replace(key="not")
+        # With nothing left to negate, the end of `forget me not` is a word like any other.
+        if isinstance(last := items[-1], Token) and last.key == "not":
+            items[-1] = last._replace(key="not.")
         return items
 
     def _date(self, here: _Cursor, only_if_sure: bool) -> Term | None:
