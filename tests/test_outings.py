@@ -14,7 +14,10 @@ from tagger.actions.manifest import Manifest, write_model
 from tagger.actions.matcher import matcher
 from tagger.actions.model import load_model
 from tagger.base.errors import TaggerError
+from tagger.catalog.database import open_catalog
 from tagger.catalog.storage.backup import back_up
+from tagger.catalog.tags.index import store_taught_scores
+from tagger.teaching.relearning import upgrade_actions
 from tagger.training.cache import analyse_photos
 from tagger.vision.embeddings import unit, vectors
 from tests.support.catalogs import analysed_catalog
@@ -124,6 +127,22 @@ def test_a_rejection_reaches_later_arrivals_and_videos(library, rider, tmp_path)
     assert riders("--in", inbox) == set()
     tagger("reject", "riding_horse", library / "rider0.jpg", "--undo")
     assert riders("--in", inbox) == {"late.jpg", "clip.mp4"}
+
+
+def test_only_rejections_since_an_upgrade_reach_what_a_taught_action_had_found(library):
+    tagger("teach", "ponies", "--text", "a horse")
+    tagger("reject", "ponies", library / "rider0.jpg")
+    with open_catalog() as catalog:
+        with catalog.write() as connection:  # In the earlier version, a rejection reached no burst.
+            burst = sql("SELECT picture_id FROM files WHERE CAST(path AS TEXT) LIKE '%rider_.jpg'")
+            store_taught_scores(connection, "ponies", {id_: [0.9] for (id_,) in burst})
+        sql("UPDATE taught_actions SET version = '1', classifier = x''")
+        upgrade_actions(catalog, print, None)
+    assert BURST & {*found("--action", "ponies")} == {"rider1.jpg", "rider2.jpg"}
+    tagger("reject", "ponies", library / "rider1.jpg")
+    assert BURST.isdisjoint(found("--action", "ponies"))
+    tagger("reject", "ponies", library / "rider1.jpg", "--undo")
+    assert BURST & {*found("--action", "ponies")} == {"rider1.jpg", "rider2.jpg"}
 
 
 def test_a_purged_verdict_leaves_nothing_learnt(library):

@@ -74,6 +74,20 @@ class Seen:
     taken: float = np.nan
     cut: float = 0.0
     """The log odds of the threshold."""
+    is_kept: bool = False
+    """Whether the action had found it before an upgrade."""
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """What a taught action had found before an upgrade."""
+
+    odds: Mapping[int, float] = field(default_factory=dict)
+    """The base log odds, by picture id."""
+    since: int = 0
+    """The time of the upgrade, in nanoseconds."""
+    survived: Sequence[int] = ()
+    """The places in `Judged` of what was said before then. These tags stood in spite of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +107,7 @@ class Classifier:
     """Whether a match of the phrase is a tag. Examples mostly take over from it."""
     concept: Concept | None
     judged: Judged
-    kept: Mapping[int, float] = field(default_factory=dict)
-    """By picture id, the base log odds of what a taught action had found before an upgrade."""
+    kept: Kept = Kept()
 
     @property
     def only_lowers(self) -> bool:
@@ -132,7 +145,12 @@ class Classifier:
             evidence.append(self.judged.corrected_people(odds, own, picture))
             # What the model saw in a rejected person no longer speaks for the picture.
             best.append((base + np.minimum(evidence[-1] - odds, 0)).max(initial=it.least))
-        shown = self.odds(pictures, np.array(best, np.float32), [it.taken for it in seen])
+        bases, taken = np.array(best, np.float32), [it.taken for it in seen]
+        shown = self.odds(pictures, bases, taken)
+        if self.kept.survived:
+            later = replace(self, judged=self.judged.without_rejections(self.kept.survived))
+            is_kept = [it.is_kept for it in seen]
+            shown = np.where(is_kept, later.odds(pictures, bases, taken), shown)
         return [
             who_acts(whole + it.cut, own[:, None] + it.cut)[:, 0]
             if len(own)
@@ -156,7 +174,8 @@ class Classifier:
         return odds
 
     def to_bytes(self) -> bytes:
-        parts: dict[str, Any] = {"by_words": self.by_words, "kept": list(self.kept.items())}
+        parts: dict[str, Any] = {"by_words": self.by_words, "kept": list(self.kept.odds.items())}
+        parts |= {"since": self.kept.since, "survived": self.kept.survived}
         parts |= asdict(self.judged)
         parts |= asdict(self.concept) if self.concept else {}
         parts |= {} if self.phrase is None else {"phrase": self.phrase}
@@ -169,7 +188,8 @@ class Classifier:
         parts = {name: it if it.ndim else it.item() for name, it in stored.items()}
         concept = Concept(*map(parts.pop, Concept.__slots__)) if "direction" in parts else None
         judged = Judged(*map(parts.pop, Judged.__slots__))
-        kept = {int(id_): float(odds) for id_, odds in parts["kept"]}
+        found = {int(id_): float(odds) for id_, odds in parts["kept"]}
+        kept = Kept(found, parts.get("since", 0), list(parts.get("survived", ())))
         return cls(parts.get("phrase"), parts["by_words"], concept, judged, kept)
 
 

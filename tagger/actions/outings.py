@@ -6,7 +6,9 @@ taken within hours: by looks alone, the rest of an outing cannot be told from th
 another day. Only a mistake that was rejected on several outings is looked for on all others.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,6 +83,12 @@ class Judged:
         signs = self.people_signs[own][(people @ self.people[own].T).argmax(axis=1)]
         reach = _reach(cosines.max(keepdims=True), "near_copy")
         return _mixed(odds, reach * (signs > 0) * self.lifts, reach * (signs < 0))
+
+    def without_rejections(self, places: Sequence[int]) -> Self:
+        """As if none of the pictures at these places had been rejected."""
+        signs = self.signs.copy()
+        signs[places] = signs[places].clip(0)
+        return replace(self, signs=signs, mistakes=self.mistakes[signs[self.mistakes] < 0])
 
     def rejected_outings(self) -> NDArray[np.intp]:
         """The index of the first rejected tag of each outing."""

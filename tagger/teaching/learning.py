@@ -1,6 +1,6 @@
 """Learns one action from its phrase, its examples, the verdicts on it and the library."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tagger.actions import learner
 from tagger.actions.concept import sampled_ranks
-from tagger.actions.learner import NEVER, Classifier, Library, Said, Seen
+from tagger.actions.learner import NEVER, Classifier, Kept, Library, Said, Seen
 from tagger.catalog.pictures.load import embeddings_of, load_pictures
 from tagger.catalog.pictures.store import find_picture
 from tagger.catalog.tags import taught, unlabelled
@@ -46,12 +46,13 @@ def learn(
     action: TaughtAction,
     phrase: Floats | None,
     examples: Sequence[Example],
-    kept: Mapping[int, float],
+    kept: Kept,
 ) -> Learnt:
     """Only reads, so that a watcher can go on writing meanwhile."""
     library = unlabelled.embedded_pictures(connection, broader_tag(rules, action))
     judged = taught.judged_pictures(connection, action)
     said = list(_verdicts(connection, rules, action, list(judged)[-MOST_VERDICTS:]))
+    times = [judged[id_] for id_, _ in said]
     overruled = {id_ for id_, it in said if it.shown is not None}
     own = {it: find_picture(connection, it.identity) for it in examples}
     known = {id_: it.positive for it, id_ in own.items() if id_}
@@ -60,13 +61,15 @@ def learn(
         if id_ not in overruled:
             one = Said(vectors([example.embedding])[0], example.positive, is_example=True)
             said.append((id_ or 0, _with_base(one, seen[id_][0]) if id_ in seen else one))
-    least = tagged_by_words(connection, rules, action, judged) | dict(kept)
+            times.append(example.added)
+    least = tagged_by_words(connection, rules, action, judged) | dict(kept.odds)
     lessons = [replace(it, base=max(it.base, least.get(id_, NEVER))) for id_, it in said]
     others = _Unlabelled(connection, rules, action, set(library).difference(dict(said)))
     classifier = learner.learn(
         lessons, phrase, action.built_in, Library(others.closest, others.tagged)
     )
-    classifier = replace(classifier, kept=kept)
+    survived = [place for place, it in enumerate(times) if it < kept.since]
+    classifier = replace(classifier, kept=replace(kept, survived=survived))
     learnt = replace(
         action,
         classifier=classifier.to_bytes(),

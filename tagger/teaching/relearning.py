@@ -1,12 +1,13 @@
 """Keeps what was learnt in step with the verdicts, the examples, the library and the networks."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from tagger.actions.learner import Classifier, built_in_phrase, log_odds
+from tagger.actions.learner import Classifier, Kept, built_in_phrase, log_odds
 from tagger.actions.phrases import embed_phrase
 from tagger.actions.vocabulary import with_implied
 from tagger.catalog.database import Catalog
@@ -142,17 +143,18 @@ def _phrase_embedding(
 
 def _kept(
     connection: Connection, rules: TagRules, action: TaughtAction, earlier: TaughtAction | None
-) -> Mapping[int, float]:
+) -> Kept:
     """What an earlier version found stays found, until the action is given other words."""
     if action.built_in or not earlier or earlier.phrase != action.phrase:
-        return {}
+        return Kept()
     if earlier.is_current:
         return Classifier.from_bytes(earlier.classifier).kept
     least = min(rules.threshold(action.name), TAUGHT_THRESHOLD)
     # An example is tagged for being one, and must lose the tag when it is taken out.
     examples = taught.examples_in_library(connection, action.name)
     scores = taught.stored_scores(connection, action.name).items()
-    return {id_: float(log_odds(it)) for id_, it in scores if it >= least and id_ not in examples}
+    found = {id_: float(log_odds(it)) for id_, it in scores if it >= least and id_ not in examples}
+    return Kept(found, time.time_ns())
 
 
 def _tagged_files(

@@ -77,7 +77,7 @@ def score_pictures(
     """As `store_taught_scores` takes them. An example's own label outranks its score."""
     chosen = _worth_scoring(connection, action, classifier, picture_ids)
     named = tagged_by_words(connection, rules, action, picture_ids) if classifier.by_words else {}
-    least = named | dict(classifier.kept)
+    least = named | dict(classifier.kept.odds)
     chosen |= (examples.keys() | least.keys()).intersection(picture_ids)
     if action.built_in:  # Beside a verdict, a record shows what the model itself found.
         chosen -= taught.judged_pictures(connection, action).keys()
@@ -86,7 +86,8 @@ def score_pictures(
         seen = frames_of(connection, rules, action, batch)
         for id_ in seen.keys() & least.keys():
             best = classifier.general(vectors(it.scene.embedding for it in seen[id_])).argmax()
-            seen[id_][best] = replace(seen[id_][best], least=least[id_])
+            is_kept = id_ in classifier.kept.odds
+            seen[id_][best] = replace(seen[id_][best], least=least[id_], is_kept=is_kept)
         scores = iter(classifier.scores([it for frames in seen.values() for it in frames]))
         for id_, frames in seen.items():
             own = _joined(frames, [next(scores) for _ in frames])
