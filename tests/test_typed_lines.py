@@ -281,6 +281,7 @@ def test_each_person_does_what_follows_their_name():
         ("2021-13", ['shows "2021-13"']),
         ("1995-13", ["taken from 1995 to 2013"]),
         ("forget me not", ['shows "forget me not"']),
+        ("trick or treating 2021", ['shows or is tagged "trick or treating"', "taken in 2021"]),
         ("without dogs and Emma", ['not (shows "dogs" or Emma)']),
         ("without Emma and dogs", ['not (Emma or shows "dogs")']),
         ("without dogs and with Emma", ['not (shows "dogs")', "Emma"]),

@@ -248,6 +248,15 @@ def test_words_that_spell_a_tag_need_each_person_to_have_it(data):
     assert who("Emma", "--text", "playing guitar") == ["duet", "solo"]
 
 
+def test_words_do_not_find_someone_who_was_rejected(data):
+    (scene,) = analyse_photos([min(data.glob("stanford40/**/playing_guitar_*.webp"))])
+    seen = {"embedding": scene.embedding, "person_embeddings": [scene.people[0].embedding] * 2}
+    plays = {"playing_guitar": 0.9}
+    make_catalog(family_photo("solo.jpg", plays, RESTS, faces=(EMMA, NOAH), **seen))
+    tagger("reject", "playing_guitar", "/photos/solo.jpg", "--person", "Emma")
+    assert found("Emma playing guitar") == found("Emma playing guitar", "--undecided") == []
+
+
 def test_a_place_is_not_taken_for_its_namesake():
     make_catalog(
         family_photo("friend.jpg", RUNS, faces=(face_of("Florence", LEFT),)),

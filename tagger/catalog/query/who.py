@@ -60,7 +60,10 @@ def who_predicates(context: Context, surely: bool) -> Iterator[Predicate]:
             answers += (_Answer(*reversed(_does(tag, file, person))) for tag in unwanted)
             # Where the file has the tag that words spell, it tells better than they do who acts.
             rests = (it.test(file.c.picture_id) & _does(it, file, person).no for it in spelt)
-            return and_(~or_(false(), *rests), *(it.yes if surely else ~it.no for it in answers))
+            # So does a rejection, even one that has left the file without the tag.
+            rejected = [] if person is None else [_is_rejected(it, file, person) for it in spelt]
+            may_act = ~or_(false(), *rests, *rejected)
+            return and_(may_act, *(it.yes if surely else ~it.no for it in answers))
 
         named = file_names.alias()
         placed = _has(named, file, meant.names, named.c.person.is_not(None), fits(named.c.person))
@@ -137,8 +140,7 @@ def _does(tag: TagCondition, file: FromClause, person: Value | None) -> _Answer:
         return _Answer(is_tagged & all_do & _has_nameless_person(file), ~is_tagged)
 
     own = level.c.picture_id == file.c.picture_id, level.c.person == person
-    rejections = select(func.count()).where(*own, level.c.action.in_(tag.named), level.c.score < 0)
-    is_rejected = rejections.correlate_except(level).scalar_subquery() == len({*tag.named})
+    is_rejected = _is_rejected(tag, file, person)
     moment = tables.moments.alias()
     is_judged = _exists(moment, moment.c.picture_id == file.c.picture_id, person < moment.c.judged)
     does = is_alone | _exists(level, *own, tag.passes(level))
@@ -146,6 +148,13 @@ def _does(tag: TagCondition, file: FromClause, person: Value | None) -> _Answer:
     # Scores under FLOOR have no rows, so against a lower threshold their lack proves nothing.
     others_do = is_judged & _exists(level, *doers) & tag.is_indexed
     return _Answer(is_tagged & does, ~is_tagged | (~does & (is_rejected | others_do)))
+
+
+def _is_rejected(tag: TagCondition, file: FromClause, person: Value) -> Test:
+    level = _levels()
+    own = level.c.picture_id == file.c.picture_id, level.c.person == person
+    rejections = select(func.count()).where(*own, level.c.action.in_(tag.named), level.c.score < 0)
+    return rejections.correlate_except(level).scalar_subquery() == len({*tag.named})
 
 
 def _spelt(context: Context) -> list[TagCondition]:

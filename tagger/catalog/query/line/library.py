@@ -5,8 +5,10 @@ from functools import cached_property
 
 from sqlalchemy import Connection, exists, func, select
 
-from tagger.base.spelling import bare
+from tagger.actions.vocabulary import vocabulary
+from tagger.base.spelling import bare, bare_words
 from tagger.catalog.files.names import known_names
+from tagger.catalog.pictures.load import taught_names
 from tagger.catalog.query.filter_sql import is_in_any
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.line.written import Writings
@@ -45,6 +47,12 @@ class Library:
     def lives_south(self) -> bool:
         share = select(func.avg(files.c.latitude < 0)).where(files.c.latitude.is_not(None))
         return (self._connection.scalar(share) or 0) > 0.5
+
+    @cached_property
+    def action_wordings(self) -> list[list[str]]:
+        """The words of each action's name, and of its phrase."""
+        phrases = [it.phrase for it in vocabulary().values()]
+        return [*map(bare_words, [*vocabulary(), *taught_names(self._connection), *phrases])]
 
     def shown_or_tagged(self, text: str) -> tuple[Query, ...]:
         return shown_or_tagged(self._connection, text)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 from typing import Literal
 
 from tagger.base.spelling import bare, bare_words
@@ -132,7 +132,7 @@ class TermFinder:
 
     def items(self, tokens: Sequence[Token]) -> list[Item]:
         """The line, with a term in place of the words of each."""
-        items: list[Item] = list(tokens)
+        items: list[Item] = [*self._with_plain_words(tokens)]
         finders: list[Callable[[_Cursor], Term | None]] = [
             _quoted,
             _stars,
@@ -157,10 +157,20 @@ class TermFinder:
             is_before_place = isinstance(following, Term) and following.family == "place"
             if is_before_place and isinstance(item, Token) and item.key == "outside":
                 items[at] = item._replace(key="not")
-        # With nothing left to negate, the end of `forget me not` is a word like any other.
-        if isinstance(last := items[-1], Token) and last.key == "not":
-            items[-1] = last._replace(key="not.")
         return items
+
+    def _with_plain_words(self, tokens: Sequence[Token]) -> list[Token]:
+        """Nothing is a choice in `trick or treating`, and nothing negated in `forget me not`."""
+        keys = [it.key for it in tokens]
+        if not (signs := {at for at, it in enumerate(keys) if it in EITHER | NOT}):
+            return list(tokens)
+        plain = {len(keys) - 1} if keys[-1] == "not" else set()
+        for name, at in product(self._library.action_wordings, range(len(keys))):
+            if keys[at : at + len(name)] == name:
+                plain.update(range(at, at + len(name)))
+        plain &= signs
+        # No typed word has a key that ends in a full stop, so these are signs no longer.
+        return [it._replace(key=it.key + "." * (at in plain)) for at, it in enumerate(tokens)]
 
     def _date(self, here: _Cursor, only_if_sure: bool) -> Term | None:
         north = read_date(here.keys, self._today, south=False)
