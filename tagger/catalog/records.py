@@ -16,6 +16,9 @@ from tagger.scene import Part
 if TYPE_CHECKING:
     from tagger.vision.views import Floats
 
+REJECTED_RATING = -1
+"""What photo apps write in place of stars for a rejected photo."""
+
 ScoresFormat = Callable[[Mapping[str, float]], object]
 
 

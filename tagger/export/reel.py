@@ -11,6 +11,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.query import values
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, highlights, matches, understood
+from tagger.catalog.records import REJECTED_RATING
 from tagger.export.cuts import PHOTO_SECONDS, Cut, cut_to, enough_for, stretches_of
 from tagger.export.film import FRAME_RATE, Film, Size, filming, fitting
 from tagger.export.names import hashed
@@ -85,7 +86,7 @@ def plan_reel(catalog: Catalog, query: Query, length: float) -> tuple[Selection,
                 opened.add(record.id)
         by_file = {id_: own for id_, own in by_file.items() if id_ in opened or id_ not in new}
     if query.rating is None:
-        selection.note_rejected(count(catalog, replace(among, rating=-1)))
+        selection.note_rejected(count(catalog, replace(among, rating=REJECTED_RATING)))
     return selection, cut_to(length, chosen)
 
 

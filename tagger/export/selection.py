@@ -15,7 +15,7 @@ from tagger.catalog.poster import found_for
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.results import records
 from tagger.catalog.query.search import understood
-from tagger.catalog.records import Record
+from tagger.catalog.records import REJECTED_RATING, Record
 from tagger.catalog.tags.thresholds import load_rules
 from tagger.export.originals import mode_for, open_scanned
 from tagger.export.report import Report
@@ -24,7 +24,6 @@ from tagger.media.opening import Media
 
 Result = TypeVar("Result")
 
-_REJECTED = -1
 _LEFT_OUT = "Left out as rated rejected (`--rating -1` exports those)"
 _PRIVATE = "The export is closed to other users, as some originals are"
 _THREADS = 4
@@ -51,7 +50,7 @@ class Selection:
     def records(self, people: bool = False) -> Iterator[Record]:
         rejected = 0
         for record in records(self._catalog, self._query, people=people):
-            if record.rating == _REJECTED and self._query.rating != _REJECTED:
+            if record.rating == REJECTED_RATING and self._query.rating != REJECTED_RATING:
                 self.note_rejected(rejected := rejected + 1)
             else:
                 yield record

@@ -13,6 +13,7 @@ from tagger.catalog.database import Catalog
 from tagger.catalog.query.filters import Query, parse_query
 from tagger.catalog.query.results import tags_of
 from tagger.catalog.query.search import matches, require_known_names, understood
+from tagger.catalog.records import REJECTED_RATING
 from tagger.immich.account import Account, Purpose
 from tagger.immich.albums import Albums
 from tagger.immich.client import AwayError
@@ -23,7 +24,6 @@ from tagger.immich.report import Report
 from tagger.immich.server import Server
 from tagger.immich.tags import TagSender
 
-_REJECTED = -1
 _LEFT_OUT = "Left out of albums as rated rejected (`--rating -1` exports those)"
 _UNMATCHED = "Left out as not in Immich, or changed since tagger or Immich last read them"
 _UNKNOWN_WORDS = "looked for in the picture, as no name or English word that tagger knows"
@@ -97,9 +97,9 @@ class Export:
             # Or the copy or frame that stands for the others might be one that Immich lacks.
             within = replace(query, file_ids=tuple(self._shown_files))
             chosen = {it.file_id for it in matches(self._catalog, within)}
-        if query.rating != _REJECTED:
+        if query.rating != REJECTED_RATING:
             copies = (file for files in self.matches.files.values() for file in files)
-            rejected = {it.id for it in copies if it.rating == _REJECTED and it.id in chosen}
+            rejected = {it.id for it in copies if it.rating == REJECTED_RATING and it.id in chosen}
             if rejected:
                 self._report.notes[_LEFT_OUT] += len(rejected)
                 chosen -= rejected

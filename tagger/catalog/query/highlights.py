@@ -20,6 +20,7 @@ from tagger.catalog.pictures.load import scenes_of
 from tagger.catalog.query.codes import split_ids
 from tagger.catalog.query.plan import Plan
 from tagger.catalog.query.predicates import among
+from tagger.catalog.records import REJECTED_RATING
 from tagger.catalog.storage.packing import SCORE_STEPS
 from tagger.catalog.storage.sql import unindexed
 from tagger.catalog.storage.tables import file_names, files, pictures, scores
@@ -105,7 +106,7 @@ def _read_matches(plan: Plan) -> _Matches:
     joined = plan.select(*map(func.group_concat, columns), start=plan.rare)
     joined = joined.where(pictures.c.id == unindexed(files.c.picture_id))
     if plan.query.rating is None:
-        joined = joined.where(files.c.rating.is_distinct_from(-1))
+        joined = joined.where(files.c.rating.is_distinct_from(REJECTED_RATING))
     file, picture, stack, stars, quality, people, order, size, day = map(
         split_ids, plan.connection.execute(joined).one()
     )

@@ -16,9 +16,16 @@ from tagger.base.spelling import UNSPACED
 from tagger.catalog.files.lookup import path_variants
 from tagger.catalog.files.names import known_names
 from tagger.catalog.query.meant import meant_people
-from tagger.catalog.query.predicates import IS_LISTED, bound_ids
+from tagger.catalog.query.predicates import bound_ids
 from tagger.catalog.storage.sql import beneath
-from tagger.catalog.storage.tables import cameras, file_keywords, files, folders, keywords
+from tagger.catalog.storage.tables import (
+    IS_LISTED,
+    cameras,
+    file_keywords,
+    files,
+    folders,
+    keywords,
+)
 from tagger.faces.face import meant_names, name_words
 
 _SUGGESTIONS = 3

@@ -27,8 +27,6 @@ from tagger.catalog.tags.thresholds import TagRules
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-IS_LISTED = files.c.picture_id.is_not(None) & ~files.c.missing
-
 Passes = Callable[[FromClause], ColumnElement[bool]]
 """Tests one row of `files`, or of an alias of it."""
 

@@ -13,9 +13,8 @@ from tagger.catalog.query.filter_sql import is_in_any
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.line.written import Writings
 from tagger.catalog.query.named_action import shown_or_tagged
-from tagger.catalog.query.predicates import IS_LISTED
 from tagger.catalog.storage.sql import unindexed
-from tagger.catalog.storage.tables import files
+from tagger.catalog.storage.tables import IS_LISTED, files
 from tagger.faces.face import meant_names
 from tagger.places.gazetteer import Place
 

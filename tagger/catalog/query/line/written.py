@@ -24,9 +24,15 @@ from tagger.base.spelling import UNSPACED, bare, bare_words
 from tagger.catalog.files.roots import load_roots
 from tagger.catalog.query.filters import Written
 from tagger.catalog.query.line.english import singulars
-from tagger.catalog.query.predicates import IS_LISTED
 from tagger.catalog.storage.sql import unindexed
-from tagger.catalog.storage.tables import FilePath, file_keywords, files, folders, keywords
+from tagger.catalog.storage.tables import (
+    IS_LISTED,
+    FilePath,
+    file_keywords,
+    files,
+    folders,
+    keywords,
+)
 
 Texts = list[tuple[int, str]]
 """Each bare text, after the id of what has it."""
