@@ -81,9 +81,7 @@ def put_video(path, seconds):
     import av
 
     with av.open(str(path), "w", format="matroska") as container:
-        stream = container.add_stream("mjpeg", rate=1)
-        stream.width = stream.height = 192
-        stream.pix_fmt = "yuvj420p"
+        stream = container.add_stream("mjpeg", rate=1, width=192, height=192, pix_fmt="yuvj420p")
         picture = Image.fromarray(samples.astronaut()).resize((192, 192))
         for second in range(seconds):
             container.mux(stream.encode(av.VideoFrame.from_image(picture.rotate(second * 97))))

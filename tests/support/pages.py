@@ -75,6 +75,16 @@ def expect_loaded(image):
     expect(image).not_to_have_js_property("naturalWidth", 0)
 
 
+def select_all(page, count):
+    """Once all are drawn: the page asks before it judges a tile whose picture an outage cut off."""
+    images = page.locator(".tile img")
+    expect(images).to_have_count(count)
+    for image in images.all():
+        image.scroll_into_view_if_needed()
+        expect_loaded(image)
+    page.keyboard.press("Control+a")
+
+
 def expect_picture(page):
     """Until the open shot or the focused tile is drawn, since a key judges nothing else."""
     expect(page.locator('.frame[aria-busy="true"]')).to_have_count(0)
@@ -91,6 +101,23 @@ def press(page, key, then_says):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def double_click(page, control, delay):
+    """Firefox counts its driver's clicks by the clock, so on a busy machine two are two single
+    ones. There the second is sent as the event that a real double click makes."""
+    if page.context.browser.browser_type.name == "chromium":
+        control.dblclick(delay=delay)
+        return
+    box = control.bounding_box()
+    control.click()
+    page.wait_for_timeout(delay)
+    page.evaluate(
+        """({ x, y, width, height }) => document.elementFromPoint(x + width / 2, y + height / 2)
+            .dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true, cancelable: true }))
+        """,
+        box,
+    )
 
 
 def pick(page, label, typed):

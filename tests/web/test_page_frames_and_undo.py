@@ -29,6 +29,7 @@ from tests.support.library import eventually, scan, sql
 from tests.support.pages import (
     PHONE,
     button,
+    double_click,
     expect_loaded,
     expect_question,
     expect_tiles,
@@ -37,6 +38,7 @@ from tests.support.pages import (
     open_shot,
     pick,
     press,
+    select_all,
     serving,
     tile,
     total,
@@ -277,7 +279,7 @@ def test_a_double_click_or_a_repeated_verdict_is_one_step(page, library):
     page.goto("photos?action=running")
     expect(page.locator(".tile")).to_have_count(30)
     page.keyboard.press("Control+a")
-    button(page, "Reject").dblclick(delay=100)
+    double_click(page, button(page, "Reject"), delay=100)
     expect(page.locator(".tile.rejected")).to_have_count(30)
     tile(page, "run00").focus()
     press(page, "x", "Already rejected")
@@ -286,7 +288,7 @@ def test_a_double_click_or_a_repeated_verdict_is_one_step(page, library):
 
     page.get_by_role("link", name="Review").last.click()
     expect_question(page, "run29")
-    button(page, "Skip").dblclick()
+    double_click(page, button(page, "Skip"), delay=0)
     expect(total(page)).to_contain_text("1 skipped")
     expect_question(page, "run28")
 
@@ -460,8 +462,7 @@ def test_verdicts_given_while_the_server_is_stopped_outlast_its_restart(browser,
 def test_an_unsaved_verdict_does_not_overrule_a_later_one(page, library):
     on_disk(library, *runners(2))
     page.goto("photos?action=running")
-    expect_loaded(tile(page, "run00").locator("img"))
-    page.keyboard.press("Control+a")
+    select_all(page, 2)
     with unreachable(page):
         page.keyboard.press("x")
         expect(page.locator(".tile", has_text="Not stored")).to_have_count(2)

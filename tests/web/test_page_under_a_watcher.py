@@ -28,6 +28,7 @@ from tests.support.pages import (
     open_shot,
     pick,
     press,
+    select_all,
     serving,
     tile,
     total,
@@ -257,8 +258,7 @@ def test_a_bulk_verdict_keeps_the_selection_if_it_fails_and_names_a_missing_file
 ):
     add(*(photo(f"run{it:02}.jpg", running=0.9) for it in range(30)))
     page.goto("photos?action=running")
-    expect(page.locator(".tile")).to_have_count(30)
-    page.keyboard.press("Control+a")
+    select_all(page, 30)
     with unreachable(page):
         page.keyboard.press("x")
         expect(trouble(page).last).to_contain_text("Could not reject “running” for 30 shots")
