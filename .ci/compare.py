@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 # Decoders and int8 kernels round differently, so the networks' own numbers are not compared.
-INEXACT = {"tags", "scores", "people", "objects", "segments"}
+INEXACT = {"tags", "scores", "people", "objects", "segments", "quality"}
+QUALITY_TOLERANCE = 0.02  # Quality is measured inside a box that the networks find.
 
 
 def read(listing):
@@ -18,12 +19,16 @@ def read(listing):
 
 def facts(record):
     exact = {field: value for field, value in record.items() if field not in INEXACT}
+    # A stack's number depends on the order in which the workers finish.
+    exact["stack"] = record["stack"] is not None
     return exact | {"tags": sorted(tag["action"] for tag in record["tags"])}
 
 
 def differences(name, one, other):
     if not (one and other):
         return [f"{name}: not read by {'the second' if one else 'the first'}"]
+    if abs(one["quality"] - other["quality"]) > QUALITY_TOLERANCE:
+        return [f"{name}: quality {one['quality']} and {other['quality']}"]
     one, other = facts(one), facts(other)
     return [f"{name}: {it} {one[it]!r} and {other[it]!r}" for it in one if one[it] != other[it]]
 
