@@ -10,6 +10,7 @@ from sqlalchemy import select
 from tagger.analysis.quality import fingerprint, measure_quality
 from tagger.catalog.files.forget import forget
 from tagger.catalog.files.metadata import store_sidecar_metadata
+from tagger.catalog.pictures.stacks import stack_picture
 from tagger.catalog.query.filters import Query
 from tagger.catalog.query.search import count, matches
 from tagger.catalog.storage.tables import files
@@ -197,3 +198,18 @@ def test_a_blank_sliver_has_no_quality(size):
     image = Image.new("RGB", size, "grey")
     assert quality(image, Box(0.5, 0.5, 0.5, 0.5), scores=[0.9]) == pytest.approx(0, abs=1e-3)
     assert 0 <= fingerprint(np.asarray(image)) < 2**63
+
+
+def test_stacking_a_photo_takes_no_more_work_for_its_many_copies():
+    def steps_with(copies):
+        catalog = make_catalog(*(frame(f"{it}.jpg", 0, 0.5, content="a") for it in range(copies)))
+        steps = []
+        with catalog.write() as connection:
+            sqlite = connection.connection.driver_connection
+            sqlite.set_progress_handler(lambda: steps.append(1), 1)
+            stack_picture(connection, 1)
+            sqlite.set_progress_handler(None, 1)
+        return len(steps)
+
+    few = steps_with(50)
+    assert 0 < steps_with(400) < 1.2 * few

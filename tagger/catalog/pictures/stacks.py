@@ -61,11 +61,12 @@ def size_of(file: FromClause) -> ColumnElement[Any]:
 
 
 _copy = files.alias()
-# Only a picture's latest copies are read, or storing thousands of them would take quadratic time.
-_LATEST_COPIES = (
+# Only a picture's first copies are read, in the order of their index. Reading or sorting all of
+# them would make storing thousands take quadratic time.
+_FIRST_COPIES = (
     select(_copy.c.id)
     .where(_copy.c.picture_id == pictures.c.id)
-    .order_by(_copy.c.id.desc())
+    .order_by(_copy.c.missing, _copy.c.id)
     .limit(_MOST_CANDIDATES)
     .correlate(pictures)
 )
@@ -81,7 +82,7 @@ _PHOTOS = (
         picture_embeddings.c.embedding,
         *_PARTS,
     )
-    .join_from(pictures, files, files.c.id.in_(_LATEST_COPIES))
+    .join_from(pictures, files, files.c.id.in_(_FIRST_COPIES))
     .join(picture_embeddings, picture_embeddings.c.picture_id == pictures.c.id)
     .where(unindexed(_PARTS[0]).is_not(None), picture_embeddings.c.version == EMBEDDING_VERSION)
     # Of a picture's exact copies, the last in this order speaks for it.
