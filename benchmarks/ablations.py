@@ -18,6 +18,7 @@ from tagger.training.fitting.encoder import fit_encoder
 from tagger.training.fitting.recipe import SHARES, Recipe
 from tagger.training.fitting.thresholds import fit_calibration
 from tools.datasets import TRAINING_SETS, photos_of
+from tools.rebuild.classifiers import for_the_dbn
 
 
 def only(*blocks):
@@ -43,7 +44,7 @@ def run(recipe, bags, actions, rivals):
 def main():
     data = Path(sys.argv[1])
     photos = [photo for name in TRAINING_SETS for photo in photos_of(data, name)]
-    examples = [it for it in load_examples(photos, TrainingOptions()) if it[1].people]
+    examples = [it for it in for_the_dbn(load_examples(photos, TrainingOptions())) if it[1].people]
     actions = named_actions(examples)
     bags, rivals = make_bags(examples, actions), find_rivals(examples, actions)
     source = np.array([photo.path.relative_to(data).parts[0] for photo, _ in examples])

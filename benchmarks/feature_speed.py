@@ -33,6 +33,7 @@ COPY = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.connect
 
 def commands():
     first = "query", "--limit", 50
+    tagger(*first, "--near", "Lisbon")  # The places are indexed only once.
     plain, counting = seconds(tagger, *first), seconds(tagger, "query", "--unique", "--count")
     yield "A search", seconds(tagger, *first, "a zebra crossing"), plain
     yield "with `--sort taken`", seconds(tagger, *first, "a pizza", "--sort", "taken"), plain
