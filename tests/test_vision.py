@@ -232,7 +232,7 @@ def test_a_cpu_without_vnni_sees_the_same(tmp_path):
     script = [sys.executable, "-c", ON_AN_OLD_CPU, graph, tmp_path / "in.npz", tmp_path / "out.npy"]
     subprocess.run(["valgrind", "--tool=none", "-q", *script], check=True)
     [here] = open_session(graph).run(["tokens"], inputs)
-    assert cosine(np.load(tmp_path / "out.npy").ravel(), here.ravel()) > 0.99
+    assert np.array_equal(np.load(tmp_path / "out.npy"), here)
 
 
 @given(st.integers(0, 100))

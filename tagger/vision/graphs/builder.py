@@ -98,6 +98,16 @@ class Graph:
     def norm(self, x: str, layer: Affine, epsilon: float) -> str:
         return self.op("LayerNormalization", x, *layer, epsilon=epsilon)
 
+    def attend(self, logits: str, values: str) -> str:
+        """The values, averaged with the softmax of the logits as weights.
+
+        ONNX Runtime's own Softmax rounds one way with AVX-512 and another with AVX2. Rounding to
+        8 bits then widens that difference from layer to layer, until two machines give other tags.
+        """
+        weights = self.op("Exp", self.op("Sub", logits, self.op("ReduceMax", logits, [-1])))
+        total = self.op("ReduceSum", weights, [-1])
+        return self.op("Div", self.op("MatMul", weights, values), total)
+
     def float_linear(self, x: str, layer: Affine) -> str:
         return self.op("Add", self.op("MatMul", x, layer[0].T), layer[1])
 

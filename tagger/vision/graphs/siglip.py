@@ -73,8 +73,8 @@ def siglip_pooling(graph: Graph, weights: Weights) -> None:
     query = (to_query @ weights["head.probe"].ravel() + query_bias) * HEAD_WIDTH**-0.5
     to_logits = (query[:, None] * to_key).reshape(HEADS, HEAD_WIDTH, -1).sum(axis=1)
     logits = graph.op("Transpose", graph.op("MatMul", x, to_logits.T), perm=[0, 2, 1])
-    shares = graph.op("Softmax", graph.op("Add", logits, graph.op("Log", sizes)))
-    means = graph.op("Transpose", graph.op("MatMul", shares, x), perm=[1, 0, 2])
+    means = graph.attend(graph.op("Add", logits, graph.op("Log", sizes)), x)
+    means = graph.op("Transpose", means, perm=[1, 0, 2])
     values = graph.op("MatMul", means, to_value.reshape(HEADS, HEAD_WIDTH, -1).transpose(0, 2, 1))
     values = graph.op("Reshape", graph.op("Transpose", values, perm=[1, 0, 2]), [-1, WIDTH])
     values = graph.op("Add", values, value_bias)

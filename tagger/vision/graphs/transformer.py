@@ -49,9 +49,10 @@ def embed_patches(graph: Graph, layer: Affine, normalisation: Normalisation) -> 
 def resample_positions(table: Array, grid: tuple[int, int]) -> Array:
     """A square table of position embeddings, (tokens, width), stretched over another grid."""
     side = math.isqrt(len(table))
-    planes = table.T.reshape(-1, side, side)
+    # In single precision, OpenCV's result would depend on the processor.
+    planes = table.T.reshape(-1, side, side).astype(np.float64)
     stretched = [cv2.resize(plane, grid[::-1], interpolation=cv2.INTER_CUBIC) for plane in planes]
-    return np.stack(stretched).reshape(len(planes), -1).T
+    return np.stack(stretched).reshape(len(planes), -1).T.astype(np.float32)
 
 
 def plain_norm(graph: Graph, x: str, width: int) -> str:
@@ -77,7 +78,7 @@ def apply_attention(graph: Graph, name: str, x: str, block: Block, sizes: str | 
     logits = graph.op("MatMul", query, graph.op("Transpose", key, perm=[0, 2, 1]))
     if sizes:
         logits = graph.op("Add", logits, graph.op("Log", sizes))
-    mixed = graph.op("MatMul", graph.op("Softmax", logits), value)
+    mixed = graph.attend(logits, value)
     mixed = graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [1, -1, width])
     graph.probes[f"{name}.mixed"] = mixed
     return graph.op("Add", x, graph.linear(mixed, (out_weight * spread, out_bias)))
