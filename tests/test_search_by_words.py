@@ -1,12 +1,14 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 import tagger as api
+from benchmarks.highlights import screenshot
 from tagger.actions import manifest, phrases, vocabulary
 from tagger.actions.fitted import fitted
 from tagger.actions.model import load_model, load_trained_model
@@ -103,16 +105,35 @@ def test_only_a_true_plural_becomes_a_singular(typed, read):
     assert wording(typed) == read
 
 
+def write_page(path, words):
+    page = Image.new("RGB", (480, 640), "white")
+    ImageDraw.Draw(page).text((30, 60), words, "black", font_size=48)
+    page.save(path)
+    return path
+
+
 def test_a_page_that_only_mentions_a_thing_comes_after_photos_of_it(data, tmp_path):
     photos = sorted(data.glob("stanford40/**/riding_a_horse_*.webp"))[:10]
     texts = ["Invoice\n\nHorse riding\n2 lessons  80.00", "Is the horse ok?\n\nYes, see you"]
-    for number, words in enumerate(texts):
-        page = Image.new("RGB", (480, 640), "white")
-        ImageDraw.Draw(page).text((30, 60), words, "black", font_size=48)
-        page.save(tmp_path / f"page{number}.png")
-    analysed_catalog([*photos, *tmp_path.glob("page*.png")])
+    pages = [write_page(tmp_path / f"page{number}.png", it) for number, it in enumerate(texts)]
+    analysed_catalog([*photos, *pages])
     assert set(found("--text", "horse")) == names(photos)
     assert set(found("--text", "invoice", "--min-score", 0, "--limit", 1)) == {"page0.png"}
+    assert "page1.png" in found("--text", "horse", "--min-score", 0.2)[len(photos) :]
+    assert "page0.png" in found("--text", "horse riding invoice")
+
+
+def test_no_thing_is_found_by_its_name_on_a_page(tmp_path):
+    things = ("panda", "pizza", "lighthouse", "piano", "tent", "trampoline")
+    analysed_catalog([write_page(tmp_path / f"{it}.png", f"Is the {it} ok?") for it in things])
+    assert {it: found("--text", it) for it in things} == {it: [] for it in things}
+
+
+def test_a_photo_that_was_sent_in_a_chat_is_found(data, tmp_path):
+    photo = min(data.glob("stanford40/**/riding_a_horse_*.webp"))
+    screenshot(Random(0), photo).save(tmp_path / "chat.png")
+    analysed_catalog([tmp_path / "chat.png"])
+    assert found("--text", "horse") == ["chat.png"]
 
 
 def test_a_lower_score_reaches_further_in_the_same_order(catalog):

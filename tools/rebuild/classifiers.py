@@ -20,6 +20,7 @@ from tools.rebuild.highlights import fit_impressions
 from tools.rebuild.learner import fit_learner
 from tools.rebuild.lessons import gather_lessons
 from tools.rebuild.matcher import fit_matcher
+from tools.rebuild.writing import fit_writing
 
 LEAST_PHOTOS = 15
 """An action with fewer is scored better from its phrase than by the DBN."""
@@ -57,6 +58,7 @@ def fit_classifiers(data: Path, work: Path, options: TrainingOptions) -> None:
     model.save(MODELS / "default")
     words.fit_tags(examples, model.manifest.actions, folds)
     fit_impressions([scene for _, scene in sets["everyday"] + sets["groups"]])
+    fit_writing(data, work)
 
     options.report("paper")
     sources = ("willow", "stanford40", "everyday")

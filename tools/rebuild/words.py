@@ -127,7 +127,7 @@ def fit_words(data: Path, folds: Folds) -> None:
 
     labels = pairs.about_people(lessons.texts.tolist(), read_captions(data, "train").values())
     known = np.array([it is not None for it in labels])
-    people = _logistic(lessons.phrases[known], np.array(labels)[known].astype(bool), 100)
+    people = logistic(lessons.phrases[known], np.array(labels)[known].astype(bool), 100)
     update_fitted(numbers | {"people.weights": people.coef_[0], "people.bias": people.intercept_})
 
 
@@ -146,7 +146,7 @@ def fit_tags(examples: Sequence[Example], trained: Collection[str], folds: Folds
     """One logistic regression for all the actions that are scored from their phrases."""
     names = [it for it in vocabulary() if it not in trained]
     signs, truth = word_signs(examples, names, folds.matchers)
-    weights = _logistic(signs, truth, 1).coef_[0]
+    weights = logistic(signs, truth, 1).coef_[0]
     odds = signs @ weights
     order = np.argsort(-odds)
     right = truth[order].cumsum()
@@ -159,7 +159,7 @@ def _f_score(precision: Array, recall: Array, weight: float) -> Array:
     return precision * recall / (weight**2 * precision + recall + 1e-9)
 
 
-def _logistic(rows: Array, labels: Array, weight: float) -> LogisticRegression:
+def logistic(rows: Array, labels: Array, weight: float) -> LogisticRegression:
     """weight: of each row against the penalty, whose parameter differs between versions."""
     return LogisticRegression(max_iter=500).fit(
         np.float64(rows), labels, np.full(len(rows), weight)

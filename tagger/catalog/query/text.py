@@ -11,6 +11,7 @@ from sqlalchemy import Connection, exists, select
 from tagger.actions.matcher import matcher
 from tagger.actions.phrases import embed_phrase, is_about_people
 from tagger.actions.picture_codes import CODE_SIZE, highest_odds
+from tagger.actions.writing import asks_for_writing, without_mentions
 from tagger.base.logistic import sigmoid
 from tagger.catalog.pictures.load import embeddings_of
 from tagger.catalog.query.codes import best_of_each, rank_codes
@@ -26,13 +27,14 @@ ROWS_A_READ = 2048
 
 class _Phrase:
     def __init__(self, text: str) -> None:
-        [self.weights], [self.bias] = matcher().regressions(embed_phrase(text)[None])
+        phrase = embed_phrase(text)
+        [self.weights], [self.bias] = matcher().regressions(phrase[None])
+        self.is_for_writing = asks_for_writing(phrase)
 
     def odds(self, embeddings: Iterable[bytes]) -> Floats:
         pictures = vectors(embeddings)
-        return np.asarray(
-            pictures @ self.weights + self.bias - matcher().offsets(pictures), np.float32
-        )
+        odds = pictures @ self.weights + self.bias - matcher().offsets(pictures)
+        return odds if self.is_for_writing else without_mentions(odds, pictures)
 
 
 def phrase_odds(context: Context, text: str, least: float) -> Ranking:
