@@ -21,13 +21,14 @@ def facts(record):
     exact = {field: value for field, value in record.items() if field not in INEXACT}
     # A stack's number depends on the order in which the workers finish.
     exact["stack"] = record["stack"] is not None
+    exact["has quality"] = record["quality"] is not None
     return exact | {"tags": sorted(tag["action"] for tag in record["tags"])}
 
 
 def differences(name, one, other):
     if not (one and other):
         return [f"{name}: not read by {'the second' if one else 'the first'}"]
-    if abs(one["quality"] - other["quality"]) > QUALITY_TOLERANCE:
+    if abs((one["quality"] or 0) - (other["quality"] or 0)) > QUALITY_TOLERANCE:
         return [f"{name}: quality {one['quality']} and {other['quality']}"]
     one, other = facts(one), facts(other)
     return [f"{name}: {it} {one[it]!r} and {other[it]!r}" for it in one if one[it] != other[it]]

@@ -28,4 +28,5 @@ def _just_short(odds: Floats) -> Floats:
 
 
 def _odds(name: str, rows: Floats) -> Floats:
-    return rows @ fitted()[f"writing.{name}_weights"] + fitted()[f"writing.{name}_bias"][0]
+    weights, [bias] = (fitted()[f"writing.{name}_{it}"] for it in ("weights", "bias"))
+    return np.asarray(rows @ weights + bias, np.float32)
