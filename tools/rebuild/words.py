@@ -159,7 +159,7 @@ def _f_score(precision: Array, recall: Array, weight: float) -> Array:
     return precision * recall / (weight**2 * precision + recall + 1e-9)
 
 
-def logistic(rows: Array, labels: Array, weight: float) -> LogisticRegression:
+def logistic(rows: Array, labels: Array, weight: float | Array) -> LogisticRegression:
     """weight: of each row against the penalty, whose parameter differs between versions."""
     return LogisticRegression(max_iter=500).fit(
         np.float64(rows), labels, np.full(len(rows), weight)

@@ -70,8 +70,8 @@ def _sketch(photo: Image.Image) -> Image.Image:
 
 
 def _probe(name: str, rows: Floats, positives: int) -> dict[str, Floats]:
-    """The positive rows come first. They are repeated until they count as much as the rest."""
+    """The positive rows come first. Together they count about as much as the rest."""
+    is_positive = np.arange(len(rows)) < positives
     times = max(1, round(len(rows) / positives) - 1)
-    order = np.r_[np.tile(np.arange(positives), times), positives : len(rows)]
-    fitted = logistic(rows[order], order < positives, 10)
+    fitted = logistic(rows, is_positive, 10 * np.where(is_positive, times, 1))
     return {f"writing.{name}_weights": fitted.coef_[0], f"writing.{name}_bias": fitted.intercept_}
